@@ -1,0 +1,1 @@
+"""Check, prove and run every variant of an OpenCL kernel."""

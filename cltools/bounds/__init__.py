@@ -1,0 +1,1 @@
+"""Which bytes each access of a launch can touch."""

@@ -1,0 +1,1 @@
+"""Build, launch and compare variants in worker processes."""

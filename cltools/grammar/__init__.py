@@ -1,0 +1,1 @@
+"""OpenCL C as a lark grammar, and the syntax tree it yields."""

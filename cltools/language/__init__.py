@@ -1,0 +1,1 @@
+"""Facts about OpenCL C that several stages share."""

@@ -1,0 +1,1 @@
+"""Expand one variant into tokens that know where they came from."""

@@ -1,0 +1,32 @@
+"""Read kernel files as their host would hand them to the compiler."""
+
+import os
+import re
+from pathlib import Path
+
+from cltools.errors import UsageError
+
+# A C++ host can `#include` a kernel that is wrapped in a raw string literal.
+_RAW_STRING_EDGE = re.compile(r'^[ \t]*(?:R"\w*\(|\)\w*"[,;]?(?=[ \t]*(?://.*)?$))', re.MULTILINE)
+
+
+def read_source(path: str) -> str:
+    """The file's text with any `R"( )"` wrapper blanked, so that lines and columns stay put."""
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    if "\0" in text:
+        raise UsageError(f"{path} holds NUL bytes: it is binary or UTF-16. Save it as UTF-8")
+    if 'R"' not in text:
+        return text
+    return _RAW_STRING_EDGE.sub(lambda edge: " " * len(edge[0]), text)
+
+
+def path_from(folder: str, path: str) -> str:
+    """`path` as seen from `folder`, shortened unless `..` passes through a symbolic link."""
+    joined = os.path.join(folder, path)
+    short = os.path.normpath(joined)
+    if ".." in joined and os.path.realpath(short) != os.path.realpath(joined):
+        return joined
+    return short

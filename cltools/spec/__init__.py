@@ -1,0 +1,1 @@
+"""Specs, variants files and flags, all read into one `Variant` type."""
