@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from cltools.spec.tensor import Range, Values
 from cltools.spec.variant import Launch
 
 
@@ -22,10 +23,17 @@ class Parameter(Struct, frozen=True):
 
 
 class Memory(Struct, frozen=True):
-    """The allocation behind a `global`, `constant` or `local` pointer."""
+    """The allocation behind a `global`, `constant` or `local` pointer.
+
+    `values` and `range` are set only where they describe every byte of it, as scalars of type
+    `scalar` in memory order: so not for a tensor with padding.
+    """
 
     size: int
     tensor: str | None = None
+    scalar: str | None = None
+    values: Values | None = None
+    range: Range | None = None
 
 
 class Number(Struct, frozen=True):

@@ -1,17 +1,53 @@
 """One build of one kernel file, with its launches: what every kind of input becomes."""
 
-from msgspec import Struct
+from typing import Annotated, Any
+
+from msgspec import Meta, field
+
+from cltools.spec.spelling import suggest
+from cltools.spec.tensor import Buffer, Record, Tensor, Values
+
+Argument = bool | int | float | Values | Buffer
 
 
-class Launch(Struct, frozen=True, kw_only=True):
+class Tolerance(Record, frozen=True):
+    """An element may be off by `atol + rtol * abs(expected)`. A term left out keeps its default."""
+
+    rtol: Annotated[float, Meta(ge=0, le=1)] | None = None
+    atol: Annotated[float, Meta(ge=0, le=1e300)] | None = None
+
+
+class Launch(Record, frozen=True, kw_only=True):
     """A kernel that must exist and, if it has a `global_size`, how the host enqueues it."""
 
     kernel: str
-    global_size: tuple[int, ...] | None = None
-    local_size: tuple[int, ...] | None = None
+    global_size: tuple[int, ...] | None = field(default=None, name="global")
+    local_size: tuple[int, ...] | None = field(default=None, name="local")
+    # What `after` calls this launch, if not by the name of its kernel.
+    label: str | None = None
+    args: dict[str, Argument] = field(default_factory=dict)
+    # Parameter name to tensor name, where they differ.
+    bind: dict[str, str] = field(default_factory=dict)
+    after: str | None = None
+    # "path.py:function"
+    reference: str | None = None
+    tolerance: Tolerance | None = None
+
+    def __post_init__(self) -> None:
+        if self.reference is not None:
+            path, _, function = self.reference.rpartition(":")
+            if not (path and function.isidentifier()):
+                raise ValueError(f"`reference` must be `file.py:function`, not `{self.reference}`")
+        details = self.local_size, self.args, self.bind, self.after, self.reference, self.tolerance
+        if self.global_size is None and any(details):
+            raise ValueError("`global` is missing, and without it the kernel is never launched")
+
+    @property
+    def name(self) -> str:
+        return self.label or self.kernel
 
 
-class Variant(Struct, frozen=True, kw_only=True):
+class Variant(Record, frozen=True, kw_only=True):
     """Paths can be opened from the working folder. `id` is unique among those loaded together."""
 
     id: str
@@ -21,6 +57,34 @@ class Variant(Struct, frozen=True, kw_only=True):
     options: str = ""
     launches: tuple[Launch, ...] = ()
     # The matrix row as text, axis by axis, to say which values trigger a finding.
-    axes: dict[str, str] = {}
+    axes: dict[str, str] = field(default_factory=dict)
     # The spec or variants file that it was read from, if any.
     origin: str | None = None
+    tensors: dict[str, Tensor] = field(default_factory=dict)
+    # The axes, defines and `let` values that a reference can ask for.
+    names: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for launch in self.launches:
+            self.chain(launch)
+            for tensor in launch.bind.values():
+                if tensor not in self.tensors:
+                    hint = suggest(tensor, self.tensors)
+                    raise ValueError(f"`bind` of `{launch.name}`: no tensor `{tensor}`{hint}")
+
+    def chain(self, launch: Launch) -> tuple[Launch, ...]:
+        """The launches that `after` puts before this one, in order, and then itself."""
+        chain = [launch]
+        while (wanted := chain[0].after) is not None:
+            sized = [other for other in self.launches if other.global_size is not None]
+            found = [other for other in sized if other.name == wanted]
+            where = f"`after` of `{chain[0].name}`"
+            if not found:
+                hint = suggest(wanted, (other.name for other in sized if other is not chain[0]))
+                raise ValueError(f"{where}: this variant launches no `{wanted}`{hint}")
+            if len(found) > 1:
+                raise ValueError(f"{where}: give each launch of `{wanted}` its own `label`")
+            if found[0] in chain:
+                raise ValueError(f"{where} makes a cycle")
+            chain.insert(0, found[0])
+        return tuple(chain)

@@ -1,0 +1,102 @@
+"""Read TOML and JSON into typed records, with errors that name the file and the key."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin
+
+import msgspec
+
+from cltools.errors import UsageError
+from cltools.source import path_from
+from cltools.spec.spelling import suggest
+
+T = TypeVar("T")
+
+
+class BadKey(Exception):
+    """A mistake at one key of a document. `reading` adds the name of the file."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key}: {problem}" if key else problem)
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    try:
+        yield
+    except BadKey as error:
+        raise UsageError(f"{path}: {error}") from None
+    except RecursionError:
+        raise UsageError(f"{path}: values are nested or chained too deeply") from None
+
+
+def read_toml(path: str) -> Any:
+    import tomllib  # a bare kernel file needs none
+
+    return _parse(path, tomllib.loads, "TOML")
+
+
+def read_json(path: str) -> Any:
+    return _parse(path, json.loads, "JSON")
+
+
+def _parse(path: str, loads: Callable[[str], Any], language: str) -> Any:
+    try:
+        return loads(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError as error:
+        if b"\0" in Path(path).read_bytes():
+            raise BadKey("", "it is binary or UTF-16. Save it as UTF-8") from None
+        raise BadKey("", f"not valid {language}: {error}") from None
+
+
+def existing_file(folder: str, path: str, key: str) -> str:
+    found = path_from(folder, path)
+    if not os.path.isfile(found):
+        raise BadKey(key, f"no such file: {found}")
+    return found
+
+
+def refuse_unsupported(table: Any, keys: tuple[str, ...]) -> None:
+    """Ignoring one of these would pass for a check that never happened."""
+    for key in keys:
+        if isinstance(table, dict) and key in table:
+            raise BadKey(key, "this key is not supported yet")
+
+
+def convert(data: Any, kind: type[T], key: str = "") -> T:
+    """`data` as a `kind`, or a complaint about the innermost part that is wrong."""
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        # msgspec's own path hides the keys of tables, which are the names that users know.
+        for part_key, part, part_kind in _parts(data, kind, key):
+            convert(part, part_kind, part_key)
+        problem = re.sub(r" - at `\$.*", "", str(error)).replace(" | null", "")
+        problem = problem.replace("Object missing required field", "missing key")
+        raise BadKey(key, problem[0].lower() + problem[1:]) from None
+
+
+def _parts(data: Any, kind: Any, key: str) -> Iterator[tuple[str, Any, Any]]:
+    """The key, data and type of each direct part of a table or list."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    prefix = f"{key}." if key else ""
+    if origin in (Union, UnionType):
+        for member in arguments:
+            yield from _parts(data, member, key)
+    elif isinstance(data, list) and origin is tuple and arguments[-1] is ...:
+        yield from ((f"{key}[{index}]", part, arguments[0]) for index, part in enumerate(data))
+    elif isinstance(data, dict) and origin is dict:
+        yield from ((prefix + name, part, arguments[1]) for name, part in data.items())
+    elif isinstance(data, dict) and isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+        fields = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+        for name, part in data.items():
+            if name not in fields:
+                raise BadKey(key, f"unknown key `{name}`{suggest(name, fields)}")
+            yield prefix + name, part, fields[name]

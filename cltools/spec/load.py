@@ -1,0 +1,99 @@
+"""Turn the paths and flags of a command into variants."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cltools.errors import UsageError
+from cltools.spec.defines import join_options
+from cltools.spec.paths import with_option_includes
+from cltools.spec.project import Projects
+from cltools.spec.search import KERNEL_SUFFIXES, SPEC_SUFFIXES, find_inputs
+from cltools.spec.variant import Variant
+from cltools.spec.variants_file import read_variants_file
+
+
+class Flags(Struct, frozen=True):
+    """What the command line adds to every variant, after the variant's own."""
+
+    options: str = ""
+    include: tuple[str, ...] = ()
+    prepend: tuple[str, ...] = ()
+
+
+def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant, ...]:  # noqa: B008
+    """Every variant that `paths` describe. Any mistake in them is a UsageError."""
+    for file in flags.prepend:
+        if not os.path.isfile(file):
+            raise UsageError(f"--prepend: no such file: {file}")
+    projects = Projects()
+    names = _short_names(find_inputs(paths, projects))
+    loaded = {path: _read(path, name, projects) for path, name in names.items()}
+    covered = _covered_files(loaded)
+    variants: dict[str, Variant] = {}
+    for path, found in loaded.items():
+        if path.endswith(KERNEL_SUFFIXES) and os.path.realpath(path) in covered:
+            continue
+        for variant in found:
+            first = variants.setdefault(variant.id, variant)
+            if first is not variant and first != variant:
+                other = next(other for other, held in loaded.items() if first in held)
+                raise UsageError(f"{path}: id: `{variant.id}` is also a variant of {other}")
+    return tuple(_with_flags(variant, flags) for variant in variants.values())
+
+
+def _read(path: str, name: str, projects: Projects) -> list[Variant]:
+    folder = os.path.dirname(path)
+    variants: Sequence[Variant]
+    if path.endswith(KERNEL_SUFFIXES):
+        variants = [Variant(id=name, file=path)]
+    elif path.endswith(SPEC_SUFFIXES):
+        from cltools.spec.spec_file import read_spec  # only specs need the expression evaluator
+
+        variants = read_spec(path, name)
+    else:
+        document = read_variants_file(path)
+        if document.standalone:
+            return list(document.variants)
+        variants = document.variants
+    project = projects.of(folder)
+    return [project.apply(with_option_includes(variant, folder)) for variant in variants]
+
+
+def _short_names(paths: list[str]) -> dict[str, str]:
+    """Each file's name, with as many of its folders as it takes to tell it from the others."""
+    parts = {path: os.path.abspath(path).removesuffix(".toml").split(os.sep) for path in paths}
+    names = dict.fromkeys(paths, "")
+    clashing = paths
+    for depth in range(1, max(map(len, parts.values())) + 1):
+        names |= {path: "/".join(parts[path][-depth:]) for path in clashing}
+        uses = Counter(names.values())
+        clashing = [path for path in clashing if uses[names[path]] > 1]
+    return names
+
+
+def _covered_files(loaded: dict[str, list[Variant]]) -> set[str]:
+    """The kernel files that a spec or a variants file builds, alone or in front of another."""
+    files = {
+        file
+        for path, variants in loaded.items()
+        if not path.endswith(KERNEL_SUFFIXES)
+        for variant in variants
+        for file in (variant.file, *variant.prepend)
+    }
+    return set(map(os.path.realpath, files))
+
+
+def _with_flags(variant: Variant, flags: Flags) -> Variant:
+    if flags == Flags():
+        return variant
+    own = os.path.realpath(variant.file)
+    return replace(
+        variant,
+        options=join_options(variant.options, flags.options),
+        include=variant.include + flags.include,
+        prepend=variant.prepend + tuple(f for f in flags.prepend if os.path.realpath(f) != own),
+    )

@@ -1,0 +1,93 @@
+"""Split a `clBuildProgram` option string into macros, include folders and other flags."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+Problem = tuple[str, tuple[str, ...]]
+
+MACRO_HEAD = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
+
+_STANDARDS = {"CL1.0": 100, "CL1.1": 110, "CL1.2": 120, "CL2.0": 200, "CL3.0": 300}
+# Vendor flags whose value is the next word, which is then not a stray one.
+_TAKES_A_WORD = frozenset({"-x", "-s", "-include", "-isystem", "-mllvm", "-Xclang", "-target"})
+# `A-DIM` is a subtraction, so a second define must show its `=`, which no expression has alone.
+_SECOND_FLAG = re.compile(r"-D(?P<macro>[A-Za-z_]\w*)=(?!=)|-cl-[a-z]+[-=]")
+_STRING_LITERAL = re.compile(r'"(?:\\.|[^"\\])*"')
+
+
+class Options(Struct, frozen=True):
+    """`macros` holds (head, body) in order, with no body for `-U`.
+
+    Each problem is a message and the macro names that it is about.
+    """
+
+    macros: tuple[tuple[str, str | None], ...] = ()
+    include: tuple[str, ...] = ()
+    standard: int = 120
+    flags: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+
+def parse_options(text: str) -> Options:
+    """Read as much as can be read, and list the rest in `problems`."""
+    macros: list[tuple[str, str | None]] = []
+    include: list[str] = []
+    flags: list[str] = []
+    problems: list[Problem] = []
+    standard = 120
+    words = iter(_split(text, problems))
+    for word in words:
+        flag = word[:2]
+        if flag in ("-D", "-U", "-I"):
+            value = word[2:] or next(words, "")
+            if not value:
+                wanted = "a folder" if flag == "-I" else "a macro name"
+                problems.append((f"{flag} is not followed by {wanted}", ()))
+            elif flag == "-I":
+                include.append(value)
+            else:
+                macros.extend(_macros(flag, value, problems))
+        elif word.startswith("-cl-std="):
+            name = word.removeprefix("-cl-std=").upper()
+            standard = _STANDARDS.get(name, standard)
+            if name not in _STANDARDS:
+                problems.append((f"`{word}` is not one of {', '.join(_STANDARDS)}", ()))
+        elif not word.startswith("-"):
+            problems.append((f"`{word}` is not an option: is a -D or a quote missing?", ()))
+        elif glued := re.search(r"(?<=\w)-D([A-Za-z_]\w*)", word):
+            problems.append((f"`{word}` is two options run together", (glued[1],)))
+        else:
+            flags.append(word)
+            if word in _TAKES_A_WORD and (value := next(words, "")):
+                flags.append(value)
+    return Options(tuple(macros), tuple(include), standard, tuple(flags), tuple(problems))
+
+
+def _split(text: str, problems: list[Problem]) -> list[str]:
+    # shlex reads a character at a time, and most option strings have nothing for it to do.
+    if not any(mark in text for mark in "\"'\\"):
+        return text.split()
+    try:
+        return shlex.split(text)
+    except ValueError:
+        problems.append(("the options have an unbalanced quote or end in a backslash", ()))
+        return text.split()
+
+
+def _macros(flag: str, value: str, problems: list[Problem]) -> Iterator[tuple[str, str | None]]:
+    """What the compiler would define: flags that run together make one macro with a long body."""
+    head, equals, body = value.partition("=")
+    if not MACRO_HEAD.fullmatch(head) or (flag == "-U" and not value.isidentifier()):
+        names = tuple(head.split("-D"))
+        if len(names) > 1 and all(name.isidentifier() for name in names):
+            problems.append((f"`{flag}{value}` is two options run together", names[:4]))
+        else:
+            problems.append((f"`{flag}{value}` does not give a valid macro name", ()))
+        return
+    if "-" in body and (second := _SECOND_FLAG.search(_STRING_LITERAL.sub("", body))):
+        names = (head.partition("(")[0], *filter(None, [second["macro"]]))
+        problems.append((f"`{flag}{value}` is two options run together", names))
+    yield head, None if flag == "-U" else body if equals else "1"

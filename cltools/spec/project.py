@@ -1,0 +1,103 @@
+"""Project-wide settings, from the nearest `cltools.toml` or `[tool.cltools]` above a file."""
+
+import os
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from cltools.source import path_from
+from cltools.spec.defines import define_options, join_options
+from cltools.spec.documents import convert, existing_file, read_toml, reading, refuse_unsupported
+from cltools.spec.tensor import Record
+from cltools.spec.variant import Variant
+
+
+class _Settings(Record, frozen=True):
+    include: tuple[str, ...] = ()
+    prepend: tuple[str, ...] = ()
+    defines: dict[str, Any] = field(default_factory=dict)
+    exclude: tuple[str, ...] = ()
+
+
+class Project(Struct, frozen=True):
+    root: str = "."
+    include: tuple[str, ...] = ()
+    prepend: tuple[str, ...] = ()
+    defines: dict[str, Any] = field(default_factory=dict)
+    exclude: tuple[str, ...] = ()
+
+    def excludes(self, path: str) -> bool:
+        """A pattern matches a path from the root, or just a name if it has no slash."""
+        if not self.exclude:
+            return False
+        relative = Path(os.path.relpath(path, self.root))
+        return any(
+            fnmatchcase(part.as_posix(), pattern.removeprefix("./").strip("/"))
+            or fnmatchcase(part.name, pattern.rstrip("/"))
+            for pattern in self.exclude
+            for part in (relative, *relative.parents[:-1])
+        )
+
+    def apply(self, variant: Variant) -> Variant:
+        """Whatever the variant says itself wins, even that a macro is left undefined."""
+        if not (self.include or self.prepend or self.defines):
+            return variant
+        kept = {k: v for k, v in self.defines.items() if variant.names.get(k) is not False}
+        # A prepended file is also a kernel file, and must not be put in front of itself.
+        present = {os.path.realpath(file) for file in (variant.file, *variant.prepend)}
+        prepend = [file for file in self.prepend if os.path.realpath(file) not in present]
+        return replace(
+            variant,
+            include=variant.include + self.include,
+            prepend=(*prepend, *variant.prepend),
+            options=join_options(define_options(kept), variant.options),
+            names=self.defines | variant.names if variant.launches else variant.names,
+        )
+
+
+class Projects:
+    """Finds the project of each folder, and reads each settings file once."""
+
+    def __init__(self) -> None:
+        self._by_folder: dict[str, Project] = {}
+
+    def of(self, folder: str) -> Project:
+        folder = os.path.normpath(folder)
+        if folder not in self._by_folder:
+            self._by_folder[folder] = _read_project(folder) or self._above(folder)
+        return self._by_folder[folder]
+
+    def _above(self, folder: str) -> Project:
+        parent = os.path.normpath(os.path.join(folder, os.pardir))
+        at_top = os.path.abspath(parent) == os.path.abspath(folder)
+        if at_top or os.path.exists(os.path.join(folder, ".git")):
+            return Project()
+        return self.of(parent)
+
+
+def _read_project(folder: str) -> Project | None:
+    path = path_from(folder, "cltools.toml")
+    is_own_file = os.path.isfile(path)
+    if not is_own_file:
+        path = path_from(folder, "pyproject.toml")
+        if not os.path.isfile(path):
+            return None
+    with reading(path):
+        table = read_toml(path)
+        if not is_own_file:
+            table = convert(table.get("tool", {}), dict[str, Any], "tool").get("cltools")
+            if table is None:
+                return None
+        refuse_unsupported(table, ("extensions", "host", "profile"))
+        settings = convert(table, _Settings, "" if is_own_file else "tool.cltools")
+        define_options(settings.defines)  # so that a bad one is blamed on this file
+        return Project(
+            root=folder,
+            include=tuple(path_from(folder, include) for include in settings.include),
+            prepend=tuple(existing_file(folder, file, "prepend") for file in settings.prepend),
+            defines=settings.defines,
+            exclude=settings.exclude,
+        )

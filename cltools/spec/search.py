@@ -1,0 +1,62 @@
+"""Find the kernel files, specs and variants files that the given paths stand for."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from cltools.errors import UsageError
+from cltools.spec.project import Projects
+
+KERNEL_SUFFIXES = (".cl", ".opencl")
+SPEC_SUFFIXES = (".cl.toml", ".opencl.toml")
+VARIANTS_SUFFIX = ".variants.json"
+
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_KINDS = "a kernel file (.cl, .opencl), a spec (.cl.toml) or a variants file (.variants.json)"
+
+
+def find_inputs(paths: Sequence[str], projects: Projects) -> list[str]:
+    """Each file once, in the order given. A kernel file gives way to the spec beside it."""
+    found: dict[str, str] = {}
+    for path in paths:
+        for file in _files(path, projects):
+            if file.endswith(KERNEL_SUFFIXES) and os.path.isfile(f"{file}.toml"):
+                file += ".toml"
+            found.setdefault(os.path.realpath(file), file)
+    if not found:
+        raise UsageError(f"no path was given: name a folder, or {_KINDS}")
+    return list(found.values())
+
+
+def _files(path: str, projects: Projects) -> list[str]:
+    if os.path.isdir(path):
+        files = list(_walk(path, projects))
+        if not files:
+            raise UsageError(f"no kernel file found in {path}")
+        return files
+    if not os.path.exists(path):
+        raise UsageError(f"no such file or folder: {path}")
+    if not path.endswith((*KERNEL_SUFFIXES, *SPEC_SUFFIXES, ".json")):
+        raise UsageError(f"{path} is not {_KINDS}")
+    return [path]
+
+
+def _walk(top: str, projects: Projects) -> Iterator[str]:
+    def refuse(error: OSError) -> None:
+        raise UsageError(f"cannot read {error.filename}: {error.strerror}")
+
+    for folder, folders, files in os.walk(top, onerror=refuse):
+        project = projects.of(folder)
+        folders[:] = [
+            name
+            for name in sorted(folders)
+            if not name.startswith(".")
+            and not project.excludes(os.path.join(folder, name))
+            and not any(os.path.exists(os.path.join(folder, name, m)) for m in _ENVIRONMENT_MARKS)
+        ]
+        for name in sorted(files):
+            path = os.path.join(folder, name).removeprefix("./")
+            is_input = name.endswith((*KERNEL_SUFFIXES, *SPEC_SUFFIXES, VARIANTS_SUFFIX))
+            # Excluding a kernel file excludes its spec.
+            names = {path, path.removesuffix(".toml")}
+            if is_input and not name.startswith(".") and not any(map(project.excludes, names)):
+                yield path

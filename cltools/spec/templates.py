@@ -1,0 +1,96 @@
+"""The names of one matrix row, and the templates that read them.
+
+A name is worked out when it is first read, so a spec can give its names in any order.
+"""
+
+import re
+from typing import Any
+
+from cltools.spec.documents import BadKey
+from cltools.spec.expressions import Evaluator
+from cltools.spec.spelling import suggest
+
+MOST_CHARACTERS = 100_000
+
+_WHOLE = re.compile(r"\{([^{}]*)\}")
+_PIECE = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "x".join(map(as_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class Scope:
+    """`written` gives each name's key in the spec, and its value as it is written there."""
+
+    def __init__(self, written: dict[str, tuple[str, Any]], evaluator: Evaluator) -> None:
+        self._written = written
+        self._evaluator = evaluator
+        self._values: dict[str, Any] = {}
+        self._pending: list[str] = []
+
+    def value(self, name: str) -> Any:
+        if name not in self._values:
+            key, template = self._written[name]
+            if name in self._pending:
+                cycle = " -> ".join([*self._pending[self._pending.index(name) :], name])
+                raise BadKey(key, f"these names make a cycle: {cycle}")
+            self._pending.append(name)
+            self._values[name] = self.fill(template, key)
+            self._pending.pop()
+        return self._values[name]
+
+    def values(self) -> dict[str, Any]:
+        return {name: self.value(name) for name in self._written}
+
+    def fill(self, data: Any, key: str) -> Any:
+        """`data` with every string in it treated as a template."""
+        match data:
+            case str():
+                return self._fill_text(data, key)
+            case list():
+                return [self.fill(part, key) for part in data]
+            case dict():
+                return {name: self.fill(part, f"{key}.{name}") for name, part in data.items()}
+            case int() | float():
+                return data
+        raise BadKey(key, "expected a number, a string or a list, got a date or a time")
+
+    def holds(self, condition: str | None, key: str) -> bool:
+        """A condition is an expression, with or without the braces of a template."""
+        if condition is None:
+            return True
+        braced = _WHOLE.fullmatch(condition)
+        return bool(self._evaluate(braced[1] if braced else condition, key))
+
+    def _fill_text(self, text: str, key: str) -> Any:
+        if whole := _WHOLE.fullmatch(text):
+            return _with_lists(self._evaluate(whole[1], key))
+
+        def replace(piece: re.Match[str]) -> str:
+            if piece[1] is not None:
+                return as_text(self._evaluate(piece[1], key))
+            if len(piece[0]) == 1:
+                raise BadKey(key, f"unmatched `{piece[0]}` in `{text}`; double it to keep it")
+            return piece[0][0]
+
+        filled = _PIECE.sub(replace, text)
+        if len(filled) > MOST_CHARACTERS:
+            raise BadKey(key, f"the text is longer than {MOST_CHARACTERS:,} characters")
+        return filled
+
+    def _evaluate(self, expression: str, key: str) -> Any:
+        try:
+            for name in self._evaluator.names_in(expression):
+                if name not in self._written:
+                    raise ValueError(f"unknown name `{name}`{suggest(name, self._written)}")
+            return self._evaluator.evaluate(expression, self.value)
+        except ValueError as error:
+            raise BadKey(key, f"in `{expression[:80]}`: {error}") from None
+
+
+def _with_lists(value: Any) -> Any:
+    """JSON has no tuples, and a value must come back from a variants file as it went in."""
+    return [*map(_with_lists, value)] if isinstance(value, list | tuple) else value

@@ -1,0 +1,55 @@
+"""Read and write `*.variants.json`, the flat form of any set of variants."""
+
+import json
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from cltools.spec.documents import BadKey, convert, read_json, reading
+from cltools.spec.paths import relative_paths, resolve_paths
+from cltools.spec.tensor import Record
+from cltools.spec.variant import Variant
+
+VERSION = 1
+
+
+class VariantsFile(Record, frozen=True):
+    """A `standalone` file already holds what the project's settings would add."""
+
+    variants: tuple[Variant, ...]
+    version: int = VERSION
+    standalone: bool = False
+
+
+def read_variants_file(path: str) -> VariantsFile:
+    folder, name = os.path.split(path)
+    with reading(path):
+        document = read_json(path)
+        if isinstance(document, dict) and document.get("version", VERSION) != VERSION:
+            raise BadKey("version", f"only version {VERSION} can be read")
+        parsed = convert(document, VariantsFile)
+        if not parsed.variants:
+            raise BadKey("variants", "the list is empty")
+        variants: dict[str, Variant] = {}
+        for index, variant in enumerate(parsed.variants):
+            key = f"variants[{index}]."
+            if variant.id in variants:
+                raise BadKey(f"{key}id", f"`{variant.id}` is used twice")
+            if "origin" not in document["variants"][index]:
+                variant = msgspec.structs.replace(variant, origin=name)
+            variants[variant.id] = resolve_paths(variant, folder, key)
+    return msgspec.structs.replace(parsed, variants=tuple(variants.values()))
+
+
+def dump_variants(variants: Iterable[Variant], folder: str) -> str:
+    """The text of a variants file to be saved in `folder`, with one variant on each line."""
+
+    def entry(variant: Variant) -> dict[str, Any]:
+        moved = relative_paths(variant, folder)
+        fields: dict[str, Any] = msgspec.to_builtins(moved)
+        return fields | {"options": moved.options, "origin": moved.origin}
+
+    lines = ",\n".join(json.dumps(entry(variant)) for variant in variants)
+    return f'{{"version": {VERSION}, "standalone": true, "variants": [\n{lines}\n]}}\n'
