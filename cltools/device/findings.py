@@ -1,0 +1,28 @@
+"""The form that every finding of a run takes, and the ways in which a job can end early."""
+
+from typing import Any
+
+from cltools.diagnostic import Diagnostic
+from cltools.spec.variant import Variant
+
+
+class Failed(Exception):
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        self.diagnostics = diagnostics
+
+
+class Skipped(Exception):
+    """The message is the reason."""
+
+
+def finding(rule: str, message: str, variant: Variant, kernel: str, **details: Any) -> Diagnostic:
+    """A device knows no lines, so this is at line 0, with the kernel as its first symbol."""
+    place: dict[str, Any] = {"file": variant.file, "line": 0, "column": 0}
+    return Diagnostic(
+        rule=rule,
+        severity="error",
+        message=message,
+        variants=(variant.id,),
+        symbols=(kernel,) if kernel else (),
+        **(place | details),
+    )
