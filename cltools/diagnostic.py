@@ -5,6 +5,9 @@ from typing import Literal
 from msgspec import Struct
 
 COMMAND_LINE = "<command line>"
+BUILT_IN = "<built-in>"
+# A finding that lists more names than this has not named the cause.
+MOST_SYMBOLS = 4
 
 Severity = Literal["error", "warning"]
 
@@ -21,7 +24,7 @@ class Diagnostic(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What is wrong, where it was written, in which variants, and what to do.
 
     Findings of different variants merge when they share a rule, a place and a subject. The
-    subject is the buffer if there is one, else the message: so a message without a buffer must
+    subject is the buffer if there is one, else the message and help: so a message without a buffer must
     not hold figures that differ between variants. Those go in `label` and `notes`.
     """
 

@@ -1,0 +1,14 @@
+"""What the spelling of a token says about it."""
+
+import re
+
+_MACRO_STYLE = re.compile(r"_*[A-Z][A-Z0-9_]*|[a-z][A-Z]\w+")
+
+
+def is_identifier(text: str) -> bool:
+    return text.replace("$", "_").isidentifier()
+
+
+def looks_like_macro(name: str) -> bool:
+    """Spelt as hosts spell the macros that they inject: `VEC_SIZE` or `gInputSize`."""
+    return _MACRO_STYLE.fullmatch(name) is not None

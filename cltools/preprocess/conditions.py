@@ -1,0 +1,170 @@
+"""Evaluate an `#if` whose macros are already expanded, and keep the names that decided it.
+
+Arithmetic is 64 bits wide. Each value carries its causes: `defined(A) && defined(B)` with only B
+missing is false because of B alone. That is what lets a finding name the guard's macro.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cltools.diagnostic import Diagnostic
+from cltools.language import integers
+from cltools.language.keywords import TYPE_WORDS, built_in_type_names
+from cltools.language.literals import integer_literal
+from cltools.language.names import is_identifier
+from cltools.language.profile import INTEGER_CONSTANTS
+from cltools.preprocess.origins import finding, options_behind, written
+from cltools.preprocess.tokens import PreprocessError, Token
+
+_BITS = 64
+
+
+class Value(NamedTuple):
+    number: int
+    signed: bool = True
+    causes: tuple[str, ...] = ()
+    # The undefined name that this zero stands for, until an operator uses it.
+    undefined: Token | None = None
+
+
+class Condition:
+    def __init__(
+        self,
+        directive: Token,
+        tokens: list[Token],
+        is_defined: Callable[[str], bool],
+        has_include: Callable[[list[Token]], bool],
+    ) -> None:
+        self._directive = directive
+        self._pending = tokens[::-1]
+        self._is_defined = is_defined
+        self._has_include = has_include
+        # Undefined names that were compared or computed with, not merely tested for truth.
+        self.undefined_operands: list[Token] = []
+
+    def evaluate(self) -> Value:
+        value = self._conditional(live=True)
+        if self._pending:
+            raise self._unexpected(self._pending[-1])
+        return value
+
+    def _take(self, wanted: str | None = None) -> Token:
+        if not self._pending:
+            raise PreprocessError(self._directive, "this condition is incomplete")
+        token = self._pending.pop()
+        if wanted and token.text != wanted:
+            raise self._unexpected(token)
+        return token
+
+    def _next(self) -> str:
+        return self._pending[-1].text if self._pending else ""
+
+    def _unexpected(self, token: Token) -> PreprocessError:
+        message = f"`{token.text}` cannot stand here in a condition, which takes only integers"
+        return PreprocessError(token, message, tuple(options_behind(token)))
+
+    def _conditional(self, live: bool) -> Value:
+        test = self._binary(1, live)
+        if self._next() != "?":
+            return test
+        self._take()
+        first = self._conditional(live and bool(test.number))
+        self._take(":")
+        second = self._conditional(live and not test.number)
+        chosen, signed = first if test.number else second, first.signed and second.signed
+        number = integers.wrap(chosen.number, _BITS, signed)
+        return Value(number, signed, test.causes + chosen.causes)
+
+    def _binary(self, lowest: int, live: bool) -> Value:
+        left = self._unary(live)
+        while (level := integers.PRECEDENCE.get(self._next(), 0)) >= lowest:
+            operator = self._take()
+            if operator.text in ("&&", "||"):
+                deciding = operator.text == "||"
+                right = self._binary(level + 1, live and bool(left.number) != deciding)
+                decisive = [side for side in (left, right) if bool(side.number) == deciding]
+                causes = tuple(name for side in decisive or (left, right) for name in side.causes)
+                left = Value(int(bool(decisive) == deciding), True, causes)
+            else:
+                left = self._compute(operator, left, self._binary(level + 1, live), live)
+        return left
+
+    def _compute(self, operator: Token, left: Value, right: Value, live: bool) -> Value:
+        if live:
+            self.undefined_operands += [side.undefined for side in (left, right) if side.undefined]
+        signed = left.signed and (right.signed or operator.text in integers.SHIFTS)
+        first, second = (integers.wrap(side.number, _BITS, signed) for side in (left, right))
+        number = integers.fold_binary(operator.text, first, second, _BITS, signed)
+        if number is None and live:
+            raise PreprocessError(operator, "this condition divides by zero", right.causes)
+        signed = signed or operator.text in integers.COMPARISONS
+        return Value(number or 0, signed, left.causes + right.causes)
+
+    def _unary(self, live: bool) -> Value:
+        token = self._take()
+        if token.text in ("+", "-", "~", "!"):
+            operand = self._unary(live)
+            signed = operand.signed or token.text == "!"
+            number = integers.fold_unary(token.text, operand.number, _BITS, signed)
+            return Value(
+                number, signed, operand.causes, None if token.text == "!" else operand.undefined
+            )
+        if token.text == "(":
+            value = self._conditional(live)
+            self._take(")")
+            return value
+        if is_identifier(token.text):
+            return self._name(token)
+        literal = integer_literal(token.text)
+        if literal is None:
+            raise self._unexpected(token)
+        signed = literal[0] < 1 << _BITS - 1 and (
+            token.text[0] == "'" or "u" not in token.text.lower()
+        )
+        causes = options_behind(token) or ([written(token).text] if token.via else [])
+        return Value(literal[0], signed, tuple(causes))
+
+    def _name(self, token: Token) -> Value:
+        name = token.text
+        if name == "defined":
+            return self._defined()
+        if self._next() == "(":
+            if name != "__has_include":
+                message = f"{name} is called in a condition, but is not a defined macro"
+                raise PreprocessError(token, message, (name,))
+            self._take()
+            operand = []
+            while (word := self._take()).text != ")":
+                operand.append(word)
+            return Value(int(self._has_include(operand)))
+        if name in ("true", "false"):
+            return Value(int(name == "true"), True, tuple(options_behind(token)))
+        if name in INTEGER_CONSTANTS and self._is_defined(name):
+            type_name, number = INTEGER_CONSTANTS[name]
+            return Value(number, type_name != "ulong")
+        return Value(0, True, tuple(options_behind(token)) or (name,), token)
+
+    def _defined(self) -> Value:
+        parenthesised = self._next() == "("
+        if parenthesised:
+            self._take()
+        operand = self._take()
+        if not is_identifier(operand.text):
+            raise PreprocessError(operand, "`defined` needs a macro name")
+        if parenthesised:
+            self._take(")")
+        return Value(int(self._is_defined(operand.text)), True, (operand.text,))
+
+
+def undefined_in_condition(token: Token) -> Diagnostic:
+    name = token.text
+    if name in TYPE_WORDS or name in built_in_type_names(120):
+        message = f"a condition cannot compare types: it reads `{name}` as 0"
+        advice = "have the host pass a number or a switch, and test that"
+    else:
+        message = f"{name} is not defined, so this condition reads it as 0"
+        advice = f"it must come from the host: pass -D{name}=<value>, or test defined({name})"
+    symbols = [name, *options_behind(token)]
+    return finding(
+        token, "undefined-in-condition", message, severity="warning", symbols=symbols, help=advice
+    )

@@ -1,0 +1,271 @@
+"""Preprocess one variant.
+
+pcpp runs the directive loop: it keeps the stack of conditionals and calls back for each live
+directive. Its lexer, expander and arithmetic are replaced, because they drop token origins and
+differ from real compilers. It is fed one short "line" per piece of the file, whose last word
+carries the piece.
+"""
+
+import os
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import pcpp
+from msgspec import Struct
+
+from cltools.diagnostic import BUILT_IN, Diagnostic
+from cltools.language import profile
+from cltools.language.names import is_identifier
+from cltools.preprocess.conditions import Condition, Value, undefined_in_condition
+from cltools.preprocess.expander import Computed, Expander
+from cltools.preprocess.expansion import Decision, Expansion
+from cltools.preprocess.files import Files, find_header, header_name
+from cltools.preprocess.lexing import CONTINUING, OPENING, Definitions, Piece
+from cltools.preprocess.macros import Macro
+from cltools.preprocess.origins import finding, position, written
+from cltools.preprocess.pragmas import separate_pragmas
+from cltools.preprocess.tokens import PreprocessError, Source, Token
+from cltools.spec.options import Options
+from cltools.spec.variant import Variant
+
+MOST_INCLUDE_DEPTH = 200
+MOST_INCLUDES = 20_000
+
+# The directives that pcpp acts on, by the name it knows. The rest pass through it as text.
+_PCPP_NAMES = {
+    **dict.fromkeys(OPENING, "if"),
+    **dict.fromkeys(CONTINUING, "elif"),
+    **{name: name for name in ("else", "endif", "define", "undef", "include")},
+}
+
+
+class _Word(Struct, frozen=True):
+    """As much of a pcpp token as its loop reads."""
+
+    value: str
+    piece: Any = None
+    type: str = "WORD"
+
+
+def preprocess(variant: Variant, options: Options, files: Files) -> Expansion:
+    return _Preprocessor(variant, options, files).run()
+
+
+class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
+    def __init__(self, variant: Variant, options: Options, files: Files) -> None:
+        self._ready = False  # pcpp's constructor defines macros of its own
+        super().__init__()
+        self._ready = True
+        self.auto_pragma_once_enabled = self.expand_filemacro = False
+        self._options = options
+        self._files = files
+        self._folders = (*variant.include, *options.include)
+        self._roots = [files.source(path) for path in (*variant.prepend, variant.file)]
+        self._sources = dict.fromkeys(self._roots)
+        self._included = 0
+        self._complete = True
+        self._once: set[str] = set()
+        # Standard constants count as defined, but are not expanded.
+        self._constants = {*profile.INTEGER_CONSTANTS, *profile.FLOAT_CONSTANTS, profile.NULL}
+        self._renumbered: dict[Source, tuple[int, str]] = {}
+        self._expander = Expander(self._computed_macros())
+        self._output: list[Token] = []
+        self._held: list[Token] = []
+        self._decisions: list[Decision] = []
+        self._undefined_operands: dict[str, Token] = {}
+
+    def run(self) -> Expansion:
+        try:
+            self._define_options()
+            self._read(self._roots)
+            self._output += self._expander.expand(self._held)
+        except PreprocessError as error:
+            self._expander.errors.append(error)
+            self._complete = False
+        tokens, pragmas = separate_pragmas(self._output)
+        return Expansion(
+            tokens,
+            pragmas,
+            tuple(self._decisions),
+            tuple(self._sources),
+            frozenset(self._expander.macros),
+            tuple(self._diagnostics()),
+            self._complete,
+        )
+
+    def _diagnostics(self) -> Iterator[Diagnostic]:
+        for error in self._expander.errors:
+            yield finding(
+                error.token,
+                "preprocess-error",
+                error.message,
+                symbols=error.symbols,
+                help=error.help,
+            )
+        yield from map(undefined_in_condition, self._undefined_operands.values())
+
+    def _computed_macros(self) -> dict[str, Macro | Computed]:
+        counter = count()
+        return {
+            "__COUNTER__": lambda _: str(next(counter)),
+            "__LINE__": lambda token: str(self._presumed(token)[0]),
+            "__FILE__": lambda token: self._presumed(token)[1],
+            "__DATE__": lambda _: '"??? ?? ????"',
+            "__TIME__": lambda _: '"??:??:??"',
+        }
+
+    def _presumed(self, token: Token) -> tuple[int, str]:
+        """The line and quoted file name, as `#line` has set them. Findings keep the real ones."""
+        site = written(token)
+        shift, name = self._renumbered.get(site.source, (0, f'"{site.source.path}"'))
+        return position(site)[0] + shift, name
+
+    def _define_options(self) -> None:
+        macros = self._expander.macros
+        predefined = profile.predefined_macros(self._options.standard, self._options.flags)
+        for name, value in predefined.items():
+            macros[name] = self._files.option(name, value, BUILT_IN)
+        for head, body in self._options.macros:
+            if body is None:
+                macros.pop(head, None)
+            else:
+                macro = self._files.option(head, body)
+                macros[macro.name.text] = macro
+
+    def _read(self, sources: list[Source]) -> None:
+        self._entering = sources
+        for _ in self.parsegen(""):
+            pass
+
+    def _is_defined(self, name: str) -> bool:
+        return name in self._expander.macros or name in self._constants or name == "__has_include"
+
+    def _macro_name(self, piece: Piece) -> str:
+        if not piece.tokens or not is_identifier(piece.tokens[0].text):
+            raise PreprocessError(piece.anchor, f"#{piece.name} needs a macro name")
+        return piece.tokens[0].text
+
+    # pcpp calls the methods from here to `expand_macros`.
+
+    def group_lines(self, input: str, abssource: str | None) -> Iterator[list[_Word]]:
+        for source in self._entering:
+            for piece in self._files.pieces(source):
+                name = _PCPP_NAMES.get(piece.name or "")
+                carrier = _Word("", piece)
+                yield [_Word("#"), _Word(name), carrier] if name else [carrier]
+
+    def define(self, words: list[_Word]) -> None:
+        if self._ready:
+            definitions: Definitions = words[0].piece
+            macros, errors = definitions.parsed
+            if errors:
+                raise errors[0].with_traceback(None)
+            self._expander.macros.update(macros)
+
+    def undef(self, words: list[_Word]) -> None:
+        name = self._macro_name(words[0].piece)
+        self._expander.macros.pop(name, None)
+        self._constants.discard(name)
+
+    def evalexpr(self, words: list[_Word]) -> tuple[bool, None]:
+        piece: Piece = words[0].piece
+        if piece.name in ("if", "elif"):
+            value = self._evaluate(piece)
+        else:
+            name = self._macro_name(piece)
+            negated = piece.name in ("ifndef", "elifndef")
+            value = Value(self._is_defined(name) != negated, causes=(name,))
+        causes = tuple(dict.fromkeys(value.causes))
+        self._decisions.append(Decision(piece, bool(value.number), causes))
+        return bool(value.number), None
+
+    def include(self, words: list[_Word], line: list[_Word]) -> tuple[()]:
+        piece: Piece = words[0].piece
+        operand = piece.tokens
+        if operand and is_identifier(operand[0].text):
+            operand = self._expander.expand(operand)
+        name = header_name(piece.anchor, operand)
+        path = find_header(name, piece.source, self._folders)
+        if path is None:
+            advice = "pass the folder that holds it with -I, or list it under `include`"
+            raise PreprocessError(piece.anchor, f"cannot find the header {name}", help=advice)
+        self._included += 1
+        if self.include_depth > MOST_INCLUDE_DEPTH or self._included > MOST_INCLUDES:
+            advice = "does a header include itself with no guard?"
+            raise PreprocessError(piece.anchor, "includes nest without end", help=advice)
+        if not self._once or os.path.realpath(path) not in self._once:
+            source = self._files.source(path)
+            self._sources[source] = None
+            self._read([source])
+        return ()
+
+    def expand_macros(self, words: list[_Word]) -> list[_Word]:
+        """Act on the live text since the last definition. The result goes to `_output`."""
+        text: list[Token] = []
+        for word in words:
+            piece: Piece = word.piece
+            if piece.name is None:
+                text += piece.tokens
+            elif piece.name == "include":
+                return words  # pcpp offers an include's operand here first
+            else:
+                self._emit(text)
+                text = []
+                self._act_on(piece)
+        self._emit(text)
+        return []
+
+    def _emit(self, text: list[Token]) -> None:
+        if text:
+            # A directive can stand among a macro's arguments, so an open call waits for the rest.
+            text, self._held = self._held + text, []
+            self._output += self._expander.expand(text, held=self._held)
+
+    def _evaluate(self, piece: Piece) -> Value:
+        def has_include(operand: list[Token]) -> bool:
+            name = header_name(piece.anchor, operand)
+            return find_header(name, piece.source, self._folders) is not None
+
+        tokens = self._expander.expand(piece.tokens, condition=True)
+        condition = Condition(piece.anchor, tokens, self._is_defined, has_include)
+        value = condition.evaluate()
+        for token in condition.undefined_operands:
+            self._undefined_operands.setdefault(token.text, token)
+        return value
+
+    def _act_on(self, piece: Piece) -> None:
+        name = piece.name or ""
+        if name == "pragma" and piece.text == "once":
+            self._once.add(os.path.realpath(piece.source.path))
+        elif name == "pragma":
+            pragma = Token(f"#pragma {piece.text}", True, piece.source, piece.anchor.offset)
+            (self._held or self._output).append(pragma)
+        elif name == "error":
+            # Go on, since a file often has one #error for each macro that it needs.
+            refusal = PreprocessError(piece.anchor, f"#error {piece.text}", self._causes_of(piece))
+            self._expander.errors.append(refusal)
+            self._complete = False
+        elif name == "line" or name.isdigit():
+            self._renumber(piece)
+        elif name != "warning" and (name or piece.text):
+            raise PreprocessError(piece.anchor, f"#{name or piece.text} is not a directive")
+
+    def _renumber(self, piece: Piece) -> None:
+        words = [piece.name or "", *(token.text for token in self._expander.expand(piece.tokens))]
+        number, *rest = words[words[0] == "line" :] or [""]
+        if not number.isdecimal():
+            raise PreprocessError(piece.anchor, "#line needs a line number")
+        name = rest[0] if rest else self._presumed(piece.anchor)[1]
+        self._renumbered[piece.source] = int(number) - position(piece.anchor)[0] - 1, name
+
+    def _causes_of(self, piece: Piece) -> tuple[str, ...]:
+        """The macros that decided the innermost conditional around `piece`."""
+        around = [
+            decision
+            for decision in self._decisions
+            if decision.directive.source is piece.source
+            and decision.directive.start < piece.start < decision.directive.group_end
+        ]
+        innermost = [d for d in around if d.directive.group_end == around[-1].directive.group_end]
+        return tuple(name for decision in innermost for name in decision.causes)

@@ -1,0 +1,106 @@
+"""Cut a file, once, into directives and the text between them.
+
+Nothing here depends on a variant, so every variant shares the result. Text is split into tokens
+only when some variant keeps it, and a run of `#define` lines becomes one table update.
+"""
+
+import re
+from functools import cached_property
+
+from cltools.preprocess.macros import Macro
+from cltools.preprocess.tokens import PreprocessError, Source, Token
+
+_DIRECTIVE = re.compile(r"^[^\S\n]*(#)[^\S\n]*(\w*).*", re.MULTILINE)
+OPENING = ("if", "ifdef", "ifndef")
+CONTINUING = ("elif", "elifdef", "elifndef")
+
+
+class Piece:
+    """A directive's operands, or a stretch of plain text (whose `keyword` is None)."""
+
+    def __init__(self, source: Source, start: int, end: int, keyword: Token | None = None) -> None:
+        self.source = source
+        self.start = start
+        self.end = end
+        self._keyword = keyword
+        self.name = keyword.text[1:].lstrip() if keyword else None
+        # For a conditional: where its own arm ends, and where its `#endif` is.
+        self.arm_end = self.group_end = len(source.code)
+
+    @property
+    def anchor(self) -> Token:
+        return self._keyword or Token(" ", False, self.source, self.start)
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.source.code[self.start : self.end].split())
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return self.source.tokens(self.start, self.end)
+
+
+class Definitions:
+    """Consecutive `#define` lines."""
+
+    name = "define"
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.spans: list[tuple[int, int]] = []
+
+    @cached_property
+    def parsed(self) -> tuple[dict[str, Macro], list[PreprocessError]]:
+        macros, errors = {}, []
+        for start, end in self.spans:
+            try:
+                macro = Macro(self.source, start, end)
+                macros[macro.name.text] = macro
+            except PreprocessError as error:
+                errors.append(error)
+        return macros, errors
+
+
+def cut(source: Source) -> list[Piece | Definitions]:
+    """The file's pieces in order. Raises if its comments or conditionals are not closed."""
+    if source.open_comment is not None:
+        opening = Token("/*", False, source, source.open_comment)
+        raise PreprocessError(opening, "this comment is never closed")
+    pieces: list[Piece | Definitions] = []
+    done = 0
+    for line in _DIRECTIVE.finditer(source.code):
+        if source.code[done : line.start()].strip():
+            pieces.append(Piece(source, done, line.start()))
+        done = line.end()
+        if line[2] == "define":
+            run = pieces[-1] if pieces else None
+            if not isinstance(run, Definitions):
+                pieces.append(run := Definitions(source))
+            run.spans.append((line.end(2), done))
+        else:
+            keyword = Token(source.code[line.start(1) : line.end(2)], False, source, line.start(1))
+            pieces.append(Piece(source, line.end(2), done, keyword))
+    pieces.append(Piece(source, done, len(source.code)))
+    _pair_conditionals([piece for piece in pieces if isinstance(piece, Piece)])
+    return pieces
+
+
+def _pair_conditionals(pieces: list[Piece]) -> None:
+    groups: list[list[Piece]] = []
+    for piece in pieces:
+        if piece.name in OPENING:
+            groups.append([piece])
+        elif piece.name in (*CONTINUING, "else", "endif"):
+            if not groups:
+                raise PreprocessError(piece.anchor, f"#{piece.name} has no #if before it")
+            groups[-1][-1].arm_end = piece.anchor.offset
+            if piece.name == "endif":
+                for arm in groups.pop():
+                    arm.group_end = piece.anchor.offset
+            elif groups[-1][-1].name == "else":
+                raise PreprocessError(piece.anchor, f"#{piece.name} comes after #else")
+            else:
+                groups[-1].append(piece)
+    if groups:
+        opening = groups[-1][0]
+        raise PreprocessError(opening.anchor, f"this #{opening.name} has no #endif")

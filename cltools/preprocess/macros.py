@@ -1,0 +1,86 @@
+"""Macro definitions. A body is read on first use, since a variant uses few of a header's macros."""
+
+import re
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from cltools.language.names import is_identifier
+from cltools.preprocess.tokens import PreprocessError, Source, Token
+
+_HEAD = re.compile(r"\s*((?:[^\W\d]|\$)[\w$]*)(?:\(([^()]*)\)|(\())?")
+
+
+class Slot(NamedTuple):
+    """One position of a macro's body."""
+
+    token: Token
+    use: Literal["literal", "expanded", "raw", "string"]
+    argument: int
+    # Joined by `##` to what comes before it.
+    pasted: bool
+
+
+class Macro:
+    """The definition in `source.code[start:end]`, which follows `#define`."""
+
+    def __init__(self, source: Source, start: int, end: int) -> None:
+        head = _HEAD.match(source.code, start, end)
+        if not head or head[1] == "defined":
+            raise PreprocessError(Token(" ", False, source, start), "#define needs a macro name")
+        self.name = Token(head[1], True, source, head.start(1))
+        self.parameters: tuple[str, ...] | None = None
+        self.variadic = False
+        self._body = head.end(), end
+        if head[3]:
+            raise self._error("its parameter list is not closed")
+        if head[2] is not None:
+            self.parameters = self._read_parameters(head[2])
+        if "#" in source.code[head.end() : end]:
+            self._check_operators(source.code[head.end() : end].strip())
+
+    def _error(self, reason: str, at: Token | None = None) -> PreprocessError:
+        name = self.name.text
+        return PreprocessError(at or self.name, f"cannot define {name}: {reason}", (name,))
+
+    def _read_parameters(self, text: str) -> tuple[str, ...]:
+        names = [name.strip() for name in text.split(",")] if text.strip() else []
+        if names and names[-1].endswith("..."):
+            self.variadic = True
+            names[-1] = names[-1].removesuffix("...").strip() or "__VA_ARGS__"
+        if not all(map(is_identifier, names)) or len(set(names)) < len(names):
+            raise self._error("its parameters must be distinct names")
+        return tuple(names)
+
+    def _check_operators(self, body: str) -> None:
+        if body.startswith("##") or body.endswith("##"):
+            raise self._error("`##` needs a token on each side")
+        if self.parameters is not None and "#" in body.replace("##", ""):
+            _ = self.slots
+
+    @cached_property
+    def slots(self) -> tuple[Slot, ...]:
+        tokens = self.name.source.tokens(*self._body)
+        positions = {name: n for n, name in enumerate(self.parameters or ())}
+        texts = [token.text for token in tokens] + [""]
+        slots = []
+        at = 0
+        while at < len(tokens):
+            pasted = texts[at] == "##"
+            at += pasted
+            token = tokens[at]
+            if token.text == "#" and self.parameters is not None:
+                at += 1
+                if texts[at] not in positions:
+                    raise self._error(
+                        "`#` must be followed by a parameter (a stray `\\` above?)", token
+                    )
+                slots.append(Slot(token, "string", positions[texts[at]], pasted))
+            elif token.text in positions:
+                raw = pasted or texts[at + 1] == "##"
+                slots.append(
+                    Slot(token, "raw" if raw else "expanded", positions[token.text], pasted)
+                )
+            else:
+                slots.append(Slot(token, "literal", -1, pasted))
+            at += 1
+        return tuple(slots)

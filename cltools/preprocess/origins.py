@@ -1,0 +1,84 @@
+"""From a token back to what the author wrote, and to the `-D` options behind it."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from cltools.diagnostic import BUILT_IN, COMMAND_LINE, MOST_SYMBOLS, Diagnostic, Frame, Severity
+from cltools.preprocess.tokens import Token
+
+
+def lineage(token: Token) -> Iterator[Token]:
+    """The token, the macro name that produced it, and so on out to plain source text."""
+    yield token
+    while token.via:
+        token = token.via.name
+        yield token
+
+
+def written(token: Token) -> Token:
+    *_, outermost = lineage(token)
+    return outermost
+
+
+def position(token: Token) -> tuple[int, int]:
+    if token.source.path in (COMMAND_LINE, BUILT_IN):
+        return 0, 0
+    return token.source.position(token.offset)
+
+
+def place(token: Token) -> str:
+    return f"{token.source.path}:{position(token)[0]}"
+
+
+def frames(token: Token) -> tuple[Frame, ...]:
+    """The macros that the token came through, outermost first."""
+    inner_first = [
+        Frame(step.via.name.text, step.source.path, position(step)[0])
+        for step in lineage(token)
+        if step.via
+    ]
+    return tuple(reversed(inner_first))
+
+
+def pasted_pieces(token: Token) -> Iterator[Token]:
+    if not token.parts:
+        yield token
+    for part in token.parts:
+        yield from pasted_pieces(part)
+
+
+def options_behind(token: Token) -> list[str]:
+    """The `-D` macros whose values this token was made from."""
+    return [
+        step.via.name.text
+        for piece in pasted_pieces(token)
+        for step in lineage(piece)
+        if step.via and step.via.definition.source.path == COMMAND_LINE
+    ]
+
+
+def finding(
+    token: Token,
+    rule: str,
+    message: str,
+    *,
+    severity: Severity = "error",
+    symbols: Iterable[str] = (),
+    through: Token | None = None,
+    **details: Any,
+) -> Diagnostic:
+    """A diagnostic where `token` was written, with the macros that led to it or to `through`."""
+    site = written(token)
+    line, column = position(site)
+    return Diagnostic(
+        rule=rule,
+        severity=severity,
+        message=message,
+        file=site.source.path,
+        line=line,
+        column=column,
+        length=len(site.text),
+        symbols=tuple(dict.fromkeys(symbols))[:MOST_SYMBOLS],
+        expansion=frames(through or token),
+        **details,
+    )

@@ -1,0 +1,23 @@
+"""What a file shows before it is preprocessed, in live and dropped code alike."""
+
+import re
+
+from cltools.preprocess.tokens import Source
+
+_KERNEL = re.compile(r"kernel\b[^;{}#]*?\b(?!__attribute)(\w+)\s*\((?=[^;{}]*\{)")
+_KERNEL_KEYWORD = re.compile(r"\b(?:__)?kernel\b")
+_ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
+_PLACEHOLDER = re.compile(r"\{%|(?<![=,{\s])\s*\{\{\s*[A-Za-z_][\w.]*\s*\}\}")
+
+
+def spelt_kernels(source: Source) -> frozenset[str]:
+    """The kernels whose `kernel` keyword and name are written out, not made by a macro."""
+    code = _ATTRIBUTE.sub(" ", source.code)
+    starts = (keyword.end() - len("kernel") for keyword in _KERNEL_KEYWORD.finditer(code))
+    return frozenset(match[1] for start in starts if (match := _KERNEL.match(code, start)))
+
+
+def template_placeholder(source: Source) -> str | None:
+    """The first `{{name}}` or `{%`, other than where it could be a nested initializer."""
+    match = _PLACEHOLDER.search(source.code) if "{{" in source.code or "{%" in source.code else None
+    return match[0].strip() if match else None
