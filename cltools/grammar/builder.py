@@ -1,0 +1,263 @@
+"""Make tree nodes as lark reduces. Each method is named for a rule or an alias of the grammar."""
+
+from typing import Any
+
+from lark import Transformer, v_args
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cltools.grammar import tree
+from cltools.grammar.tree import Declarator, Node, Specifiers
+from cltools.language.integers import PRECEDENCE
+from cltools.language.keywords import QUALIFIERS
+
+_ABSTRACT = Declarator(0)
+
+
+class Terminal(Struct, frozen=True, gc=False):
+    """What lark is fed. It reads only `type`, so its own heavier token is not needed."""
+
+    type: str
+    text: str
+    at: int
+    block: tree.Block | None = None
+
+
+# Operands and the operators between them, each operator binding tighter than the one before.
+Operands = list[Any]
+Attributes = tuple[tree.Attribute, ...]
+
+
+def _group(operands: Operands, lowest: int) -> None:
+    while len(operands) > 1 and PRECEDENCE[operands[-2].text] >= lowest:
+        left, operator, right = operands[-3:]
+        operands[-3:] = [tree.Binary(operator.at, operator.text, left, right)]
+
+
+def _block(terminal: Terminal) -> tree.Block:
+    assert terminal.block is not None
+    return terminal.block
+
+
+def _present(*parts: Any) -> tuple[Any, ...]:
+    return tuple(part for part in parts if part is not None)
+
+
+@v_args(inline=True)
+class Builder(Transformer[Any, Node]):
+    def same(self, node: Node) -> Node:
+        return node
+
+    def fields(self, *parts: Any) -> tuple[Any, ...]:
+        return _present(*parts)
+
+    init_declarators = enumerators = attributes = fields
+
+    def function(self, specifiers: Specifiers, declarator: Declarator, body: Terminal) -> Node:
+        return tree.Function(declarator.at, specifiers, declarator, _block(body))
+
+    def declaration(self, specifiers: Specifiers, names: tuple[Declarator, ...] | None) -> Node:
+        return tree.Declaration(specifiers.at, specifiers, names or ())
+
+    def init_declarator(self, declarator: Declarator, value: Node | None) -> Node:
+        return replace(declarator, initializer=value) if value else declarator
+
+    def attributed_declarator(self, declarator: Declarator, attributes: Attributes) -> Node:
+        return replace(declarator, attributes=declarator.attributes + attributes)
+
+    def specifiers(self, *parts: Terminal | Node | Attributes) -> Node:
+        qualifiers, words, named = [], [], []
+        attributes: Attributes = ()
+        for part in parts:
+            if isinstance(part, tuple):
+                attributes += part
+            elif isinstance(part, Node):
+                named.append(part)
+            elif part.type == "QUALIFIER":
+                qualifiers.append(QUALIFIERS[part.text])
+            elif part.type == "TYPE_WORD":
+                words.append(part.text)
+            else:
+                named.append(tree.Name(part.at, part.text))
+        at = next((part.at for part in parts if not isinstance(part, tuple)), 0)
+        return Specifiers(at, frozenset(qualifiers), tuple(words), tuple(named), attributes)
+
+    def typeof(self, keyword: Terminal, operand: Node) -> Node:
+        return tree.TypeOf(keyword.at, operand)
+
+    def type_name(self, specifiers: Specifiers, declarator: Declarator | None) -> Node:
+        return tree.TypeName(specifiers.at, specifiers, declarator or _ABSTRACT)
+
+    parameter = type_name
+
+    def record(
+        self,
+        keyword: Terminal,
+        attributes: Attributes,
+        tag: Terminal | None,
+        fields: tuple[tree.Declaration, ...] | None = None,
+    ) -> Node:
+        name = tag.text if tag else None
+        return tree.Record(keyword.at, keyword.text == "union", name, fields, attributes)
+
+    record_reference = record
+
+    def enumeration(
+        self,
+        keyword: Terminal,
+        _attributes: Attributes,
+        _tag: Terminal | None,
+        members: tuple[tree.Enumerator, ...] = (),
+    ) -> Node:
+        return tree.Enumeration(keyword.at, members)
+
+    enumeration_reference = enumeration
+
+    def enumerator(self, name: Terminal, value: Node | None) -> Node:
+        return tree.Enumerator(name.at, name.text, value)
+
+    def tag_attributes(self, *groups: Attributes) -> Attributes:
+        return sum(groups, ())
+
+    def attribute(self, name: Terminal, *arguments: Node | None) -> Node:
+        return tree.Attribute(name.at, name.text.strip("_"), _present(*arguments))
+
+    def named(self, name: Terminal) -> Node:
+        return Declarator(name.at, name.text)
+
+    def derived(self, derivation: Node, inner: Declarator | None = None) -> Node:
+        inner = inner or _ABSTRACT
+        return replace(inner, derivations=(derivation, *inner.derivations))
+
+    def suffixed(self, inner: Declarator, derivation: Node) -> Node:
+        return replace(inner, derivations=(derivation, *inner.derivations))
+
+    def pointer(self, star: Terminal, *parts: Terminal | Attributes) -> Node:
+        qualifiers = (QUALIFIERS[part.text] for part in parts if isinstance(part, Terminal))
+        return tree.PointerTo(star.at, frozenset(qualifiers))
+
+    def array(self, bracket: Terminal, *parts: Any) -> Node:
+        return tree.ArrayOf(bracket.at, parts[-1])
+
+    def parameters(self, *parts: tree.TypeName | Terminal | None) -> Node:
+        parameters = tuple(part for part in parts if isinstance(part, tree.TypeName))
+        return tree.Returning(0, parameters, any(isinstance(part, Terminal) for part in parts))
+
+    def braces(self, brace: Terminal, *elements: Node | None) -> Node:
+        return tree.Braces(brace.at, _present(*elements))
+
+    def designated(self, *parts: Node) -> Node:
+        return tree.Designated(parts[0].at, parts[:-1], parts[-1])
+
+    def position(self, bracket: Terminal, index: Node) -> Node:
+        return tree.Position(bracket.at, index)
+
+    def block(self, terminal: Terminal) -> Node:
+        return _block(terminal)
+
+    def evaluate(self, expression: Node | None) -> Node:
+        return tree.Evaluate(expression.at if expression else 0, expression)
+
+    def if_(self, keyword: Terminal, test: Node, then: Node, otherwise: Node | None) -> Node:
+        return tree.If(keyword.at, test, then, otherwise)
+
+    def switch(self, keyword: Terminal, value: Node, body: Node) -> Node:
+        return tree.Switch(keyword.at, value, body)
+
+    def case(self, keyword: Terminal, value: Node, statement: Node) -> Node:
+        return tree.Case(keyword.at, value, statement)
+
+    def default(self, keyword: Terminal, statement: Node) -> Node:
+        return tree.Case(keyword.at, None, statement)
+
+    def label(self, _name: Terminal, statement: Node) -> Node:
+        return statement
+
+    def return_(self, keyword: Terminal, value: Node | None) -> Node:
+        return tree.Return(keyword.at, value)
+
+    def jump(self, keyword: Terminal, _label: Terminal | None = None) -> Node:
+        return tree.Jump(keyword.at, keyword.text)
+
+    def hinted_loop(self, hint: Specifiers, loop: tree.Loop) -> Node:
+        return replace(loop, hint=hint)
+
+    def while_(self, keyword: Terminal, test: Node, body: Node) -> Node:
+        return tree.Loop(keyword.at, None, test, None, body)
+
+    def do(self, keyword: Terminal, body: Node, _while: Terminal, test: Node) -> Node:
+        return tree.Loop(keyword.at, None, test, None, body, tests_first=False)
+
+    def for_(
+        self, keyword: Terminal, start: Node, test: Node | None, step: Node | None, body: Node
+    ) -> Node:
+        return tree.Loop(keyword.at, start, test, step, body)
+
+    def comma(self, left: Node, right: Node) -> Node:
+        return tree.Comma(left.at, (*(left.items if type(left) is tree.Comma else [left]), right))
+
+    def first_operand(self, operand: Node) -> Operands:
+        return [operand]
+
+    def next_operand(self, operands: Operands, operator: Terminal, operand: Node) -> Operands:
+        _group(operands, PRECEDENCE[operator.text])
+        operands += operator, operand
+        return operands
+
+    def grouped(self, operands: Operands) -> Any:
+        _group(operands, 0)
+        return operands[0]
+
+    def conditional(self, test: Operands, mark: Terminal, then: Node, otherwise: Node) -> Node:
+        _group(test, 0)
+        return tree.Conditional(mark.at, test[0], then, otherwise)
+
+    def update(self, target: Operands, operator: Terminal, value: Node) -> Node:
+        _group(target, 0)
+        return tree.Assign(operator.at, operator.text[:-1], target[0], value)
+
+    def assign(self, target: Operands, value: Node) -> Node:
+        _group(target, 0)
+        return tree.Assign(target[0].at, "", target[0], value)
+
+    def cast(self, type_name: tree.TypeName, operand: Node) -> Node:
+        return tree.Cast(type_name.at, type_name, operand)
+
+    def prefix(self, operator: Terminal, operand: Node) -> Node:
+        return tree.Prefix(operator.at, operator.text, operand)
+
+    def measure(self, operator: Terminal, operand: Node) -> Node:
+        return tree.Measure(operator.at, operator.text, operand)
+
+    def name(self, name: Terminal) -> Node:
+        return tree.Name(name.at, name.text)
+
+    def number(self, number: Terminal) -> Node:
+        return tree.Number(number.at, number.text)
+
+    def string(self, *parts: Terminal) -> Node:
+        return tree.String(parts[0].at, tuple(part.text for part in parts))
+
+    def parenthesised(self, inner: Node) -> Node:
+        return tree.Parenthesised(inner.at, inner)
+
+    def statement_expression(self, block: Terminal) -> Node:
+        return tree.StatementExpression(block.at, _block(block))
+
+    def compound_literal(self, type_name: tree.TypeName, value: tree.Braces) -> Node:
+        return tree.CompoundLiteral(type_name.at, type_name, value)
+
+    def index(self, base: Node, _bracket: Terminal, index: Node) -> Node:
+        return tree.Index(base.at, base, index)
+
+    def call(self, base: Node, *arguments: Node | None) -> Node:
+        return tree.Call(base.at, base, _present(*arguments))
+
+    def member(self, base: Node, name: Terminal) -> Node:
+        return tree.Member(name.at, base, name.text, False)
+
+    def arrow(self, base: Node, name: Terminal) -> Node:
+        return tree.Member(name.at, base, name.text, True)
+
+    def post_step(self, operand: Node, operator: Terminal) -> Node:
+        return tree.PostStep(operator.at, operator.text, operand)
