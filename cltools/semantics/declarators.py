@@ -1,0 +1,194 @@
+"""From specifiers and declarators to types."""
+
+from abc import ABC, abstractmethod
+
+from msgspec.structs import replace
+
+from cltools.grammar import tree
+from cltools.language.keywords import ADDRESS_SPACES, VECTOR_WIDTHS
+from cltools.semantics import typed, types
+from cltools.semantics.conversions import as_value, integer_value
+from cltools.semantics.scopes import Scopes
+from cltools.semantics.types import (
+    ERROR,
+    INT,
+    NAMED_TYPES,
+    VOID,
+    Array,
+    Pointer,
+    Qualified,
+    Record,
+    Scalar,
+    Signature,
+    Type,
+    Vector,
+)
+
+_SPACES = frozenset(ADDRESS_SPACES.values())
+# The attributes whose arguments are integer constants. Others take bare words or types.
+_NUMERIC_ATTRIBUTES = (
+    *("aligned", "ext_vector_type", "vector_size", "opencl_unroll_hint"),
+    *("reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size"),
+)
+_LARGEST_ALIGNMENT = 16
+
+Attributes = dict[str, tuple[int, ...]]
+
+
+class Declarators(ABC):
+    """The first layer of the typing pass. Types hold expressions, so it calls on the next."""
+
+    def __init__(self, scopes: Scopes) -> None:
+        self.scopes = scopes
+
+    @abstractmethod
+    def expression(self, node: tree.Node) -> typed.Expression: ...
+
+    def constant(self, node: tree.Node) -> int | None:
+        return integer_value(as_value(self.expression(node)))
+
+    def type_name(self, node: tree.TypeName) -> Qualified:
+        return self.derived(self.specified(node.specifiers), node.declarator)
+
+    def type_of(self, node: tree.Node) -> Type:
+        is_type = isinstance(node, tree.TypeName)
+        return (self.type_name(node) if is_type else self.expression(node)).type  # type: ignore[arg-type]
+
+    def attributes(self, nodes: tuple[tree.Attribute, ...]) -> Attributes:
+        found: Attributes = {}
+        for node in nodes:
+            numeric = node.arguments if node.name in _NUMERIC_ATTRIBUTES else ()
+            found[node.name] = tuple(self.constant(argument) or 0 for argument in numeric)
+        return found
+
+    def specified(self, node: tree.Specifiers) -> Qualified:
+        if len(node.named) + bool(node.words) > 1:
+            base = self._conflicting(node)
+        elif node.named:
+            base = self._named(node.named[0], node.attributes)
+        else:
+            base = Qualified(_from_words(node.words))
+        return _qualify(base, node.qualifiers)
+
+    def derived(self, base: Qualified, node: tree.Declarator) -> Qualified:
+        declared = base
+        for step in node.derivations:
+            match step:
+                case tree.PointerTo():
+                    declared = _qualify(Qualified(self._pointer_to(declared)), step.qualifiers)
+                case tree.ArrayOf():
+                    length = self.constant(step.length) if step.length else None
+                    declared = replace(declared, type=Array(declared.type, length))
+                case tree.Returning():
+                    parameters = tuple(each.type for each in self.parameters(step))
+                    declared = Qualified(Signature(declared.type, parameters, step.variadic))
+        return declared
+
+    def attributed(self, declared: Qualified, attributes: Attributes) -> Qualified:
+        if "aligned" in attributes:
+            declared = replace(declared, aligned=_requested_alignment(attributes))
+        if isinstance(element := declared.type, Scalar):
+            sizes = (size // element.size for size in attributes.get("vector_size", ()))
+            for lanes in (*attributes.get("ext_vector_type", ()), *sizes):
+                if lanes in VECTOR_WIDTHS:
+                    declared = replace(declared, type=Vector(element, lanes))
+        return declared
+
+    def parameters(self, node: tree.Returning) -> list[Qualified]:
+        declared = [self.type_name(parameter) for parameter in node.parameters]
+        if [each.type for each in declared] == [VOID]:
+            return []
+        return [
+            Qualified(self._pointer_to(replace(each, type=each.type.element)))
+            if isinstance(each.type, Array)
+            else each
+            for each in declared
+        ]
+
+    def _pointer_to(self, target: Qualified) -> Pointer:
+        default = "generic" if self.scopes.standard >= 200 else "private"
+        return Pointer(target.type, target.space or default)
+
+    def _conflicting(self, node: tree.Specifiers) -> Qualified:
+        if all(self._named(named, ()).type is not ERROR for named in node.named):
+            self.scopes.fault(node.named[-1].at, "this declaration has two types", "syntax-error")
+        return Qualified(ERROR)
+
+    def _named(self, node: tree.Node, attributes: tuple[tree.Attribute, ...]) -> Qualified:
+        match node:
+            case tree.Record():
+                # An attribute after the closing brace belongs to the record.
+                trailing = tuple(each for each in attributes if each.at > node.at)
+                return Qualified(self._record(node, node.attributes + trailing))
+            case tree.Enumeration():
+                self._enumerate(node)
+                return Qualified(INT)
+            case tree.TypeOf():
+                return Qualified(self.type_of(node.operand))
+        assert isinstance(node, tree.Name)
+        symbol = self.scopes.lookup(node.text)
+        if isinstance(symbol, Qualified):
+            return symbol
+        if symbol is None:
+            self.scopes.missing(node.at, node.text)
+        elif not (isinstance(symbol, typed.Variable) and symbol.type is ERROR):
+            message = f"{node.text} is not a type: is an operator or a `;` missing after it?"
+            self.scopes.fault(node.at, message, "syntax-error")
+        return Qualified(ERROR)
+
+    def _enumerate(self, node: tree.Enumeration) -> None:
+        value = 0
+        for member in node.members:
+            given = self.constant(member.value) if member.value else value
+            if given is None:
+                # Not a value that this pass can compute: treat it as any `int`.
+                self.scopes.declare(
+                    member.at, member.name, typed.Variable(member.name, INT, "constant")
+                )
+            else:
+                self.scopes.declare(member.at, member.name, given)
+                value = given + 1
+
+    def _record(self, node: tree.Record, attribute_nodes: tuple[tree.Attribute, ...]) -> Record:
+        key = f"tag {node.tag}"
+        record = self.scopes.innermost.get(key) if node.fields else self.scopes.lookup(key)
+        if not isinstance(record, Record) or (node.fields and record.fields is not None):
+            record = Record(node.tag, node.union)
+            if node.tag:
+                self.scopes.innermost[key] = record
+        if node.fields is not None:
+            attributes = self.attributes(attribute_nodes)
+            packed = "packed" in attributes
+            members = [member for field in node.fields for member in self._members(field, packed)]
+            record.complete(members, _requested_alignment(attributes))
+        return record
+
+    def _members(self, node: tree.Declaration, packed: bool) -> list[tuple[str | None, Type, int]]:
+        base = self.specified(node.specifiers)
+        anonymous = isinstance(base.type, Record) and base.type.tag is None
+        members = []
+        for declarator in node.declarators or [tree.Declarator(node.at)] * anonymous:
+            attributes = self.attributes(node.specifiers.attributes + declarator.attributes)
+            declared = self.attributed(self.derived(base, declarator), attributes)
+            natural = max(types.alignment(declared.type), declared.aligned)
+            tight = packed or "packed" in attributes
+            aligned = _requested_alignment(attributes) if tight else natural
+            members.append((declarator.name, declared.type, aligned))
+        return members
+
+
+def _requested_alignment(attributes: Attributes) -> int:
+    return max(1, *(attributes.get("aligned", (1,)) or (_LARGEST_ALIGNMENT,)))
+
+
+def _qualify(base: Qualified, qualifiers: frozenset[str]) -> Qualified:
+    if not qualifiers:
+        return base
+    space = min(qualifiers & _SPACES, default=base.space)
+    return replace(base, space=space, const=base.const or "const" in qualifiers)
+
+
+def _from_words(words: tuple[str, ...]) -> Type:
+    sized = (word for word in words if word not in ("signed", "unsigned", "int"))
+    name = min(sized, default="int").replace("_Bool", "bool")
+    return NAMED_TYPES.get(f"u{name}" if "unsigned" in words else name) or NAMED_TYPES[name]

@@ -1,0 +1,131 @@
+"""Match a braced initializer to the parts of its type, with C's designators and brace elision."""
+
+from abc import ABC
+
+from cltools.grammar import tree
+from cltools.language.literals import string_bytes
+from cltools.semantics import typed
+from cltools.semantics.conversions import Mismatch, as_value, convert, has_error
+from cltools.semantics.declarators import Declarators
+from cltools.semantics.types import ERROR, Array, Record, Scalar, Type, Vector, lanes_of
+
+Entries = list[tuple[int, typed.Expression]]
+# The parts entered so far: each one's type, byte offset, and the index of its current part.
+Cursor = list[tuple[Type, int, int]]
+
+
+class Initializers(Declarators, ABC):
+    def initial_value(self, node: tree.Node, type: Type) -> typed.Expression:
+        """The value, whose type has its length if `type` is an array that left it open."""
+        try:
+            if isinstance(node, tree.Braces) or _is_text_for(node, type):
+                entries: Entries = []
+                length = self._fill(node, type, 0, entries)
+                if isinstance(type, Array) and type.length is None:
+                    type = Array(type.element, length)
+                return typed.Aggregate(node.at, type, tuple(entries))
+            return convert(as_value(self.expression(node)), type)
+        except Mismatch as mismatch:
+            return self.scopes.fault(node.at, str(mismatch))
+
+    def _fill(self, node: tree.Node, type: Type, offset: int, entries: Entries) -> int:
+        """Add the entries of one pair of braces, and return how many parts they reach."""
+        if isinstance(node, tree.String) and isinstance(type, Array):
+            characters = b"".join(map(string_bytes, node.parts)) + b"\0"
+            for n, code in enumerate(characters[: type.length]):
+                value = typed.Constant(node.at, Scalar("uchar", 1, "unsigned"), code)
+                entries.append((offset + n, convert(value, type.element)))
+            return len(characters)
+        assert isinstance(node, tree.Braces)
+        if len(node.elements) == 1 and _is_text_for(node.elements[0], type):
+            return self._fill(node.elements[0], type, offset, entries)
+        cursor: Cursor = [(type, offset, 0)]
+        reached = 0
+        for element in node.elements:
+            if isinstance(element, tree.Designated):
+                cursor = self._designate(element.path, type, offset)
+                element = element.value
+            reached = max(reached, cursor[0][2] + 1)
+            self._place(element, cursor, entries)
+        return reached
+
+    def _place(self, element: tree.Node, cursor: Cursor, entries: Entries) -> None:
+        value = None if isinstance(element, tree.Braces) else as_value(self.expression(element))
+        width = 1
+        while part := _part(*cursor[-1]):
+            type, offset = part
+            if value is None or _is_text_for(element, type):
+                self._fill(element, type, offset, entries)
+            elif isinstance(outer := cursor[-1][0], Vector) and isinstance(value.type, Vector):
+                width = value.type.lanes
+                entries.append((offset, convert(value, Vector(outer.element, width))))
+            elif _elides_braces(value.type, type):
+                cursor.append((type, offset, 0))
+                continue
+            else:
+                entries.append((offset, convert(value, type)))
+            break
+        _advance(cursor, width)
+
+    def _designate(self, path: tuple[tree.Node, ...], type: Type, offset: int) -> Cursor:
+        cursor: Cursor = []
+        steps = list(path)
+        while steps and not has_error(type):
+            step, index = steps.pop(0), None
+            if isinstance(step, tree.Position) and isinstance(type, Array):
+                index = self.constant(step.index)
+            elif isinstance(step, tree.Name) and isinstance(type, Record):
+                for position, field in enumerate(type.fields or ()):
+                    if field.name == step.text:
+                        index = position
+                    elif (
+                        not field.name
+                        and isinstance(field.type, Record)
+                        and field.type.field(step.text)
+                    ):
+                        index = position
+                        steps.insert(0, step)
+            part = None if index is None or index < 0 else _part(type, offset, index)
+            if index is None or part is None:
+                raise Mismatch(f"this designator names no part of `{type}`")
+            cursor.append((type, offset, index))
+            type, offset = part
+        return cursor or [(type, offset, 0)]
+
+
+def _is_text_for(node: tree.Node, type: Type) -> bool:
+    is_characters = isinstance(type, Array) and isinstance(type.element, Scalar)
+    return isinstance(node, tree.String) and is_characters
+
+
+def _elides_braces(given: Type, wanted: Type) -> bool:
+    if given == wanted or has_error(given):
+        return False
+    if isinstance(wanted, Vector):
+        return False  # a lone scalar fills every lane
+    return isinstance(wanted, Array | Record)
+
+
+def _part(type: Type, offset: int, index: int) -> tuple[Type, int] | None:
+    match type:
+        case Array(element, length):
+            within = length is None or index < length
+            return (element, offset + index * element.size) if within else None
+        case Vector(element):
+            return (element, offset + index * element.size) if index < lanes_of(type) else None
+        case Record(fields=fields) if fields is not None:
+            field = fields[index] if index < len(fields) else None
+            return (field.type, offset + field.offset) if field else None
+    return (type, offset) if index == 0 or type is ERROR else None
+
+
+def _advance(cursor: Cursor, width: int) -> None:
+    while True:
+        type, offset, index = cursor[-1]
+        is_union = isinstance(type, Record) and type.union
+        index = len(type.fields or ()) if is_union else index + width  # type: ignore[union-attr]
+        cursor[-1] = type, offset, index
+        if len(cursor) == 1 or _part(type, offset, index):
+            return
+        cursor.pop()
+        width = 1

@@ -1,0 +1,44 @@
+"""bad-launch: sizes or arguments that the kernel or OpenCL would refuse.
+
+    kernel __attribute__((reqd_work_group_size(16, 1, 1))) void k(global int *x) { ... }
+
+launched with `local = [32]` fails in `clEnqueueNDRangeKernel`, and so does a launch that leaves a
+parameter unset.
+
+Fix: correct the launch in the spec or the variants file.
+"""
+
+from cltools.diagnostic import Diagnostic
+from cltools.preprocess.expansion import Expansion
+from cltools.preprocess.origins import finding
+from cltools.semantics import typed
+from cltools.semantics.signatures import parameters_of
+from cltools.spec.bind import BindError, bind
+from cltools.spec.call import Call
+from cltools.spec.options import Options
+from cltools.spec.variant import Launch, Variant
+
+RULE = "bad-launch"
+
+
+def bind_launch(
+    variant: Variant, launch: Launch, options: Options, kernel: typed.Function, expansion: Expansion
+) -> Call | Diagnostic:
+    try:
+        call = bind(variant, launch, parameters_of(kernel))
+        _check_groups(launch, kernel, options)
+    except BindError as error:
+        notes = (f"the launch is in {variant.origin}",) if variant.origin else ()
+        return finding(expansion.tokens[kernel.name_index], RULE, str(error), notes=notes)
+    return call
+
+
+def _check_groups(launch: Launch, kernel: typed.Function, options: Options) -> None:
+    group, required = launch.local_size, kernel.work_group_size
+    if required and (*(group or ()), 1, 1)[:3] != required:
+        given = f"`local` is {list(group)}" if group else "the launch has no `local`"
+        raise BindError(f"{kernel.name} requires work-groups of {list(required)}, but {given}")
+    must_be_even = options.standard < 200 or "-cl-uniform-work-group-size" in options.flags
+    pairs = zip(launch.global_size or (), group or (), strict=False)
+    if must_be_even and any(size % part for size, part in pairs):
+        raise BindError(f"`global` of {kernel.name} is not a multiple of its `local`")

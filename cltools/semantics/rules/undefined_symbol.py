@@ -1,0 +1,127 @@
+"""undefined-symbol: a name that nothing declares.
+
+Most often it is a macro that the host injects with `-D`. When such a macro is pasted into another
+name, as in `floatVEC_SIZE`, the finding names the macro and not the result. Each cause is reported
+once, at its first use.
+
+    kernel void k(global float *x) { x[gInputSize - 1] = 0; }
+
+Fix: pass the macro with `-D`, or list it under `[defines]` in the spec.
+"""
+
+from collections.abc import Iterator
+
+from cltools.diagnostic import Diagnostic
+from cltools.language.keywords import FLOAT_TYPES, INTEGER_TYPES, VECTOR_WIDTHS
+from cltools.language.names import looks_like_macro
+from cltools.preprocess.expansion import Expansion
+from cltools.preprocess.origins import finding, options_behind, place, written
+from cltools.preprocess.tokens import Token
+from cltools.semantics.overloads import is_builtin
+from cltools.semantics.program import Program, UndeclaredUse
+from cltools.semantics.rules.guards import guard_advice, hidden_declarations
+
+RULE = "undefined-symbol"
+_MOST_PLACES_LISTED = 4
+
+
+def undefined_symbols(program: Program, expansion: Expansion) -> Iterator[Diagnostic]:
+    uses: dict[str, list[tuple[Token, UndeclaredUse]]] = {}
+    for use in program.undeclared:
+        token = expansion.tokens[use.index]
+        for cause in _unexpanded_pieces(token, expansion) or [token]:
+            uses.setdefault(cause.text, []).append((cause, use))
+    for same_cause in uses.values():
+        cause, use = same_cause[0]
+        token = expansion.tokens[use.index]
+        symbols, notes, advice = _explain(cause, token, use, program, expansion)
+        yield finding(
+            cause,
+            RULE,
+            f"{cause.text} is not defined",
+            through=token,
+            symbols=[cause.text, *symbols],
+            label=_label(cause, token),
+            notes=(*notes, *_other_places([each for each, _ in same_cause])),
+            help=advice,
+        )
+
+
+def _unexpanded_pieces(token: Token, expansion: Expansion) -> list[Token]:
+    """The macro arguments pasted into `token` that were surely meant to expand first."""
+    pieces = []
+    for part in token.parts:
+        inner = _unexpanded_pieces(part, expansion)
+        is_argument = part.via is not token.via
+        is_unknown = part.text not in expansion.macros and not options_behind(part)
+        if not inner and is_argument and is_unknown and looks_like_macro(part.text):
+            inner = [part] if not (part.parts or part.text.startswith("_")) else []
+        pieces += inner
+    return pieces
+
+
+def _label(cause: Token, token: Token) -> str:
+    if cause is not token:
+        return f"pasted into `{token.text}`"
+    if token.parts:
+        return f"pasted from `{token.parts[0].text}` and `{token.parts[1].text}`"
+    return "" if written(token) is token else f"expands to code that uses `{token.text}`"
+
+
+def _explain(
+    cause: Token, token: Token, use: UndeclaredUse, program: Program, expansion: Expansion
+) -> tuple[list[str], list[str], str]:
+    """The other names responsible, notes, and what to do."""
+    name = cause.text
+    hidden = hidden_declarations(name, expansion)
+    # A variable hidden in some other function explains nothing, so the nearest one above wins.
+    site = written(cause)
+    above = [
+        h
+        for h in hidden
+        if h.declaration.source is site.source and h.declaration.offset < site.offset
+    ]
+    nearest = max(above, key=lambda each: each.declaration.offset, default=None) or next(
+        iter(hidden), None
+    )
+    if nearest and (nearest.is_macro or not looks_like_macro(name)):
+        causes = nearest.decision.causes
+        advice = guard_advice(causes, expansion)
+        if nearest.is_macro:
+            advice = f"{advice}, or pass -D{name}=<value>" if advice else _from_host(cause, token)
+        elif advice:
+            advice += ", or put this use under the same condition"
+        return [*causes], [nearest.note()], advice
+    if cause is not token:
+        return [token.text], [], _from_host(cause, token)
+    if options := list(dict.fromkeys(options_behind(token))):
+        return options, [], f"check the value of {' and '.join(f'-D{each}' for each in options)}"
+    if name in expansion.macros:
+        return [], [], f"{name} is a macro, but is used before its #define or without its arguments"
+    if not looks_like_macro(name):
+        if elsewhere := program.declared.get(name):
+            closest = expansion.tokens[min(elsewhere, key=lambda index: abs(index - use.index))]
+            return [], [], f"the {name} declared at {place(written(closest))} is not in scope here"
+        if use.similar and not token.parts:
+            return [], [], f"did you mean {use.similar[0]}? If not, pass -D{name}=<value>"
+    if token.parts and not looks_like_macro(name):
+        return [], [], "check the macro arguments that form this name"
+    if looks_like_macro(name):
+        return [], [], _from_host(cause, token)
+    return [], [], f"declare it or, if it comes from the host, pass -D{name}=<value>"
+
+
+def _from_host(cause: Token, token: Token) -> str:
+    stem = token.text.replace(cause.text, "")
+    is_width = stem in INTEGER_TYPES or stem in FLOAT_TYPES or is_builtin(f"{stem}4")
+    value = "|".join(map(str, VECTOR_WIDTHS)) if is_width else "value"
+    return f"nothing declares it, so it must come from the host: pass -D{cause.text}=<{value}>"
+
+
+def _other_places(uses: list[Token]) -> list[str]:
+    _, *others = dict.fromkeys(place(written(use)) for use in uses)
+    if not others:
+        return []
+    more = len(others) - _MOST_PLACES_LISTED
+    listed = ", ".join(others[:_MOST_PLACES_LISTED])
+    return [f"also used at {listed}" + (f" and {more} more" if more > 0 else "")]

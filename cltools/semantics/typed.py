@@ -1,0 +1,223 @@
+"""The typed tree: names resolved, every conversion a node, pointer arithmetic in bytes.
+
+As in the syntax tree, `at` is a token index counted from the start of the enclosing item.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from cltools.semantics.types import Signature, Type
+
+
+@dataclass(eq=False)
+class Variable:
+    name: str
+    type: Type
+    space: str
+    # The value of a `const` integer, which may size an array.
+    constant: int | None = None
+
+
+@dataclass(eq=False)
+class Function:
+    """Filled in when the definition is reached, which may be after a call."""
+
+    name: str
+    type: Signature
+    is_kernel: bool = False
+    work_group_size: tuple[int, ...] | None = None
+    parameters: tuple[Variable, ...] = ()
+    body: Block | None = None
+    # Indices into the variant's tokens: of the definition's first token, and of its name.
+    offset: int = 0
+    name_index: int = 0
+
+
+class Expression(Struct, frozen=True):
+    at: int
+    type: Type
+
+
+class Invalid(Expression, frozen=True):
+    """Stands for an expression with a reported fault."""
+
+
+class Constant(Expression, frozen=True):
+    # None for a value that is fixed but not computed, such as `M_PI_F` or a string's address.
+    value: int | float | None
+
+
+class Place(Expression, frozen=True):
+    """Names memory. Used as a value, it reads that memory."""
+
+    space: str
+
+
+class Named(Place, frozen=True):
+    variable: Variable
+
+
+class Dereference(Place, frozen=True):
+    pointer: Expression
+
+
+class Member(Place, frozen=True):
+    base: Place
+    offset: int
+
+
+class Temporary(Place, frozen=True):
+    """An unnamed object that holds a value whose parts are used, or a compound literal."""
+
+    variable: Variable
+    value: Expression
+
+
+class Lanes(Expression, frozen=True):
+    """A swizzle. It can be assigned to if its base can."""
+
+    base: Expression
+    indices: tuple[int, ...]
+
+
+class AddressOf(Expression, frozen=True):
+    place: Place
+
+
+class Convert(Expression, frozen=True):
+    """Between scalars or pointers, from a scalar to every lane of a vector, or to `void`."""
+
+    operand: Expression
+
+
+class Unary(Expression, frozen=True):
+    operator: str
+    operand: Expression
+
+
+class Binary(Expression, frozen=True):
+    """Both operands have one type. On scalars, `&&` and `||` are `Logical` instead."""
+
+    operator: str
+    left: Expression
+    right: Expression
+
+
+class Logical(Expression, frozen=True):
+    operator: str
+    left: Expression
+    right: Expression
+
+
+class Advance(Expression, frozen=True):
+    """`pointer` moved by `count * stride` bytes."""
+
+    pointer: Expression
+    count: Expression
+    stride: int
+
+
+class Distance(Expression, frozen=True):
+    left: Expression
+    right: Expression
+    stride: int
+
+
+class Conditional(Expression, frozen=True):
+    test: Expression
+    then: Expression
+    otherwise: Expression
+
+
+class Previous(Expression, frozen=True):
+    """Inside the value of `x += 1` or `x++`: what the target held."""
+
+
+class Assign(Expression, frozen=True):
+    target: Expression
+    value: Expression
+    reads_target: bool = False
+    yields_previous: bool = False
+
+
+class Sequence(Expression, frozen=True):
+    items: tuple[Expression, ...]
+
+
+class VectorLiteral(Expression, frozen=True):
+    parts: tuple[Expression, ...]
+
+
+class Aggregate(Expression, frozen=True):
+    """A braced initializer: values by byte offset. The rest is zero."""
+
+    entries: tuple[tuple[int, Expression], ...]
+
+
+class Call(Expression, frozen=True):
+    function: Function
+    arguments: tuple[Expression, ...]
+
+
+class BuiltinCall(Expression, frozen=True):
+    name: str
+    arguments: tuple[Expression, ...]
+
+
+class StatementExpression(Expression, frozen=True):
+    """Its value is that of the block's last statement."""
+
+    block: Block
+
+
+class Statement(Struct, frozen=True):
+    at: int
+
+
+class Block(Statement, frozen=True):
+    # Each with its offset from the token after the `{`.
+    items: tuple[tuple[int, Statement], ...]
+
+
+class Declare(Statement, frozen=True):
+    variables: tuple[tuple[Variable, Expression | None], ...]
+
+
+class Evaluate(Statement, frozen=True):
+    expression: Expression | None
+
+
+class If(Statement, frozen=True):
+    test: Expression
+    then: Statement
+    otherwise: Statement | None
+
+
+class Loop(Statement, frozen=True):
+    start: Statement | None
+    test: Expression | None
+    step: Expression | None
+    body: Statement
+    tests_first: bool
+
+
+class Switch(Statement, frozen=True):
+    value: Expression
+    body: Statement
+
+
+class Case(Statement, frozen=True):
+    # None for `default`.
+    value: Expression | None
+    statement: Statement
+
+
+class Return(Statement, frozen=True):
+    value: Expression | None
+
+
+class Jump(Statement, frozen=True):
+    keyword: str
