@@ -1,0 +1,287 @@
+"""Evaluate typed expressions to symbolic values."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from itertools import islice
+from typing import NamedTuple
+
+from cltools.bounds.arithmetic import compare, narrowed, operate
+from cltools.bounds.builtins import Builtins, from_lanes, lanes
+from cltools.bounds.machine import Kind, Unsupported
+from cltools.bounds.state import (
+    Address,
+    Atom,
+    Cell,
+    State,
+    Untracked,
+    Value,
+    as_cells,
+    choose,
+    integer_parts,
+    merge,
+    unknown,
+)
+from cltools.bounds.terms import Term
+from cltools.language.integers import COMPARISONS
+from cltools.semantics import typed
+from cltools.semantics.types import (
+    VOID,
+    Scalar,
+    Type,
+    Vector,
+    element_of,
+    is_integer,
+    lanes_of,
+)
+
+_MOST_ZEROED_CELLS = 4096
+
+
+class Reference(NamedTuple):
+    """A place, or some lanes of one."""
+
+    address: Address
+    type: Type
+    # Where it was dereferenced. None for a variable named directly, which cannot be out of bounds.
+    at: int | None
+    selected: tuple[int, ...] | None = None
+
+
+class Expressions(Builtins, ABC):
+    _previous: Value = Untracked.OTHER
+
+    @abstractmethod
+    def inline(self, node: typed.Call, arguments: list[Value]) -> Value: ...
+
+    @abstractmethod
+    def block(self, node: typed.Block) -> Value: ...
+
+    def value(self, node: typed.Expression) -> Value:
+        self.step(node.at)
+        match node:
+            case typed.Place():
+                return self._read(self._reference(node))
+            case typed.Constant(value=int(number)) if is_integer(node.type):
+                return number
+            case typed.Constant():
+                return self.unknown_value(node.type, "a constant that is not computed")
+            case typed.Convert():
+                return self._convert(self.value(node.operand), node.type)
+            case typed.Binary():
+                return self._binary(node)
+            case typed.Advance():
+                start, count = self.value(node.pointer), self.term(node.count)
+                assert isinstance(start, Address)
+                return self.moved(start, self.terms.multiply(count, node.stride))
+            case typed.Assign():
+                return self._assign(node)
+            case typed.Previous():
+                return self._previous
+            case typed.BuiltinCall():
+                return self.builtin(node, [self.value(argument) for argument in node.arguments])
+            case typed.Call():
+                return self.inline(node, [self.value(argument) for argument in node.arguments])
+            case typed.AddressOf():
+                return self._reference(node.place).address
+            case typed.Lanes():
+                return self._lanes(node)
+            case typed.Unary():
+                operands = lanes(self.value(node.operand))
+                return from_lanes([self._unary(node, lane) for lane in operands], node.type)
+            case typed.Logical():
+                return self._logical(node)
+            case typed.Conditional():
+                return self._conditional(node)
+            case typed.VectorLiteral():
+                return [lane for part in node.parts for lane in lanes(self.value(part))]
+            case typed.Aggregate():
+                return self._aggregate(node)
+            case typed.Sequence():
+                return [self.value(item) for item in node.items][-1]
+            case typed.StatementExpression():
+                return self.block(node.block)
+            case typed.Distance():
+                return self._distance(node)
+        raise Unsupported(self.base + node.at, "this expression has no type")
+
+    def term(self, node: typed.Expression) -> Term:
+        value = self.value(node)
+        if not isinstance(value, Term):
+            raise Unsupported(self.base + node.at, "this is not an integer")
+        return value
+
+    def test(self, node: typed.Expression) -> Term:
+        return self.terms.nonzero(self.term(node))
+
+    def branch(
+        self, condition: Term, then: Callable[[], object], otherwise: Callable[[], object]
+    ) -> None:
+        """Follow each arm that can be taken, and join what they leave."""
+        entry, ends = self.state, []
+        for holds, arm in ((condition, then), (self.terms.negate(condition), otherwise)):
+            self.state = entry.assuming(holds)
+            if self.state.live:
+                arm()
+            ends.append(self.state)
+        self.state = merge(self.terms, ends)
+
+    def rejoin(self, entry: State, ends: list[State]) -> None:
+        """Join `ends`, between which every work-item that was at `entry` is found."""
+        self.state = merge(self.terms, ends)
+        if self.state.live:
+            self.state.path = entry.path
+
+    def _reference(self, node: typed.Expression) -> Reference:
+        match node:
+            case typed.Named():
+                return Reference(Address(self.region(node.variable), 0), node.type, None)
+            case typed.Dereference():
+                address = self.value(node.pointer)
+                assert isinstance(address, Address)
+                return Reference(address, node.type, node.at)
+            case typed.Member():
+                whole = self._reference(node.base)
+                return Reference(self.moved(whole.address, node.offset), node.type, whole.at)
+            case typed.Lanes():
+                whole = self._reference(node.base)
+                outer = (*(whole.selected or range(lanes_of(whole.type))), 3)
+                return whole._replace(selected=tuple(outer[n] for n in node.indices))
+        assert isinstance(node, typed.Temporary)
+        self.initialise(node.variable, self.value(node.value))
+        return Reference(Address(self.region(node.variable), 0), node.type, None)
+
+    def _touch(self, reference: Reference, kind: Kind) -> list[tuple[Address, Type]]:
+        """Record the access, and return its parts: the whole, or each selected lane."""
+        address, type, at, selected = reference
+        parts, start, size = [(address, type)], 0, type.size
+        if selected and isinstance(type, Vector):
+            width = type.element.size
+            parts = [(self.moved(address, n * width), type.element) for n in selected]
+            start, size = min(selected) * width, (max(selected) - min(selected) + 1) * width
+        if at is not None:
+            self.record(at, kind, self.moved(address, start), size)
+        return parts
+
+    def _read(self, reference: Reference) -> Value:
+        parts = self._touch(reference, "read")
+        return (
+            self.load(*parts[0]) if len(parts) == 1 else [self.load_atom(*part) for part in parts]
+        )
+
+    def _assign(self, node: typed.Assign) -> Value:
+        target = self._reference(node.target)
+        previous = self._read(target) if node.reads_target else Untracked.OTHER
+        # `Previous` is the leftmost operand of the value, so it is read before anything nested.
+        self._previous = previous
+        value = self.value(node.value)
+        parts = self._touch(target, "write")
+        for (address, type), piece in zip(
+            parts, lanes(value) if parts[1:] else [value], strict=True
+        ):
+            self.store(address, type, piece)
+        return previous if node.yields_previous else value
+
+    def _lanes(self, node: typed.Lanes) -> Value:
+        root = node.base
+        while isinstance(root, typed.Lanes):
+            root = root.base
+        if isinstance(root, typed.Place):
+            return self._read(self._reference(node))
+        assert isinstance(node.type, Scalar | Vector)
+        spare = unknown(self.terms, element_of(node.type), "the fourth lane of a 3-lane vector")
+        whole = [*lanes(self.value(node.base)), spare]
+        return from_lanes([whole[n] for n in node.indices], node.type)
+
+    def _convert(self, value: Value, target: Type) -> Value:
+        if target is VOID:
+            return Untracked.OTHER
+        [atom] = lanes(value)
+        return (
+            [atom] * target.lanes if isinstance(target, Vector) else self.convert_atom(atom, target)
+        )
+
+    def _unary(self, node: typed.Unary, lane: Atom) -> Atom:
+        assert isinstance(node.type, Scalar | Vector)
+        if not isinstance(lane, Term):
+            return lane
+        result = self.terms.subtract(-1 if node.operator == "~" else 0, lane)
+        return narrowed(self.terms, result, element_of(node.type))
+
+    def _binary(self, node: typed.Binary) -> Value:
+        symbol, type = node.operator, node.left.type
+        is_test = symbol in COMPARISONS or symbol in ("&&", "||")
+        results: list[Atom] = []
+        for left, right in zip(
+            lanes(self.value(node.left)), lanes(self.value(node.right)), strict=True
+        ):
+            result: Atom
+            if isinstance(left, Term) and isinstance(right, Term):
+                assert isinstance(type, Scalar | Vector)
+                result = operate(self.terms, symbol, left, right, element_of(type))
+            elif isinstance(left, Address) and isinstance(right, Address):
+                result = self._compare_addresses(symbol, left, right)
+            elif is_test:
+                result = self.float_test([left, right])
+            else:
+                result = Untracked.INPUT if Untracked.INPUT in (left, right) else Untracked.OTHER
+            if is_test and isinstance(type, Vector) and isinstance(result, Term):
+                result = self.terms.subtract(0, result)  # a true lane has every bit set
+            results.append(result)
+        return from_lanes(results, node.type)
+
+    def _compare_addresses(self, symbol: str, left: Address, right: Address) -> Term:
+        if left.region is not None and left.region is right.region:
+            return compare(self.terms, symbol, left.offset, right.offset)
+        return self.terms.leaf("unknown", "a comparison of unrelated pointers", 0, 1)
+
+    def _distance(self, node: typed.Distance) -> Value:
+        left, right = self.value(node.left), self.value(node.right)
+        assert isinstance(left, Address) and isinstance(right, Address)
+        if left.region is None or left.region is not right.region or not node.stride:
+            return self.unknown_value(node.type, "the distance between unrelated pointers")
+        return self.terms.floor_divide(self.terms.subtract(left.offset, right.offset), node.stride)
+
+    def _logical(self, node: typed.Logical) -> Term:
+        tests = [self.test(node.left)]
+        is_and = node.operator == "&&"
+        goes_on = tests[0] if is_and else self.terms.negate(tests[0])
+        self.branch(goes_on, lambda: tests.append(self.test(node.right)), lambda: None)
+        return self.terms.all(tests) if is_and else self.terms.any(tests)
+
+    def _conditional(self, node: typed.Conditional) -> Value:
+        if isinstance(node.test.type, Vector):
+            tests, then, otherwise = (
+                lanes(self.value(n)) for n in (node.test, node.then, node.otherwise)
+            )
+            return [
+                choose(self.terms, self.lane_test(test, node.test.type), *arms)
+                for test, *arms in zip(tests, then, otherwise, strict=True)
+            ]
+        # Each arm stores into one variable, and joining the states joins the values.
+        result = typed.Variable("a conditional's value", node.type, "private")
+        self.branch(
+            self.test(node.test),
+            lambda: self.initialise(result, self.value(node.then)),
+            lambda: self.initialise(result, self.value(node.otherwise)),
+        )
+        return self.take(result)
+
+    def take(self, variable: typed.Variable) -> Value:
+        """The variable's value, as its life ends."""
+        region = self.region(variable)
+        value = self.load(Address(region, 0), variable.type)
+        self.state.memory.pop(region, None)
+        return value
+
+    def _aggregate(self, node: typed.Aggregate) -> Value:
+        zeroed = islice(integer_parts(node.type), _MOST_ZEROED_CELLS)
+        cells = {offset: Cell(type, 0) for offset, type in zeroed}
+        for start, entry in node.entries:
+            value = self.value(entry)
+            for offset in range(start - 7, start + entry.type.size):
+                if offset in cells and offset + cells[offset].type.size > start:
+                    del cells[offset]
+            cells |= {start + offset: cell for offset, cell in as_cells(value, entry.type).items()}
+        whole = typed.Variable("an initializer", node.type, "private")
+        self.state.memory[self.region(whole)] = cells
+        return self.take(whole)

@@ -1,0 +1,1 @@
+"""One file per rule: from verdicts to findings."""

@@ -1,0 +1,155 @@
+"""What one work-item knows at a point of the kernel: its private memory, and why it is there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from itertools import takewhile
+from typing import NamedTuple
+
+from cltools.bounds.arithmetic import limits
+from cltools.bounds.terms import Term, Terms
+from cltools.semantics.types import LONG, Array, Pointer, Record, Scalar, Type, Vector, is_integer
+
+
+@dataclass(eq=False, frozen=True)
+class Region:
+    """One allocation: a buffer argument or a variable."""
+
+    name: str
+    space: str
+    # None if it could not be worked out.
+    size: int | None
+    # Whether `State` holds its contents. Memory that other work-items can write is never held.
+    tracked: bool
+
+
+class Address(NamedTuple):
+    # None if it could point anywhere.
+    region: Region | None
+    offset: Term
+
+
+class Untracked(Enum):
+    """A value with no term: a float, or a handle such as an image."""
+
+    INPUT = "made from buffer contents that the host is free to choose"
+    OTHER = "anything else"
+
+
+Atom = Term | Address | Untracked
+
+
+class Cell(NamedTuple):
+    type: Type
+    value: Atom
+
+
+# By byte offset. A missing cell is unknown. Never changed in place, since states share them.
+Cells = Mapping[int, Cell]
+# A scalar, the lanes of a vector, or a struct or an array.
+Value = Atom | list[Atom] | Cells
+
+NOWHERE = Address(None, 0)
+
+
+class State:
+    def __init__(self, memory: dict[Region, Cells], path: tuple[Term, ...]) -> None:
+        self.memory = memory
+        # Conditions that all hold here. States that split from one another never hold together.
+        self.path = path
+
+    @property
+    def live(self) -> bool:
+        return self.path[-1:] != (0,)
+
+    def assuming(self, condition: Term) -> State:
+        holds = condition == 1 or not self.live
+        return State(dict(self.memory), self.path if holds else (*self.path, condition))
+
+
+def unknown(terms: Terms, type: Type, reason: str) -> Atom:
+    if is_integer(type):
+        return terms.leaf("unknown", reason, *limits(type))
+    return NOWHERE if isinstance(type, Pointer) else Untracked.OTHER
+
+
+def choose(terms: Terms, condition: Term, then: Atom, otherwise: Atom) -> Atom:
+    if isinstance(condition, int):
+        return then if condition else otherwise
+    if isinstance(then, Term) and isinstance(otherwise, Term):
+        return terms.select(condition, then, otherwise)
+    if isinstance(then, Address) and isinstance(otherwise, Address):
+        if then.region is not otherwise.region:
+            return NOWHERE
+        return Address(then.region, terms.select(condition, then.offset, otherwise.offset))
+    return then if then is otherwise else Untracked.OTHER
+
+
+def merge(terms: Terms, states: list[State]) -> State:
+    """One state that stands for any of `states`."""
+    merged, *others = [state for state in states if state.live] or states[:1]
+    for other in others:
+        pairs = zip(merged.path, other.path, strict=False)
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        ours, theirs = (terms.all(state.path[shared:]) for state in (merged, other))
+        memory = {
+            region: _merge_cells(terms, ours, cells, other.memory.get(region, {}))
+            for region, cells in ({region: {} for region in other.memory} | merged.memory).items()
+        }
+        merged = State(memory, merged.path[:shared]).assuming(terms.any([ours, theirs]))
+    return merged
+
+
+def _merge_cells(terms: Terms, condition: Term, ours: Cells, theirs: Cells) -> Cells:
+    if ours is theirs:
+        return ours
+    merged = {}
+    for offset in ours.keys() | theirs.keys():
+        first, second = ours.get(offset), theirs.get(offset)
+        if first and second and first.type == second.type:
+            merged[offset] = Cell(first.type, choose(terms, condition, first.value, second.value))
+        elif not (ours and theirs) and (only := first or second) and is_integer(only.type):
+            # Assigned on one side only: a later branch on the same condition can still use it.
+            unset = unknown(terms, only.type, "a variable that is not always assigned")
+            pair = (only.value, unset) if first else (unset, only.value)
+            merged[offset] = Cell(only.type, choose(terms, condition, *pair))
+    return merged
+
+
+def overwritten(cells: Cells, offset: int, size: int, new: Cells) -> Cells:
+    """`cells` with `size` bytes at `offset` replaced by `new`, whose offsets start from 0."""
+    kept = {
+        at: cell
+        for at, cell in cells.items()
+        if at >= offset + size or at + cell.type.size <= offset
+    }
+    return kept | {offset + at: cell for at, cell in new.items()}
+
+
+def as_cells(value: Value, type: Type) -> Cells:
+    if isinstance(value, Mapping):
+        return value
+    if isinstance(value, list):
+        assert isinstance(type, Vector)
+        return {n * type.element.size: Cell(type.element, lane) for n, lane in enumerate(value)}
+    return {0: Cell(type, value)}
+
+
+def integer_parts(type: Type, offset: int = 0) -> Iterator[tuple[int, Scalar]]:
+    """The integers inside `type`. Of a union, those of its first member."""
+    match type:
+        case Scalar() if is_integer(type):
+            yield offset, type
+        case Vector(element, count) | Array(element, count) if any(integer_parts(element)):
+            for n in range(count or 0):
+                yield from integer_parts(element, offset + n * element.size)
+        case Record(fields=fields) if fields:
+            for field in fields[:1] if type.union else fields:
+                yield from integer_parts(field.type, offset + field.offset)
+
+
+def number_type(cell: Cell) -> Scalar:
+    """The type that the cell's term wraps in."""
+    return cell.type if isinstance(cell.type, Scalar) else LONG

@@ -1,0 +1,181 @@
+"""Follow a kernel's statements for every work-item at once, with calls inlined."""
+
+from cltools.bounds.builtins import from_lanes
+from cltools.bounds.loops import Exits, Loops
+from cltools.bounds.machine import Unsupported
+from cltools.bounds.state import Address, Atom, Region, State, Untracked, Value, merge
+from cltools.bounds.terms import Term
+from cltools.semantics import typed
+from cltools.semantics.program import Program
+from cltools.semantics.types import Pointer, Scalar, Vector, element_of, is_integer
+from cltools.spec.call import Call, Memory, Number
+
+
+class Evaluator(Loops):
+    def __init__(self, call: Call, may_unroll: bool) -> None:
+        super().__init__(call.launch, may_unroll)
+        self._call = call
+        self._results: list[tuple[typed.Function, typed.Variable]] = []
+
+    def launch(self, program: Program, written: frozenset[str]) -> None:
+        """Run the kernel. The buffers not named in `written` are taken to be only read."""
+        kernel = program.kernels[self._call.launch.kernel]
+        for self.base, declaration in program.globals:
+            self.execute(declaration)
+        arguments = [
+            self._argument(parameter, argument, written)
+            for parameter, argument in zip(kernel.parameters, self._call.arguments, strict=True)
+        ]
+        self._run(kernel, arguments)
+
+    def _argument(
+        self, parameter: typed.Variable, argument: Memory | Number, written: frozenset[str]
+    ) -> Value:
+        type = parameter.type
+        if isinstance(argument, Number):
+            assert isinstance(type, Scalar | Vector)
+            exact = is_integer(element_of(type))
+            atoms: list[Atom] = [int(lane) if exact else Untracked.OTHER for lane in argument.lanes]
+            return from_lanes(atoms, type)
+        assert isinstance(type, Pointer)
+        region = Region(parameter.name, type.space, argument.size, tracked=False)
+        if type.space != "local" and parameter.name not in written:
+            self.inputs[region] = argument
+        return Address(region, 0)
+
+    def inline(self, node: typed.Call, arguments: list[Value]) -> Value:
+        function = node.function
+        if function.body is None:
+            raise Unsupported(self.base + node.at, f"{function.name} has no body here")
+        if any(function is running for running, _ in self._results):
+            raise Unsupported(self.base + node.at, f"{function.name} is recursive")
+        base, calls = self.base, self.calls
+        self.calls += (base + node.at,)
+        value = self._run(function, arguments)
+        self.base, self.calls = base, calls
+        return value
+
+    def _run(self, function: typed.Function, arguments: list[Value]) -> Value:
+        assert function.body is not None
+        result = typed.Variable(f"{function.name}()", function.type.result, "private")
+        entry, outer = self.state.assuming(1), self.exits
+        self.base, self.exits = function.offset, Exits()
+        self._results.append((function, result))
+        for parameter, argument in zip(function.parameters, arguments, strict=False):
+            self.initialise(parameter, argument)
+        self.block(function.body)
+        self.rejoin(entry, [self.state, *reversed(self.exits.returns)])
+        self._results.pop()
+        self.exits = outer
+        value = self.take(result)
+        self._end_lives(entry)
+        return value
+
+    def _end_lives(self, entry: State) -> None:
+        memory = self.state.memory
+        self.state.memory = {region: memory[region] for region in memory if region in entry.memory}
+
+    def block(self, node: typed.Block) -> Value:
+        base = self.base
+        value: Value = Untracked.OTHER
+        for offset, statement in node.items:
+            self.base = base + node.at + 1 + offset
+            if isinstance(statement, typed.Evaluate) and statement.expression:
+                # Even where no work-item gets to it: a statement expression needs its value.
+                is_needed = self.state.live or statement is node.items[-1][1]
+                value = self.value(statement.expression) if is_needed else value
+            else:
+                self.execute(statement)
+        self.base = base
+        return value
+
+    def execute(self, node: typed.Statement) -> None:
+        if not self.state.live:
+            return
+        match node:
+            case typed.Evaluate(expression=expression):
+                if expression:
+                    self.value(expression)
+            case typed.Declare():
+                for variable, value in node.variables:
+                    self.initialise(variable, self.value(value) if value else None)
+            case typed.Block():
+                entry = self.state.assuming(1)
+                self.block(node)
+                self._end_lives(entry)
+            case typed.If(otherwise=otherwise):
+                self.branch(
+                    self.test(node.test),
+                    lambda: self.execute(node.then),
+                    lambda: otherwise and self.execute(otherwise),
+                )
+            case typed.Loop():
+                entry = self.state.assuming(1)
+                if node.start:
+                    self.execute(node.start)
+                self.loop(node)
+                self._end_lives(entry)
+            case typed.Switch():
+                self._switch(node)
+            case typed.Return():
+                if node.value:
+                    self.initialise(self._results[-1][1], self.value(node.value))
+                self._leave(self.exits.returns)
+            case typed.Jump(keyword="break" | "continue"):
+                self._leave(self.exits.breaks if node.keyword == "break" else self.exits.continues)
+            case _:
+                what = "`goto`" if isinstance(node, typed.Jump) else "a `case` inside a statement"
+                raise Unsupported(self.base + node.at, f"{what} is not followed")
+
+    def _leave(self, states: list[State]) -> None:
+        states.append(self.state)
+        self.state = self.state.assuming(0)
+
+    def _switch(self, node: typed.Switch) -> None:
+        body, type, base = node.body, node.value.type, self.base
+        if not isinstance(body, typed.Block) or not is_integer(type):
+            raise Unsupported(base + node.at, "this `switch` is not followed")
+        value = self.term(node.value)
+        arms = [(base + body.at + 1 + offset, *_labelled(item)) for offset, item in body.items]
+        matches: dict[int, Term] = {
+            id(label): self.terms.equal(
+                value, self.terms.wrap(self.term(label), type.bits, type.signed)
+            )
+            for _, labels, _ in arms
+            for label in labels
+            if label
+        }
+        matches[id(None)] = unmatched = self.terms.negate(self.terms.any(matches.values()))
+        entry, outer_breaks = self.state, self.exits.breaks
+        self.state, self.exits.breaks = entry.assuming(0), []
+        for self.base, labels, statement in arms:
+            if _hides_case(statement):
+                raise Unsupported(
+                    self.base + statement.at, "a `case` inside a statement is not followed"
+                )
+            jumps_here = self.terms.any(matches[id(label)] for label in labels)
+            self.state = merge(self.terms, [self.state, entry.assuming(jumps_here)])
+            self.execute(statement)
+        has_default = any(label is None for _, labels, _ in arms for label in labels)
+        ends = [self.state, *self.exits.breaks, entry.assuming(0 if has_default else unmatched)]
+        self.state, self.base, self.exits.breaks = merge(self.terms, ends), base, outer_breaks
+        self._end_lives(entry)
+
+
+def _labelled(statement: typed.Statement) -> tuple[list[typed.Expression | None], typed.Statement]:
+    labels = []
+    while isinstance(statement, typed.Case):
+        labels.append(statement.value)
+        statement = statement.statement
+    return labels, statement
+
+
+def _hides_case(statement: typed.Statement | None) -> bool:
+    match statement:
+        case typed.Block():
+            return any(_hides_case(item) for _, item in statement.items)
+        case typed.If():
+            return _hides_case(statement.then) or _hides_case(statement.otherwise)
+        case typed.Loop():
+            return _hides_case(statement.body)
+    return isinstance(statement, typed.Case)
