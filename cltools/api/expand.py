@@ -1,0 +1,46 @@
+"""Expand one variant."""
+
+from collections.abc import Sequence
+
+from cltools.diagnostic import COMMAND_LINE, Diagnostic
+from cltools.errors import UsageError
+from cltools.preprocess.directives import preprocess
+from cltools.preprocess.expansion import Expansion
+from cltools.preprocess.files import Files
+from cltools.spec.options import Options, parse_options
+from cltools.spec.variant import Variant
+
+
+def expand(variant: Variant, files: Files | None = None) -> tuple[Options, Expansion]:
+    """Options that no compiler would take stop the variant before its first line."""
+    options = parse_options(variant.options)
+    if not options.problems:
+        return options, preprocess(variant, options, files or Files())
+    faults = tuple(
+        Diagnostic(
+            rule="bad-option",
+            severity="error",
+            message=message,
+            file=COMMAND_LINE,
+            line=0,
+            column=0,
+            symbols=symbols,
+        )
+        for message, symbols in options.problems
+    )
+    return options, Expansion((), (), (), (), frozenset(), faults, complete=False)
+
+
+def matching_variants(variants: Sequence[Variant], wanted: str | None) -> Sequence[Variant]:
+    """The variant with that id, or else all with those axis values, as in `T=float,N=4`."""
+    if wanted is None:
+        return variants
+    pairs = {"=".join(map(str.strip, pair.split("=", 1))) for pair in wanted.split(",")}
+    found = [variant for variant in variants if variant.id == wanted] or [
+        variant
+        for variant in variants
+        if pairs <= {f"{axis}={value}" for axis, value in variant.axes.items()}
+    ]
+    if not found:
+        raise UsageError(f"no variant matches `{wanted}`; `cltools variants` lists them")
+    return found

@@ -1,0 +1,88 @@
+"""What `check` and `run` return."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from cltools.diagnostic import MOST_SYMBOLS, Diagnostic
+from cltools.spec.call import Call
+from cltools.spec.variant import Variant
+
+# File, line and column.
+Place = tuple[str, int, int]
+
+
+class Accesses(Struct, frozen=True):
+    proved: int = 0
+    violated: int = 0
+    unproved: int = 0
+
+
+class VariantResult(Struct, frozen=True, kw_only=True):
+    variant: Variant
+    diagnostics: tuple[Diagnostic, ...] = ()
+    accesses: Accesses = Accesses()
+    # Why nothing can be said about this variant, if so.
+    not_checked: str = ""
+    # Whether that is a failure of cltools, not something about the file.
+    broke_down: bool = False
+    # The kernels that it compiles, those that its `#if`s drop, and those checked for bounds.
+    kernels: dict[str, Place] = field(default_factory=dict)
+    dropped: frozenset[str] = frozenset()
+    bounded: frozenset[str] = frozenset()
+    includes: tuple[str, ...] = ()
+    calls: tuple[Call, ...] = ()
+    # Set by `run`, with the reason for a skip.
+    status: Literal["passed", "failed", "skipped"] | None = None
+    reason: str = ""
+
+    @property
+    def has_errors(self) -> bool:
+        return any(found.severity == "error" for found in self.diagnostics)
+
+
+class Report(Struct, frozen=True):
+    # Each finding once, with the variants that it occurs in.
+    diagnostics: tuple[Diagnostic, ...]
+    variants: tuple[VariantResult, ...]
+    device: str | None = None
+
+    def exit_status(self, strict: bool = False) -> int:
+        if any(result.broke_down for result in self.variants):
+            return 2
+        if any(strict or found.severity == "error" for found in self.diagnostics):
+            return 1
+        idle = (result.not_checked or result.status == "skipped" for result in self.variants)
+        return 2 if all(idle) else 0
+
+
+def report_of(results: Iterable[VariantResult], device: str | None = None) -> Report:
+    variants = tuple(results)
+    groups: dict[object, list[tuple[str, Diagnostic]]] = {}
+    for result in variants:
+        for found in result.diagnostics:
+            subject = (found.buffer, found.access) if found.buffer else (found.message, found.help)
+            key = found.rule, found.file, found.line, found.column, subject
+            groups.setdefault(key, []).append((result.variant.id, found))
+    merged = sorted(map(_merged, groups.values()), key=lambda d: (d.file, d.line, d.column))
+    return Report(tuple(merged), variants, device)
+
+
+def _merged(group: list[tuple[str, Diagnostic]]) -> Diagnostic:
+    """The worst occurrence speaks for all, and its variant is listed first."""
+    name, worst = max(
+        group, key=lambda pair: max(pair[1].bytes_before or 0, pair[1].bytes_past or 0)
+    )
+    symbols = dict.fromkeys(symbol for _, found in group for symbol in found.symbols)
+    merged = replace(
+        worst,
+        variants=tuple(dict.fromkeys([name, *(each for each, _ in group)])),
+        symbols=tuple(symbols)[:MOST_SYMBOLS],
+    )
+    if worst.bytes_past is None:
+        return merged
+    before = max(found.bytes_before or 0 for _, found in group)
+    past = max(found.bytes_past or 0 for _, found in group)
+    return replace(merged, bytes_before=before, bytes_past=past)

@@ -1,0 +1,66 @@
+"""Arguments that several commands share."""
+
+import shlex
+from argparse import Action, ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cltools.spec.variant import Variant
+
+
+class _InOrder(Action):
+    """`-D`, `-U` and `--options` act from left to right, as they do for a compiler."""
+
+    def __call__(
+        self, parser: ArgumentParser, given: Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        given.options = [
+            *given.options,
+            shlex.quote(flag + value) if flag in ("-D", "-U") else value,
+        ]
+
+
+def add_inputs(parser: ArgumentParser, single: bool = False) -> None:
+    kinds = "a folder, a kernel file, a spec or a variants file"
+    parser.add_argument("paths", nargs=1 if single else "+", metavar="PATH", help=kinds)
+    group = parser.add_argument_group("compiler flags, added to every variant")
+    for flag, metavar, meaning in (
+        ("-D", "NAME[=VALUE]", "define a macro"),
+        ("-U", "NAME", "undefine a macro"),
+        ("--options", "STRING", "as the host passes them to clBuildProgram: --options='-DN=4'"),
+    ):
+        group.add_argument(
+            flag, dest="options", action=_InOrder, default=[], metavar=metavar, help=meaning
+        )
+    for flag, name, metavar, meaning in (
+        ("-I", "include", "DIR", "look for headers in this folder"),
+        ("--prepend", "prepend", "FILE", "put this file before the source, as the host does"),
+    ):
+        group.add_argument(
+            flag, dest=name, action="append", default=[], metavar=metavar, help=meaning
+        )
+
+
+def add_format(parser: ArgumentParser, default: str = "text") -> None:
+    parser.add_argument(
+        "--format", choices=("text", "json"), default=default, help="default: %(default)s"
+    )
+
+
+def add_reporting(parser: ArgumentParser) -> None:
+    add_format(parser)
+    parser.add_argument("--strict", action="store_true", help="make warnings fail")
+
+
+def variants_of(given: Namespace) -> tuple["Variant", ...]:
+    from cltools.spec.load import Flags, load_variants
+
+    flags = Flags(" ".join(given.options), tuple(given.include), tuple(given.prepend))
+    return load_variants(given.paths, flags)
+
+
+def compiler_flags(given: Namespace) -> list[str]:
+    """The flags again, as words for a command that reproduces a finding."""
+    options = [f"--options={' '.join(given.options)}"] if given.options else []
+    folders = [f"-I{folder}" for folder in given.include]
+    return [*options, *folders, *(f"--prepend={file}" for file in given.prepend)]

@@ -1,0 +1,45 @@
+"""Say which variants a finding occurs in, and how to look at one."""
+
+import shlex
+from collections.abc import Sequence
+
+from cltools.spec.variant import Variant
+
+_MOST_LISTED = 3
+
+
+def which_variants(affected: Sequence[Variant], siblings: Sequence[Variant]) -> str:
+    """`siblings` are all the variants of the same files, the affected ones among them."""
+    if len(affected) == len(siblings):
+        return f"in all {len(siblings)} variants"
+    share = f"in {len(affected)} of {len(siblings)} variants"
+    if condition := _condition(affected, siblings):
+        return f"{share}: all those with {condition}"
+    listed = "; ".join(variant.id for variant in affected[:_MOST_LISTED])
+    return f"{share}: {listed}" + ("; ..." if len(affected) > _MOST_LISTED else "")
+
+
+def _condition(affected: Sequence[Variant], siblings: Sequence[Variant]) -> str:
+    """A short list of axis values that selects exactly the affected variants, if there is one."""
+    wanted = {
+        axis: dict.fromkeys(variant.axes.get(axis, "") for variant in affected)
+        for axis in affected[0].axes
+    }
+
+    def is_exact(axes: Sequence[str]) -> bool:
+        selected = (all(v.axes.get(axis, "") in wanted[axis] for axis in axes) for v in siblings)
+        return sum(selected) == len(affected)
+
+    axes = sorted(wanted, key=lambda axis: -len(wanted[axis]))
+    if not is_exact(axes):
+        return ""
+    for axis in list(axes):
+        if is_exact(fewer := [other for other in axes if other != axis]):
+            axes = fewer
+    return ", ".join(f"{axis}={'|'.join(wanted[axis])}" for axis in wanted if axis in axes)
+
+
+def expand_command(variant: Variant, flags: Sequence[str]) -> str:
+    """`flags` are the command line's own, which the variant's id does not carry."""
+    chosen = [variant.origin, "--variant", variant.id] if variant.origin else [variant.file]
+    return shlex.join(["cltools", "expand", *chosen, *flags])
