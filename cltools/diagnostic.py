@@ -24,8 +24,8 @@ class Diagnostic(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What is wrong, where it was written, in which variants, and what to do.
 
     Findings of different variants merge when they share a rule, a place and a subject. The
-    subject is the buffer if there is one, else the message and help: so a message without a buffer must
-    not hold figures that differ between variants. Those go in `label` and `notes`.
+    subject is the buffer if there is one, else the message and the help. So without a buffer,
+    figures that differ between variants go in `label` and `notes`.
     """
 
     rule: str

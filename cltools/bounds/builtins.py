@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from cltools.bounds.arithmetic import clamped, limits, narrowed
-from cltools.bounds.machine import Machine
+from cltools.bounds.machine import Kind, Machine
 from cltools.bounds.state import NOWHERE, Address, Atom, Untracked, Value, choose, unknown
 from cltools.bounds.terms import Term, Terms, high, low
 from cltools.bounds.work_items import DIMENSIONS, work_item_functions
@@ -117,8 +117,8 @@ class Builtins(Machine):
         for argument, value in zip(arguments, values, strict=True):
             if isinstance(argument.type, Pointer) and isinstance(value, Address):
                 doubt = "" if overloads.touches_one_element(name) else f"{name} is not modelled"
-                kind = "read" if "_read" in name or "_load" in name else "write"
-                self.record(at, kind, value, argument.type.target.size, doubt)  # type: ignore[arg-type]
+                kind: Kind = "read" if "_read" in name or "_load" in name else "write"
+                self.record(at, kind, value, argument.type.target.size, doubt)
                 self.forget(value.region)
             elif isinstance(argument.type, Opaque) and argument.type.name.startswith("image"):
                 self.record(at, "read", NOWHERE, 0, "image coordinates are not checked")
@@ -178,7 +178,7 @@ class Builtins(Machine):
         if overloads.REINTERPRET.fullmatch(name) and lanes_of(last) == lanes_of(node.type):
             return [self.convert_atom(lane, result) for lane in operands[0]]
         if name in _INTEGER_FUNCTIONS:
-            return [self._integer(name, result, *row) for row in zip(*operands, strict=True)]  # type: ignore[arg-type]
+            return [self._integer(name, result, *row) for row in zip(*operands, strict=True)]
         return None
 
     def _integer(self, name: str, type: Scalar, *operands: Term) -> Atom:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from cltools.bounds.arithmetic import limits, narrowed
 from cltools.bounds.expressions import Expressions
 from cltools.bounds.state import Address, Cell, Region, State, merge, number_type
-from cltools.bounds.terms import Node, Term, conjuncts, high, is_exact, leaves, linear, newest
+from cltools.bounds.terms import Node, Term, conjuncts, high, is_exact, linear, needs_input, newest
 from cltools.semantics import typed
 from cltools.spec.variant import Launch
 
@@ -156,7 +156,7 @@ class Loops(Expressions, ABC):
                 if newest(step) < began:
                     steps[key] = step
                 else:
-                    loses_values |= all(each.role != "input" for each in leaves(number))
+                    loses_values |= not needs_input(number)
         guess = self._guess_limit(test, blurred, steps)
         summary = Summary(steps, strays, guess, leaves_early, loses_values)
         return summary if self._stops_by(node, summary) else summary._replace(limit=None)
@@ -298,7 +298,7 @@ def _number(cell: Cell) -> Term | None:
 
 
 def _differences(head: State, end: State) -> dict[Key, tuple[Cell, Cell | None]]:
-    found = {}
+    found: dict[Key, tuple[Cell, Cell | None]] = {}
     for region, cells in head.memory.items():
         later = end.memory.get(region, {})
         if later is not cells:

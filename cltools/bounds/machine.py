@@ -20,7 +20,7 @@ from cltools.bounds.state import (
     overwritten,
     unknown,
 )
-from cltools.bounds.terms import Role, Term, Terms, is_exact, linear
+from cltools.bounds.terms import Role, Term, Terms, linear, needs_input
 from cltools.semantics import typed
 from cltools.semantics.types import (
     BOOL,
@@ -148,7 +148,7 @@ class Machine:
             self.state.memory[region] = overwritten(cells, offset, type.size, as_cells(value, type))
         elif region is None or region.tracked:
             stored = [cell.value for cell in as_cells(value, type).values()]
-            self.losses += any(isinstance(each, Term) and is_exact(each) for each in stored)
+            self.losses += any(isinstance(each, Term) and not needs_input(each) for each in stored)
             self.forget(region)
 
     def forget(self, region: Region | None) -> None:

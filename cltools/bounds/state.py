@@ -95,8 +95,10 @@ def merge(terms: Terms, states: list[State]) -> State:
         shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
         ours, theirs = (terms.all(state.path[shared:]) for state in (merged, other))
         memory = {
-            region: _merge_cells(terms, ours, cells, other.memory.get(region, {}))
-            for region, cells in ({region: {} for region in other.memory} | merged.memory).items()
+            region: _merge_cells(
+                terms, ours, merged.memory.get(region, {}), other.memory.get(region, {})
+            )
+            for region in merged.memory | other.memory
         }
         merged = State(memory, merged.path[:shared]).assuming(terms.any([ours, theirs]))
     return merged

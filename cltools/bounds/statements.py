@@ -107,7 +107,7 @@ class Evaluator(Loops):
                 self.branch(
                     self.test(node.test),
                     lambda: self.execute(node.then),
-                    lambda: otherwise and self.execute(otherwise),
+                    lambda: self.execute(otherwise) if otherwise else None,
                 )
             case typed.Loop():
                 entry = self.state.assuming(1)

@@ -73,6 +73,10 @@ def is_exact(term: Term) -> bool:
     return all(leaf.role == "index" for leaf in leaves(term))
 
 
+def needs_input(term: Term) -> bool:
+    return any(leaf.role == "input" for leaf in leaves(term))
+
+
 def linear(term: Term) -> tuple[int, dict[Node, int]]:
     """The constant, and each other part with its coefficient."""
     if isinstance(term, int):
@@ -182,7 +186,7 @@ class Terms:
         return self._node("mod", (term, modulus), 0, modulus - 1, [term])
 
     def unwrapped(self, term: Term, bits: int) -> Term:
-        """A term equal to `term` modulo 2**bits, without the wraps that make no difference there."""
+        """`term` without the wraps that make no difference modulo 2**bits."""
         constant, coefficients = linear(term)
         if not any(node.op == "wrap" for node in coefficients):
             return term

@@ -32,7 +32,7 @@ def _dispatch(words: Sequence[str]) -> int:
     for name, command in _COMMANDS.items():
         listing.add_parser(name, help=command.__doc__)
     parser.parse_args(words)
-    parser.error("the command comes first")
+    raise UsageError("the command comes first (see `cltools --help`)")
 
 
 def _glued(words: Sequence[str]) -> list[str]:

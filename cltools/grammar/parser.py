@@ -9,8 +9,9 @@ When the grammar refuses an item, names near the failure are tried as types. Tha
 still fails becomes one `Unparsed` node, and the next item starts afresh.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from lark.exceptions import UnexpectedToken
@@ -85,7 +86,7 @@ class Parser:
     ) -> tree.Node:
         if blocks and blocks[-1][1] == len(texts):
             return tree.Unparsed(
-                blocks[-1][0], "this `{` is never closed", (), frozenset(texts), ()
+                blocks[-1][0], "this `{` is never closed", (), None, frozenset(texts), ()
             )
         terminals = list(self._classify(texts, dict(blocks), types))
         guessed: list[Terminal] = []
@@ -168,14 +169,23 @@ class Parser:
             at, message = rest[0].at, f"expected `{missing}` before `{rest[0].text}`"
         else:
             at, message = rest[0].at, f"unexpected `{rest[0].text}`"
-        near = [*guessed, *read[-1:], *rest[:1], *_open_callee(read), terminals[0]]
+        declared = {
+            word.at for before, word in pairwise(terminals) if before.type.startswith("TYPE_")
+        }
+        callee = [word for word in _open_callee(read) if word.at not in declared]
+        near = [*guessed, *read[-1:], *rest[:1], *callee, terminals[0]]
         return tree.Unparsed(
             at,
             message or "the code ends in the middle of this statement",
-            tuple(tree.Name(word.at, word.text) for word in near if "NAME" in word.type),
+            _names(word for word in near if word.at not in declared),
+            next(iter(_names(callee)), None),
             frozenset(word.text for word in terminals if word.type == "NAME"),
             tuple(word.block for word in terminals if word.block),
         )
+
+
+def _names(terminals: Iterable[Terminal]) -> tuple[tree.Name, ...]:
+    return tuple(tree.Name(word.at, word.text) for word in terminals if "NAME" in word.type)
 
 
 def _literal_kind(text: str) -> str:

@@ -243,6 +243,8 @@ class Unparsed(Node, frozen=True):
     message: str
     # Names that would explain the failure if they turned out to be undefined macros.
     suspects: tuple[Name, ...]
+    # The name whose arguments it failed in, if any.
+    callee: Name | None
     # Every name in it. It may have declared any of them.
     names: frozenset[str]
     blocks: tuple[Block, ...]

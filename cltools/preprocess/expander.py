@@ -166,7 +166,7 @@ def _follows_defined(output: list[Token]) -> bool:
 
 
 def _stringify(tokens: list[Token]) -> str:
-    words = []
+    words: list[str] = []
     for token in tokens:
         text = token.text
         if text[0] in "\"'":

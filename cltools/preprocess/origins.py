@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from cltools.diagnostic import BUILT_IN, COMMAND_LINE, MOST_SYMBOLS, Diagnostic, Frame, Severity
+from cltools.language.names import looks_like_macro
 from cltools.preprocess.tokens import Token
 
 
@@ -26,8 +27,12 @@ def position(token: Token) -> tuple[int, int]:
     return token.source.position(token.offset)
 
 
-def place(token: Token) -> str:
-    return f"{token.source.path}:{position(token)[0]}"
+def place(token: Token, beside: Token | None = None) -> str:
+    """`file:line`, or only the line for a reader who is looking at `beside` in the same file."""
+    line = position(token)[0]
+    if beside and beside.source is token.source:
+        return f"line {line}"
+    return f"{token.source.path}:{line}" if line else token.source.path
 
 
 def frames(token: Token) -> tuple[Frame, ...]:
@@ -45,6 +50,19 @@ def pasted_pieces(token: Token) -> Iterator[Token]:
         yield token
     for part in token.parts:
         yield from pasted_pieces(part)
+
+
+def unexpanded_pieces(token: Token, macros: frozenset[str]) -> list[Token]:
+    """The macro arguments pasted into `token` that were surely meant to expand first."""
+    pieces = []
+    for part in token.parts:
+        is_argument = part.via is not token.via and not part.text.startswith("_")
+        is_unknown = part.text not in macros and not options_behind(part)
+        if part.parts:
+            pieces += unexpanded_pieces(part, macros)
+        elif is_argument and is_unknown and looks_like_macro(part.text):
+            pieces.append(part)
+    return pieces
 
 
 def options_behind(token: Token) -> list[str]:

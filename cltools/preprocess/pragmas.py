@@ -1,4 +1,4 @@
-"""Take pragmas out of the token stream: they can stand anywhere, and the grammar has no use for them."""
+"""Take pragmas out of the tokens: they can stand anywhere, and the grammar has no use for them."""
 
 import re
 

@@ -21,8 +21,7 @@ class Calls(Initializers, ABC):
         name = callee.text if isinstance(callee, tree.Name) else ""
         symbol = self.scopes.lookup(name)
         overloads = symbol if isinstance(symbol, list) else []
-        is_excused = isinstance(symbol, typed.Variable) and symbol.type is ERROR
-        built_in = is_builtin(name) and (symbol is None or is_excused or bool(overloads))
+        built_in = is_builtin(name) and (symbol is None or bool(overloads))
         if not overloads and not built_in:
             return self._uncallable(node, name)
         arguments = tuple(as_value(self.expression(argument)) for argument in node.arguments)

@@ -19,7 +19,11 @@ from cltools.semantics.types import (
 
 
 class Mismatch(Exception):
-    """The types do not fit. The message says how."""
+    """The types do not fit. The message says how, and `at` where, if not at the whole node."""
+
+    def __init__(self, message: str, at: int | None = None) -> None:
+        super().__init__(message)
+        self.at = at
 
 
 def integer_value(expression: typed.Expression) -> int | None:

@@ -1,6 +1,7 @@
 """Type expressions."""
 
 from abc import ABC, abstractmethod
+from itertools import accumulate
 
 from msgspec.structs import replace
 
@@ -49,7 +50,7 @@ class Expressions(Calls, ABC):
         try:
             return self._typed(node)
         except Mismatch as mismatch:
-            return self.scopes.fault(node.at, str(mismatch))
+            return self.scopes.fault(mismatch.at or node.at, str(mismatch))
 
     def _typed(self, node: tree.Node) -> Expression:
         at = node.at
@@ -106,6 +107,9 @@ class Expressions(Calls, ABC):
                 result = last.expression if isinstance(last, typed.Evaluate) else None
                 return typed.StatementExpression(at, result.type if result else VOID, block)
         raise Mismatch("a value is needed here")
+
+    def is_known(self, name: str) -> bool:
+        return self.scopes.lookup(name) is not None or name in _PREDECLARED or is_builtin(name)
 
     def _name(self, node: tree.Name) -> Expression:
         at, name = node.at, node.text
@@ -170,7 +174,9 @@ def _vector_literal(at: int, type: Type, parts: tuple[Expression, ...]) -> Expre
         return Invalid(at, ERROR)
     widths = [types.lanes_of(part.type) for part in parts]
     if sum(widths) != type.lanes:
-        raise Mismatch(f"`{type}` has {type.lanes} lanes, but is given {sum(widths)}")
+        ends = zip(parts, accumulate(widths), strict=True)
+        surplus = next((part.at for part, end in ends if end > type.lanes), None)
+        raise Mismatch(f"`{type}` has {type.lanes} lanes, but is given {sum(widths)}", surplus)
     wanted = (types.with_lanes(type.element, width) for width in widths)
     return typed.VectorLiteral(at, type, tuple(map(convert, parts, wanted)))
 

@@ -26,7 +26,7 @@ class Initializers(Declarators, ABC):
                 return typed.Aggregate(node.at, type, tuple(entries))
             return convert(as_value(self.expression(node)), type)
         except Mismatch as mismatch:
-            return self.scopes.fault(node.at, str(mismatch))
+            return self.scopes.fault(mismatch.at or node.at, str(mismatch))
 
     def _fill(self, node: tree.Node, type: Type, offset: int, entries: Entries) -> int:
         """Add the entries of one pair of braces, and return how many parts they reach."""
@@ -65,6 +65,10 @@ class Initializers(Declarators, ABC):
             else:
                 entries.append((offset, convert(value, type)))
             break
+        else:
+            # Compilers only warn of a surplus for an array or a struct.
+            if isinstance(whole := cursor[-1][0], Vector):
+                raise Mismatch(f"`{whole}` has {whole.lanes} lanes, but is given more", element.at)
         _advance(cursor, width)
 
     def _designate(self, path: tuple[tree.Node, ...], type: Type, offset: int) -> Cursor:

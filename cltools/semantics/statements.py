@@ -8,7 +8,6 @@ from cltools.semantics import operators, typed
 from cltools.semantics.conversions import Mismatch, convert, integer_value
 from cltools.semantics.declarators import Attributes
 from cltools.semantics.expressions import Expressions
-from cltools.semantics.overloads import is_builtin
 from cltools.semantics.program import Program
 from cltools.semantics.scopes import Scopes
 from cltools.semantics.types import (
@@ -82,18 +81,22 @@ class _Statements(Expressions):
         at = node.at
         match node:
             case tree.Evaluate(expression=expression):
-                return typed.Evaluate(at, expression and self.value(expression))
+                return typed.Evaluate(at, self.value(expression) if expression else None)
             case tree.Declaration():
                 return self._declaration(node)
             case tree.Block():
                 return self.block(node)
             case tree.If():
                 test, then = self._test(node.test), self._statement(node.then)
-                return typed.If(at, test, then, node.otherwise and self._statement(node.otherwise))
+                return typed.If(
+                    at, test, then, self._statement(node.otherwise) if node.otherwise else None
+                )
             case tree.Loop():
                 return self._loop(node)
             case tree.Return():
-                return typed.Return(at, node.value and self._converted(node.value, self._result))
+                return typed.Return(
+                    at, self._converted(node.value, self._result) if node.value else None
+                )
             case tree.Jump():
                 return typed.Jump(at, node.keyword)
             case tree.Switch():
@@ -101,7 +104,7 @@ class _Statements(Expressions):
                 value = convert(value, promoted(value.type)) if is_integer(value.type) else value
                 return typed.Switch(at, value, self._statement(node.body))
             case tree.Case():
-                label = node.value and self.value(node.value)
+                label = self.value(node.value) if node.value else None
                 return typed.Case(at, label, self._statement(node.statement))
             case tree.Unparsed():
                 self._unparsed(node)
@@ -127,15 +130,15 @@ class _Statements(Expressions):
             ).type is not ERROR:
                 self.scopes.fault(node.at, "expected a name before this loop", "syntax-error")
         with self.scopes.nested():
-            start = node.start and self._statement(node.start)
-            test = node.test and self._test(node.test)
-            step = node.step and self.value(node.step)
+            start = self._statement(node.start) if node.start else None
+            test = self._test(node.test) if node.test else None
+            step = self.value(node.step) if node.step else None
             return typed.Loop(
                 node.at, start, test, step, self._statement(node.body), node.tests_first
             )
 
     def _may_be_macro(self, name: tree.Name) -> bool:
-        return looks_like_macro(name.text) and self.scopes.lookup(name.text) is None
+        return looks_like_macro(name.text) and not self.is_known(name.text)
 
     def _unparsed(self, node: tree.Unparsed) -> None:
         suspect = next(filter(self._may_be_macro, node.suspects), None)
@@ -143,10 +146,12 @@ class _Statements(Expressions):
             self.scopes.missing(suspect.at, suspect.text)
         else:
             self.scopes.fault(node.at, node.message, "syntax-error")
+            if node.callee and not self.is_known(node.callee.text):
+                self.scopes.missing(node.callee.at, node.callee.text)
         # Names spelt like macros stay open to blame: each is a cause of its own.
         self.scopes.excuse(
             frozenset(
-                name for name in node.names if not (looks_like_macro(name) or is_builtin(name))
+                name for name in node.names if not (looks_like_macro(name) or self.is_known(name))
             )
         )
         result, self._result = self._result, ERROR

@@ -20,7 +20,7 @@ RULE = "unproved-access"
 def unproved_access(access: Access, verdict: Unproved, tokens: tuple[Token, ...]) -> Diagnostic:
     region = access.address.region
     subject = f"this {access.kind}" + (f" of `{region.name}`" if region else "")
-    advice = "clamp the index, or test it against the size" if region and not access.doubt else ""
+    advice = "clamp the index or test it against the size" if region and not access.doubt else ""
     if verdict.needs_input:
         advice = f"give that buffer `values` or a `range`, or {advice}"
     return finding(

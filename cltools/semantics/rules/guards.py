@@ -7,19 +7,8 @@ from cltools.preprocess.expansion import Decision, Expansion
 from cltools.preprocess.origins import place
 from cltools.preprocess.tokens import Token
 
-_NOT_TYPES = (
-    "return",
-    "else",
-    "case",
-    "goto",
-    "do",
-    "defined",
-    "ifdef",
-    "ifndef",
-    "if",
-    "elif",
-    "undef",
-)
+_NOT_TYPES = re.compile("return|else|case|goto|do|defined|(el)?if(n?def)?|undef")
+_MACRO_NAMED_KERNEL = re.compile(r"kernel\s+void\s+(\w+)\s*\([^;{}*]*?\)\s*\(")
 
 
 class Hidden(NamedTuple):
@@ -27,14 +16,14 @@ class Hidden(NamedTuple):
     decision: Decision
     is_macro: bool
 
-    def note(self) -> str:
+    def condition(self, beside: Token) -> str:
         decision = self.decision
-        verb = "defined" if self.is_macro else "declared"
-        outcome = "true, and it is in a later arm" if decision.taken else "false"
-        return (
-            f"{self.declaration.text} is {verb} at {place(self.declaration)}, but `{decision}`"
-            f" at {place(decision.directive.anchor)} is {outcome}"
-        )
+        outcome = "true, which drops the arms after it" if decision.taken else "false"
+        return f"`{decision}` at {place(decision.directive.anchor, beside)} is {outcome}"
+
+    def note(self, beside: Token) -> str:
+        name, verb = self.declaration, "defined" if self.is_macro else "declared"
+        return f"{name.text} is {verb} at {place(name, beside)}, but {self.condition(beside)}"
 
 
 def hidden_declarations(name: str, expansion: Expansion) -> list[Hidden]:
@@ -47,11 +36,21 @@ def hidden_declarations(name: str, expansion: Expansion) -> list[Hidden]:
         for match in use.finditer(source.code, start, end):
             before = source.code[max(start, match.start() - 80) : match.start()]
             ending = re.search(r"(?:([\w$]+)\s+|(\))\s+|[\w$]\s+\*+\s*)\Z", before)
-            if ending and ending[1] not in _NOT_TYPES:
+            if ending and not _NOT_TYPES.fullmatch(ending[1] or ""):
                 token = Token(name, True, source, match.start())
                 found.append(Hidden(token, decision, ending[1] == "define"))
                 break
     return found
+
+
+def hidden_macro_named_kernels(expansion: Expansion) -> list[Hidden]:
+    """Dropped kernels whose name a macro makes, as in `kernel void NAME(OP)(...)`."""
+    return [
+        Hidden(Token(match[1], True, source, match.start(1)), decision, False)
+        for decision in expansion.decisions
+        for source in [decision.directive.source]
+        if (match := _MACRO_NAMED_KERNEL.search(source.code, *decision.hidden))
+    ]
 
 
 def guard_advice(causes: tuple[str, ...], expansion: Expansion) -> str:

@@ -15,7 +15,7 @@ from cltools.diagnostic import Diagnostic
 from cltools.language.keywords import FLOAT_TYPES, INTEGER_TYPES, VECTOR_WIDTHS
 from cltools.language.names import looks_like_macro
 from cltools.preprocess.expansion import Expansion
-from cltools.preprocess.origins import finding, options_behind, place, written
+from cltools.preprocess.origins import finding, options_behind, place, unexpanded_pieces, written
 from cltools.preprocess.tokens import Token
 from cltools.semantics.overloads import is_builtin
 from cltools.semantics.program import Program, UndeclaredUse
@@ -29,7 +29,7 @@ def undefined_symbols(program: Program, expansion: Expansion) -> Iterator[Diagno
     uses: dict[str, list[tuple[Token, UndeclaredUse]]] = {}
     for use in program.undeclared:
         token = expansion.tokens[use.index]
-        for cause in _unexpanded_pieces(token, expansion) or [token]:
+        for cause in unexpanded_pieces(token, expansion.macros) or [token]:
             uses.setdefault(cause.text, []).append((cause, use))
     for same_cause in uses.values():
         cause, use = same_cause[0]
@@ -45,19 +45,6 @@ def undefined_symbols(program: Program, expansion: Expansion) -> Iterator[Diagno
             notes=(*notes, *_other_places([each for each, _ in same_cause])),
             help=advice,
         )
-
-
-def _unexpanded_pieces(token: Token, expansion: Expansion) -> list[Token]:
-    """The macro arguments pasted into `token` that were surely meant to expand first."""
-    pieces = []
-    for part in token.parts:
-        inner = _unexpanded_pieces(part, expansion)
-        is_argument = part.via is not token.via
-        is_unknown = part.text not in expansion.macros and not options_behind(part)
-        if not inner and is_argument and is_unknown and looks_like_macro(part.text):
-            inner = [part] if not (part.parts or part.text.startswith("_")) else []
-        pieces += inner
-    return pieces
 
 
 def _label(cause: Token, token: Token) -> str:
@@ -91,7 +78,7 @@ def _explain(
             advice = f"{advice}, or pass -D{name}=<value>" if advice else _from_host(cause, token)
         elif advice:
             advice += ", or put this use under the same condition"
-        return [*causes], [nearest.note()], advice
+        return [*causes], [nearest.note(site)], advice
     if cause is not token:
         return [token.text], [], _from_host(cause, token)
     if options := list(dict.fromkeys(options_behind(token))):
@@ -101,7 +88,11 @@ def _explain(
     if not looks_like_macro(name):
         if elsewhere := program.declared.get(name):
             closest = expansion.tokens[min(elsewhere, key=lambda index: abs(index - use.index))]
-            return [], [], f"the {name} declared at {place(written(closest))} is not in scope here"
+            return (
+                [],
+                [],
+                f"the {name} declared at {place(written(closest), site)} is not in scope here",
+            )
         if use.similar and not token.parts:
             return [], [], f"did you mean {use.similar[0]}? If not, pass -D{name}=<value>"
     if token.parts and not looks_like_macro(name):
@@ -119,7 +110,7 @@ def _from_host(cause: Token, token: Token) -> str:
 
 
 def _other_places(uses: list[Token]) -> list[str]:
-    _, *others = dict.fromkeys(place(written(use)) for use in uses)
+    _, *others = dict.fromkeys(place(written(use), written(uses[0])) for use in uses)
     if not others:
         return []
     more = len(others) - _MOST_PLACES_LISTED

@@ -1,0 +1,161 @@
+"""Seeded random functions whose `TOUCH(n, index)` statements stand for memory accesses.
+
+Only unsigned arithmetic can overflow in them, so that every compiler agrees on what they do.
+"""
+
+import random
+
+SITES = 3
+PARAMETERS = "int n, global const int *data"
+PRELUDE = """
+typedef struct { int first; uint second; int *target; } Pair;
+constant int TABLE[6] = {3, -1, 4, 1, [5] = 9};
+int halved(int x) { if (x < 0) return -1; for (int i = 0; i < 4; i++) if (x < 3 * i) return i; return x / 2; }
+void bump(int *x, int by) { if (by & 1) *x += by; else (*x)--; }
+Pair paired(int x, int *target) { Pair p = {.second = x, .target = target}; p.first = x + 1; return p; }
+"""  # noqa: E501
+
+
+class Generator:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.counters = []
+        self.names = 0
+        self.loops = 0
+        self.site = 0
+
+    def pick(self, *choices):
+        return self.random.choice(choices)()
+
+    def small(self, least=1, most=6):
+        return self.random.randint(least, most)
+
+    def variable(self):
+        return self.random.choice(["a", "b", "c", "v.x", "v.y", "t[0]", "t[2]", "p.first"])
+
+    def atom(self):
+        ids = ["global_id(0)", "global_id(0)", "global_id(1)", "local_id(0)", "group_id(0)"]
+        return self.pick(
+            lambda: f"(int)get_{self.random.choice(ids)}",
+            lambda: str(self.small(0, 9)),
+            self.variable,
+            self.variable,
+            lambda: self.random.choice(self.counters or ["n"]),
+            lambda: self.random.choice(self.counters or ["(int)get_local_size(0)"]),
+        )
+
+    def number(self, depth=2):
+        if depth == 0 or self.random.random() < 0.2:
+            return self.atom()
+        x, y, k = self.number(depth - 1), self.number(depth - 1), self.small()
+        if self.random.random() < 0.04:
+            return self.random.choice(
+                [
+                    f"({x} % 9 * ({y} % 9))",
+                    f"({x} ^ {y})",
+                    f"data[{x} & 7]",
+                    f"({x} % ({y} & 3 | 1))",
+                ]
+            )
+        return self.random.choice(
+            [
+                *[f"({x} + {y})", f"({x} - {y})", f"({x} % 50 * {k})"] * 3,
+                *[f"({x} / {k})", f"({x} / -{k})", f"({x} % {k})", f"({x} >> {k % 3})"],
+                *[f"({x} & {self.random.choice([1, 3, 6, 12, -4, -1])})", f"({x} | {k % 4})"],
+                *[f"min({x}, {y})", f"max({x}, {y})", f"clamp({x}, -{k}, 7)", f"(int)abs({x})"],
+                *[f"(int)(uchar){x}", f"(int)(char)({x} % 9 * 40)", f"(int)((uint){x} / {k}u % 11u)"],
+                *[f"(~{x})", f"(int)convert_uchar_sat({x})", f"halved({x})", f"mad24({x} % 9, {k}, 1)"],
+                f"({self.condition(depth - 1)} ? {x} : {y})",
+                f"select({x}, {y}, (int){self.condition(depth - 1)})",
+                f"select((int2)({x}), v, v > (int2)({y}, {k})).y",
+                f"((int2)({x}, {y}) < v).s{k % 2}",
+                *[f"TABLE[(uint){x} % 6]", f"t[{x} & 1]", f"(int)(paired({x}, &a).second % 7)"],
+            ]
+        )
+
+    def condition(self, depth=1):
+        x, y = self.number(depth), self.number(depth)
+        relation = self.random.choice(["<", "<=", ">", ">=", "==", "!="])
+        if depth and self.random.random() < 0.3:
+            joint = self.random.choice(["&&", "||", "&& !"])
+            return f"({self.condition(0)} {joint} {self.condition(0)})"
+        return f"({self.random.choice(['', '', '', '(uint)'])}{x} {relation} {y})"
+
+    def touch(self):
+        if self.site == SITES:
+            return self.assignment()
+        self.site += 1
+        return f"TOUCH({self.site - 1}, {self.number()});"
+
+    def assignment(self):
+        target = self.variable()
+        return self.pick(
+            lambda: f"{target} = {self.number()} % 100;",
+            lambda: f"{target} += {self.small()};",
+            lambda: f"{target}--;",
+            lambda: f"bump({self.random.choice(['&a', '&t[2]', 'p.target'])}, {self.small()});",
+            lambda: f"t[{self.number(1)} & 1] = {self.number(1)} % 100;",
+            lambda: "v = v.yx + 1;",
+            lambda: f"p = paired({self.number(1)} % 100, &{self.random.choice('bbc')});",
+        )
+
+    def jump(self):
+        words = ["return", *["break", "continue"] * 2 * bool(self.loops)]
+        return f"if {self.condition()} {self.random.choice(words)};"
+
+    def loop(self, depth):
+        self.names += 1
+        i, step = f"i{self.names}", self.small(1, 3)
+        start, end = f"{self.number(1)} % 5", f"{self.number(1)} % 8"
+        opening, closing = self.random.choice(
+            [
+                (f"for (int {i} = 0; {i} < {self.small()}; {i}++)", ""),
+                (f"for (int {i} = {start}; {i} < {end}; {i} += {step})", ""),
+                (f"for (int {i} = {end}; {i} >= {start} && {i} > -3; {i} -= {step})", ""),
+                (f"for (int {i} = get_local_id(0); {i} < 90; {i} += get_local_size(0) / 4)", ""),
+                (f"for (int {i} = 16; {i} > 0; {i} >>= 1)", ""),
+                (f"for (uchar {i}_ = 250, {i}_n = 0; {i}_ != 4; {i}_ += 2, {i}_n++)", ""),
+                (f"for (int {i} = 0; {i} != {2 * step}; {i} += 2)", ""),
+                (f"int {i} = {start}; while ({i}++ < 4)", ""),
+                (f"int {i} = {start}; do", f"while (++{i} < {end});"),
+            ]
+        )
+        self.counters.append(f"(int){i}_" if "uchar" in opening else i)
+        self.loops += 1
+        body = self.block(depth - 1)
+        self.loops -= 1
+        self.counters.pop()
+        return f"{{ {opening} {body} {closing} }}"
+
+    def switch(self, depth):
+        first, second, third = (self.block(depth - 1) for _ in range(3))
+        last = self.random.choice(["default", "case -1"])
+        value = f"{self.number(1)} % 4"
+        return f"switch ({value}) {{ case 0: {first} case 1: case 3: {second} break; {last}: {third} }}"
+
+    def statement(self, depth):
+        simple = [self.touch, self.assignment, self.assignment]
+        if depth == 0:
+            return self.pick(*simple)
+        return self.pick(
+            *simple,
+            self.jump,
+            lambda: f"if {self.condition()} {self.block(depth - 1)}",
+            lambda: f"if {self.condition()} {self.block(depth - 1)} else {self.block(depth - 1)}",
+            lambda: self.loop(depth),
+            lambda: self.loop(depth),
+            lambda: self.switch(depth) if self.random.random() < 0.4 else self.jump(),
+        )
+
+    def block(self, depth):
+        return "{\n" + "\n".join(self.statement(depth) for _ in range(self.small(1, 3))) + "\n}"
+
+    def body(self):
+        start = """
+            int a = get_global_id(0), b = 2, c = n, t[3] = {1, a};
+            int2 v = (int2)(a, 3);
+            Pair p = paired(1, &b);
+        """
+        statements = [self.statement(2) for _ in range(self.small(1, 3))]
+        statements += [self.touch() for _ in range(SITES - self.site)]
+        return "{" + start + "\n".join(statements) + "\n}"

@@ -1,0 +1,37 @@
+import os
+import shutil
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CLTOOLS_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+def oracle(*names):
+    found = next(filter(None, map(shutil.which, names)), None)
+    if found is None:
+        pytest.skip(f"{names[0]} is not installed, and this test uses it as an oracle")
+    return found
+
+
+@pytest.fixture(scope="session")
+def clang():
+    """The command that compiles OpenCL C for the default profile."""
+    return [oracle("clang-15"), "-x", "cl", "-cl-std=CL1.2", "-target", "spir64"]
+
+
+@pytest.fixture(scope="session")
+def oclgrind():
+    return oracle("oclgrind-kernel")
+
+
+def pytest_sessionfinish(session):
+    """CI installs every oracle, so a skip there is a test that silently stopped running."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CLTOOLS_TEST_NO_SKIPS") and reporter.stats.get("skipped"):
+        reporter.write_line("\nCLTOOLS_TEST_NO_SKIPS is set, and tests were skipped")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
