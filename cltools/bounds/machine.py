@@ -101,7 +101,9 @@ class Machine:
         if variable not in self._regions:
             tracked = variable.space in ("private", "constant")
             size = variable.type.size if _is_sized(variable.type) else None
-            self._regions[variable] = Region(variable.name, variable.space, size, tracked)
+            self._regions[variable] = Region(
+                variable.name, variable.space, size, tracked, variable.address_taken
+            )
         return self._regions[variable]
 
     def initialise(self, variable: typed.Variable, value: Value | None) -> None:
@@ -154,7 +156,7 @@ class Machine:
     def forget(self, region: Region | None) -> None:
         """Something unknown was written somewhere in `region`, or, for None, anywhere."""
         for each in [region] if region else list(self.state.memory):
-            if each.space == "private":
+            if each.space == "private" and each.reachable:
                 self.state.memory[each] = {}
 
     def _load_cell(self, region: Region, cells: Cells, offset: Term, type: Type) -> Atom:

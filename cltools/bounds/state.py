@@ -23,6 +23,8 @@ class Region:
     size: int | None
     # Whether `State` holds its contents. Memory that other work-items can write is never held.
     tracked: bool
+    # Whether any pointer can lead to it.
+    reachable: bool = True
 
 
 class Address(NamedTuple):

@@ -15,7 +15,7 @@ def execute(given: Namespace) -> int:
     from cltools.api.check import check
     from cltools.api.processes import usable_cores
     from cltools.cli.output import finish
-    from cltools.report.summary import check_line
+    from cltools.report.summary import check_summary
 
     report = check(variants_of(given), use_cache=not given.no_cache, processes=usable_cores())
-    return finish(report, given, check_line)
+    return finish(report, given, check_summary)

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from cltools.api.results import Report
 from cltools.cli.arguments import compiler_flags
@@ -17,7 +17,7 @@ def print_findings(report: Report, given: Namespace, stderr: bool = False) -> No
         console.print(finding)
 
 
-def finish(report: Report, given: Namespace, *closing_lines: Callable[[Report], str]) -> int:
+def finish(report: Report, given: Namespace, *summaries: Callable[[Report], Iterable[str]]) -> int:
     """Print the report, and return the exit status."""
     from cltools.report.summary import gaps
     from cltools.report.text import printable
@@ -31,6 +31,7 @@ def finish(report: Report, given: Namespace, *closing_lines: Callable[[Report], 
     else:
         if report.diagnostics:
             print_findings(report, given)
-        for line in (*gaps(report), *(closing(report) for closing in closing_lines)):
-            print(printable(line))
+        for summary in (gaps, *summaries):
+            for line in summary(report):
+                print(printable(line))
     return report.exit_status(given.strict)

@@ -26,7 +26,7 @@ def execute(given: Namespace) -> int:
     from cltools.api.run import run
     from cltools.cli.output import finish
     from cltools.report.progress import progress_bar
-    from cltools.report.summary import check_line, run_line
+    from cltools.report.summary import check_summary, run_summary
 
     variants = variants_of(given)
     with progress_bar("Running") as on_progress:
@@ -38,4 +38,4 @@ def execute(given: Namespace) -> int:
             processes=usable_cores(),
             on_progress=on_progress,
         )
-    return finish(report, given, *([] if given.no_check else [check_line]), run_line)
+    return finish(report, given, *([] if given.no_check else [check_summary]), run_summary)

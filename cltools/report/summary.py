@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from cltools.api.results import Report
+from cltools.api.results import Report, VariantResult
 from cltools.report.text import counted
 
 
@@ -18,43 +18,45 @@ def gaps(report: Report) -> Iterator[str]:
         yield f"skipped {counted(number, 'variant')}: {reason}"
 
 
-def check_line(report: Report) -> str:
+def check_summary(report: Report) -> Iterator[str]:
     checked = [result for result in report.variants if not result.not_checked]
-    kernels = {(r.variant.file, name) for r in checked for name in r.kernels}
+    kernels = {(result.variant.file, name) for result in checked for name in result.kernels}
     files = {result.variant.file for result in checked}
     severities = Counter(found.severity for found in report.diagnostics)
     failed = sum(result.has_errors for result in checked)
-    line = (
+    yield (
         f"Checked {counted(len(checked), 'variant')} of {counted(len(kernels), 'kernel')}"
         f" in {counted(len(files), 'file')}: {counted(severities['error'], 'error')}"
         + (f" in {counted(failed, 'variant')}" if failed else "")
         + f", {counted(severities['warning'], 'warning')}."
     )
-    if any(result.bounded for result in checked):
-        proved, violated, unproved = (
-            sum(getattr(result.accesses, verdict) for result in checked)
-            for verdict in ("proved", "violated", "unproved")
+    if counts := [result.accesses for result in checked if result.bounded]:
+        yield (
+            f"Accesses: {sum(each.proved for each in counts)} proved,"
+            f" {sum(each.violated for each in counts)} violated,"
+            f" {sum(each.unproved for each in counts)} unproved."
         )
-        line += f" Accesses: {proved} proved, {violated} violated, {unproved} unproved."
-    unbounded = Counter(
-        (r.variant.file, name) for r in checked for name in r.kernels.keys() - r.bounded
-    )
+    if left := "; ".join(_not_checked(checked, len(report.variants) - len(checked))):
+        yield f"Not checked: {left}."
+
+
+def _not_checked(checked: list[VariantResult], others: int) -> Iterator[str]:
+    compiled = {(r.variant.file, name) for r in checked for name in r.kernels}
     bounded = {(r.variant.file, name) for r in checked for name in r.bounded}
-    dropped = {(r.variant.file, name) for r in checked for name in r.dropped} - kernels
-    stopped = sum(result.has_errors and not result.bounded for result in checked)
-    left = {
-        f"bounds of {counted(len(unbounded.keys() - bounded), 'kernel')}": unbounded.keys()
-        - bounded,
-        f"bounds in {counted(stopped, 'failed variant')}": stopped and bounded,
-        f"{counted(len(dropped), 'kernel')} that no variant compiles": dropped,
-        counted(len(report.variants) - len(checked), "variant"): len(report.variants)
-        - len(checked),
-    }
-    missing = "; ".join(text for text, applies in left.items() if applies)
-    return f"{line} Not checked: {missing}." if missing else line
+    if unbounded := compiled - bounded:
+        yield f"bounds of {counted(len(unbounded), 'kernel')}"
+    bounded_files = {file for file, _ in bounded}
+    missed = [r for r in checked if not r.bounded and r.variant.file in bounded_files]
+    for kind, has_errors in (("failed variant", True), ("unlaunched variant", False)):
+        if number := sum(result.has_errors == has_errors for result in missed):
+            yield f"bounds in {counted(number, kind)}"
+    if dropped := {(r.variant.file, name) for r in checked for name in r.dropped} - compiled:
+        yield f"{counted(len(dropped), 'kernel')} that no variant compiles"
+    if others:
+        yield counted(others, "variant")
 
 
-def run_line(report: Report) -> str:
+def run_summary(report: Report) -> Iterator[str]:
     statuses = Counter(result.status for result in report.variants)
     counts = ", ".join(f"{statuses[status]} {status}" for status in ("passed", "failed", "skipped"))
-    return f"Ran on {report.device}: {counts}." if report.device else f"Nothing ran: {counts}."
+    yield f"Ran on {report.device}: {counts}." if report.device else f"Nothing ran: {counts}."

@@ -32,12 +32,21 @@ def integer_value(expression: typed.Expression) -> int | None:
     return None
 
 
+def address_of(at: int, place: typed.Place, target: Type) -> typed.Expression:
+    root = place
+    while isinstance(root, typed.Member):
+        root = root.base
+    if isinstance(root, typed.Named | typed.Temporary):
+        root.variable.address_taken = True
+    return typed.AddressOf(at, Pointer(target, place.space), place)
+
+
 def as_value(expression: typed.Expression) -> typed.Expression:
     """An operand as operators see it: an array is its address, a `const` integer its value."""
     if isinstance(expression, typed.Place):
         at, type = expression.at, expression.type
         if isinstance(type, Array):
-            return typed.AddressOf(at, Pointer(type.element, expression.space), expression)
+            return address_of(at, expression, type.element)
         if isinstance(expression, typed.Named) and expression.variable.constant is not None:
             return typed.Constant(at, type, expression.variable.constant)
     return expression

@@ -10,7 +10,7 @@ from cltools.language import profile
 from cltools.language.literals import float_literal, integer_literal
 from cltools.semantics import operators, typed, types
 from cltools.semantics.calls import Calls
-from cltools.semantics.conversions import Mismatch, as_value, convert, has_error
+from cltools.semantics.conversions import Mismatch, address_of, as_value, convert, has_error
 from cltools.semantics.overloads import is_builtin
 from cltools.semantics.swizzles import selected_lanes
 from cltools.semantics.typed import Constant, Expression, Invalid
@@ -192,13 +192,13 @@ def _dereference(at: int, pointer: Expression) -> Expression:
 def _index(at: int, base: Expression, index: Expression) -> Expression:
     if isinstance(vector := base.type, Vector):
         place = base if isinstance(base, typed.Place) else _temporary(base)
-        base = typed.AddressOf(at, Pointer(vector.element, place.space), place)
+        base = address_of(at, place, vector.element)
     return _dereference(at, operators.binary(at, "+", base, index))
 
 
 def _address(at: int, operand: Expression) -> Expression:
     if isinstance(operand, typed.Place):
-        return typed.AddressOf(at, Pointer(operand.type, operand.space), operand)
+        return address_of(at, operand, operand.type)
     if has_error(operand.type):
         return operand
     raise Mismatch("this has no address")

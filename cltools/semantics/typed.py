@@ -19,6 +19,8 @@ class Variable:
     space: str
     # The value of a `const` integer, which may size an array.
     constant: int | None = None
+    # If not, no store through a pointer can change it.
+    address_taken: bool = False
 
 
 @dataclass(eq=False)

@@ -1,0 +1,167 @@
+import shlex
+import subprocess
+
+import pytest
+
+from cltools.preprocess import expander
+from cltools.preprocess.layout import expansion_text
+from cltools.preprocess.origins import frames, options_behind, position, written
+from cltools.preprocess.tokens import TOKEN
+from tests.support import expansion_of
+
+# name: (source, options, the tokens that it expands to)
+CASES = {
+    "suffix": ("1.0f 2e+3f f", "-Df=7 -De=1", "1.0f 2e+3f 7"),
+    "minus": ("-N", "-DN=-1", "- - 1"),
+    "self-reference": ("#define a a b\n#define b a\na", "", "a a"),
+    "painted in an argument": ("#define id(x) x\n#define k id(k\nk )", "", "k"),
+    "name without a call": ("#define f(x) [x]\nf + f\n(1)", "", "f + [ 1 ]"),
+    "call finished outside": ("#define f(a) a*g\n#define g(a) f(a)\nf(2)(9)", "", "2 * 9 * g"),
+    "deferred": ("#define E\n#define D(m) m E\n#define X(x) x\n#define m() 1\nD(m)() X(D(m)())", "", "m ( ) 1"),
+    "paste is not expanded first": ("#define C(a,b) a##b\n#define X(a,b) C(a,b)\nC(N,1) X(N,1)", "-DN=v", "N1 v1"),
+    "empty pastes": ("#define C(a,b,c) [a##b##c]\nC(,,) C(,1,) C(1,,2) C(x y,,z w)", "", "[ ] [ 1 ] [ 12 ] [ x yz w ]"),
+    "stringify": ('#define S(x) #x\nS( a  +b "c\\n" )', "", '"a +b \\"c\\\\n\\""'),
+    "variadic": ("#define V(a, ...) f(a, ## __VA_ARGS__)\nV(1) V(1,2,3)", "", "f ( 1 ) f ( 1 , 2 , 3 )"),
+    "named variadic": ("#define V(rest...) {rest}\nV(1,(2,3))", "", "{ 1 , ( 2 , 3 ) }"),
+    "directives in arguments": ("#define F(a,b) b a\nF(1,\n#ifdef N\n#define Q 2\nQ\n#else\n3\n#endif\n)", "-DN", "2 1"),
+    "continued lines": ("#define L 1 \\\n + 2\nin\\\nt L // x \\\n y", "", "int 1 + 2"),
+    "comments": ('a/**/b "/* c */" /* #error\n*/ d', "", 'a b "/* c */" d'),
+    "redefined": ("#define A 1\nA\n#undef A\nA\n#define A 2\nA", "", "1 A 2"),
+    "options in order": ("A B F(2)", "-DA=1 -UA -DB -D 'F(x)=x+x'", "A 1 2 + 2"),
+    "line": ("__LINE__\n#line 40\n#define L __LINE__\nL __COUNTER__ __COUNTER__", "", "1 41 0 1"),
+    "elifdef": ("#ifdef A\n1\n#elifndef B\n2\n#elifdef B\n3\n#else\n4\n#endif", "-DB", "3"),
+    "remainder": ("#if -7 % 2 == -1 && -7 / 2 == -3\nyes\n#endif", "", "yes"),
+    "unsigned": ("#if -1 < 0u\nno\n#elif (1u < 2) - 2 < 0\nyes\n#endif", "", "yes"),
+    "dead division": ("#if 1 || 1 / 0\nyes\n#endif", "", "yes"),
+    "chained conditional": ("#if 1 ? 1 : 0 ? 0 : 0\nyes\n#endif", "", "yes"),
+    "character": ("#if 'a' == 97 && '\\n' == 10 && 010 == 8\nyes\n#endif", "", "yes"),
+    "defined from a macro": ("#define H defined(A)\n#if H\nyes\n#endif", "-DA=0", "yes"),
+    "dropped code is not read": ("#if 0\ndon't\n#bogus\n#if (\n#endif\n#endif\nyes", "", "yes"),
+    "version": ("#if __OPENCL_C_VERSION__ == CL_VERSION_2_0\nyes\n#endif", "-cl-std=CL2.0", "yes"),
+}  # fmt: skip
+
+
+def texts(expansion):
+    return [token.text for token in expansion.tokens]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_expands_as_c_does(tmp_path, name):
+    source, options, wanted = CASES[name]
+    expansion = expansion_of(tmp_path, source, options)
+    assert (" ".join(texts(expansion)), expansion.diagnostics) == (wanted, ())
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_clang_agrees_with_the_expected_tokens(clang, name):
+    source, options, wanted = CASES[name]
+    command = [*clang, "-E", "-P", "-cl-no-stdinc", *shlex.split(options), "-"]
+    done = subprocess.run(command, input=source + "\n", capture_output=True, text=True, check=True)
+    assert " ".join(TOKEN.findall(done.stdout)) == wanted
+
+
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize("name", CASES)
+def test_printed_text_reads_back_as_the_same_tokens(tmp_path, name, raw):
+    expansion = expansion_of(tmp_path, *CASES[name][:2])
+    assert TOKEN.findall(expansion_text(expansion, raw)) == texts(expansion)
+
+
+def test_printed_text_has_a_statement_per_line_and_keeps_pragmas(tmp_path):
+    source = '#define U _Pragma("unroll")\nvoid f() { int a[] = {1, 2}; U for (;;) { g(); } }'
+    assert expansion_text(expansion_of(tmp_path, source)).splitlines() == [
+        "void f() {",
+        "    int a[] = {1, 2};",
+        "#pragma unroll",
+        "    for (;;) {",
+        "        g();",
+        "    }",
+        "}",
+    ]
+
+
+def test_standard_constants_stay_names_but_have_values_in_conditions(tmp_path):
+    source = "#if INT_MAX > 65536 && defined(FLT_MAX)\nINT_MAX\n#endif"
+    assert texts(expansion_of(tmp_path, source)) == ["INT_MAX"]
+
+
+def test_a_token_knows_its_macros_its_options_and_where_it_was_written(tmp_path):
+    header = "#define CAT(a, b) \\\n  a##b\n#define VEC(t, n) CAT(t, n)"
+    source = '#include "helpers.h"\n  VEC(T, 4) x;'
+    token = expansion_of(tmp_path, source, "-DT=half", helpers=header).tokens[0]
+    assert token.text == "half4"
+    assert [(frame.macro, frame.line) for frame in frames(token)] == [("VEC", 3), ("CAT", 2)]
+    assert position(written(token)) == (2, 3)
+    assert options_behind(token) == ["T"]
+
+
+def test_headers_are_found_beside_their_includer_and_read_once_if_they_ask(tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub" / "a.h").write_text('#pragma once\n#include "b.h"')
+    (tmp_path / "sub" / "b.h").write_text("near")
+    source = '#define H "sub/a.h"\n#include H\n#include "sub/../sub/a.h"\n#if __has_include("b.h")\nx\n#endif'
+    assert texts(expansion_of(tmp_path, source, b="far")) == ["near", "x"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "\ufeff#define A 1 \\\r\n + 2\r\nA\r\n",
+        "\f#\tdefine A 1 \\  \n + 2\nA",
+        '// wrapped for a C++ host\nR"(\n#define A 1 + 2\nA\n)"\n',
+    ],
+)
+def test_files_as_people_save_them_expand_alike(tmp_path, source):
+    assert texts(expansion_of(tmp_path, source)) == ["1", "+", "2"]
+
+
+@pytest.mark.parametrize(
+    ("source", "line", "words", "symbols"),
+    [
+        ('\n#include "absent.h"', 2, 'cannot find the header "absent.h"', ()),
+        ("#include HEADER", 1, "an include needs", ("HEADER",)),
+        ('#include "k.cl"', 1, "nest without end", ()),
+        ("#if A\n#elif B\n#else\n#error pick one\n#endif", 4, "#error pick one", ("A", "B")),
+        ("#define F(a) a\nF(1, 2)", 2, "takes 1 argument, but is given 2", ("F",)),
+        ("#define F(a) a\nF(1", 2, "never closed", ("F",)),
+        ("#define C(a) a##+\nC(x)", 2, "does not give one token", ()),
+        ("#define F(a) \\\n#define G", 2, "must be followed by a parameter", ("F",)),
+        ("#define F(a, a)", 1, "distinct names", ("F",)),
+        ("#if 1\n", 1, "has no #endif", ()),
+        ("#endif", 1, "has no #if", ()),
+        ("#if 0\n#else\n#else\n#endif", 3, "comes after #else", ()),
+        ("#if 1 +\n#endif", 1, "incomplete", ()),
+        ("#if 1.5\n#endif", 1, "only integers", ()),
+        ("#if 1 / 0\n#endif", 1, "divides by zero", ()),
+        ("#if F(1)\n#endif", 1, "not a defined macro", ("F",)),
+        ("#ifdef\n#endif", 1, "needs a macro name", ()),
+        ("#defne A", 1, "not a directive", ()),
+        ("a\n/* b", 2, "never closed", ()),
+    ],
+)
+def test_a_fault_is_reported_at_its_line(tmp_path, source, line, words, symbols):
+    [found] = expansion_of(tmp_path, source).diagnostics
+    assert (found.rule, found.line, found.symbols) == ("preprocess-error", line, symbols)
+    assert words in found.message
+
+
+def test_a_doubling_chain_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(expander, "MOST_TOKENS", 10_000)
+    chain = "".join(f"#define M{n} M{n + 1} M{n + 1}\n" for n in range(60))
+    [found] = expansion_of(tmp_path, chain + "M0").diagnostics
+    assert "more than 10,000 tokens" in found.message
+
+
+@pytest.mark.parametrize(
+    ("condition", "warned"),
+    [
+        ("N == 1", True),
+        ("-N + 1", True),
+        ("N", False),
+        ("!N", False),
+        ("defined(N) && N > 1", False),
+    ],
+)
+def test_only_computing_with_an_undefined_name_is_warned_of(tmp_path, condition, warned):
+    found = expansion_of(tmp_path, f"#if {condition}\n#endif").diagnostics
+    assert [(d.rule, d.symbols) for d in found] == [("undefined-in-condition", ("N",))] * warned
