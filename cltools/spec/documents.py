@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
@@ -87,7 +87,9 @@ def _parts(data: Any, kind: Any, key: str) -> Iterator[tuple[str, Any, Any]]:
     """The key, data and type of each direct part of a table or list."""
     origin, arguments = get_origin(kind), get_args(kind)
     prefix = f"{key}." if key else ""
-    if origin in (Union, UnionType):
+    if origin is Annotated:
+        yield from _parts(data, arguments[0], key)
+    elif origin in (Union, UnionType):
         for member in arguments:
             yield from _parts(data, member, key)
     elif isinstance(data, list) and origin is tuple and arguments[-1] is ...:

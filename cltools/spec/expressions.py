@@ -46,6 +46,7 @@ def _bounded(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
             raise OverflowError("the result is too large")
         if isinstance(result, complex):
             raise ValueError("the result is not a real number")
+        _count_items(result, MOST_ITEMS)
         return result
 
     return apply

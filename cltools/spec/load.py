@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cltools.errors import UsageError
 from cltools.spec.defines import join_options
-from cltools.spec.paths import with_option_includes
+from cltools.spec.paths import files_before, with_option_includes
 from cltools.spec.project import Projects
 from cltools.spec.search import KERNEL_SUFFIXES, SPEC_SUFFIXES, find_inputs
 from cltools.spec.variant import Variant
@@ -76,13 +76,13 @@ def _short_names(paths: list[str]) -> dict[str, str]:
 
 
 def _covered_files(loaded: dict[str, list[Variant]]) -> set[str]:
-    """The kernel files that a spec or a variants file builds, alone or in front of another."""
+    """The kernel files that a spec or a variants file builds, or that go in front of another."""
     files = {
         file
         for path, variants in loaded.items()
-        if not path.endswith(KERNEL_SUFFIXES)
         for variant in variants
         for file in (variant.file, *variant.prepend)
+        if file != path
     }
     return set(map(os.path.realpath, files))
 
@@ -90,10 +90,9 @@ def _covered_files(loaded: dict[str, list[Variant]]) -> set[str]:
 def _with_flags(variant: Variant, flags: Flags) -> Variant:
     if flags == Flags():
         return variant
-    own = os.path.realpath(variant.file)
     return replace(
         variant,
         options=join_options(variant.options, flags.options),
         include=variant.include + flags.include,
-        prepend=variant.prepend + tuple(f for f in flags.prepend if os.path.realpath(f) != own),
+        prepend=variant.prepend + files_before(variant.file, flags.prepend),
     )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -26,6 +27,11 @@ def with_option_includes(variant: Variant, folder: str) -> Variant:
     written = parse_options(variant.options).include
     found = [path_from(folder, path) for path in written if not os.path.isabs(path)]
     return replace(variant, include=(*variant.include, *found))
+
+
+def files_before(file: str, prepend: tuple[str, ...]) -> tuple[str, ...]:
+    """A prepended file can be checked by itself, and then has only the earlier ones in front."""
+    return tuple(takewhile(lambda other: not os.path.samefile(other, file), prepend))
 
 
 def relative_paths(variant: Variant, folder: str) -> Variant:

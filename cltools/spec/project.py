@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from cltools.source import path_from
 from cltools.spec.defines import define_options, join_options
 from cltools.spec.documents import convert, existing_file, read_toml, reading, refuse_unsupported
+from cltools.spec.paths import files_before
 from cltools.spec.tensor import Record
 from cltools.spec.variant import Variant
 
@@ -46,9 +47,9 @@ class Project(Struct, frozen=True):
         if not (self.include or self.prepend or self.defines):
             return variant
         kept = {k: v for k, v in self.defines.items() if variant.names.get(k) is not False}
-        # A prepended file is also a kernel file, and must not be put in front of itself.
-        present = {os.path.realpath(file) for file in (variant.file, *variant.prepend)}
-        prepend = [file for file in self.prepend if os.path.realpath(file) not in present]
+        present = set(map(os.path.realpath, variant.prepend))
+        shared = files_before(variant.file, self.prepend)
+        prepend = [file for file in shared if os.path.realpath(file) not in present]
         return replace(
             variant,
             include=variant.include + self.include,
