@@ -45,7 +45,7 @@ def _configured_drivers() -> list[str]:
     chosen = os.environ.get("OCL_ICD_VENDORS") or default
     if os.path.isdir(chosen) or chosen == default:
         files = sorted(Path(chosen).glob("*.icd"))
-        if chosen == default:  # conda keeps its drivers, and a loader that knows, in its prefix
+        if chosen == _SYSTEM_VENDORS and Path(sys.prefix, "conda-meta").is_dir():
             files += sorted(Path(sys.prefix).glob("etc/OpenCL/vendors/*.icd"))
     elif chosen.endswith(".icd"):
         files = [Path(default, chosen) if Path(default, chosen).is_file() else Path(chosen)]

@@ -43,7 +43,7 @@ class Trial:
             if name in self.expected:
                 yield from self._unfounded_nans(name) or self._mismatches(name, runs)
 
-    def _run(self, around: int, inside: int) -> _Run:
+    def _run(self, around: int, inside: int | None) -> _Run:
         before = {
             name: allocation.image(around, inside if name in self._poisoned else None)
             for name, allocation in self._chain.allocations.items()
@@ -111,9 +111,10 @@ class Trial:
         if not wrong.any():
             return
 
-        unwritten = wrong.copy()
-        for run, got in zip(runs, results, strict=True):
-            unwritten &= _same_bits(got, allocation.elements(run.before[name]))
+        unwritten = wrong & self._unchanged(name, runs)
+        if unwritten.any() and name in self._poisoned:
+            # Adding to a NaN or to a huge float leaves it as it was, but is a write all the same.
+            unwritten &= self._unchanged(name, [self._run(0, None)])
         # Without poison, a wrong element can equal its first value by chance.
         if unwritten.any() and (name in self._poisoned or (unwritten == wrong).all()):
             label = f"{_count(unwritten)}, the first at {_first(unwritten)}"
@@ -147,6 +148,12 @@ class Trial:
             yield self._finding(
                 "wrong-result", problem, name, label=_count(wrong), notes=tuple(notes)
             )
+
+    def _unchanged(self, name: str, runs: list[_Run]) -> Array:
+        elements = self._chain.allocations[name].elements
+        same = [_same_bits(elements(run.before[name]), elements(run.after[name])) for run in runs]
+        unchanged: Array = np.logical_and.reduce(same)
+        return unchanged
 
     def _allowed(self, name: str, errors: Array) -> Array:
         assert self._reference is not None

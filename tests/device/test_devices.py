@@ -1,0 +1,64 @@
+import platform
+from pathlib import Path
+
+import pytest
+
+from cltools.device import drivers
+from cltools.device.devices import list_devices, no_device_advice, pick_device
+from cltools.errors import UsageError
+
+
+def test_a_device_is_picked_by_part_of_its_platform_in_any_case(device):
+    assert pick_device(device.platform.upper()[:-1]).platform == device.platform
+
+
+def test_an_unknown_name_is_refused_with_the_devices_that_there_are(device):
+    with pytest.raises(UsageError, match="no OpenCL device matches `abacus`") as caught:
+        pick_device("abacus")
+    assert device.name in str(caught.value)
+
+
+def test_a_device_that_cannot_build_is_listed_with_its_problem_and_not_picked(device, monkeypatch):
+    monkeypatch.setenv("PYOPENCL_BUILD_OPTIONS", "-Dget_global_id=broken")
+    [listed] = [other for other in list_devices() if other.address == device.address]
+    assert listed.problem.startswith("a test kernel did not build")
+    with pytest.raises(UsageError, match="no usable OpenCL device"):
+        pick_device(device.platform)
+
+
+def test_with_no_driver_the_message_says_what_to_install(monkeypatch, tmp_path):
+    monkeypatch.setattr(drivers, "_bundled_runtime", lambda: None)
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
+    assert list_devices() == ()
+    with pytest.raises(UsageError) as caught:
+        pick_device(None)
+    assert no_device_advice() in str(caught.value)
+
+
+def test_the_advice_names_a_system_package_where_the_extra_has_no_wheel(monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+    assert "pip install '.[cpu]'" in no_device_advice()
+    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    assert "pocl" in no_device_advice()
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("OPENCL_VENDOR_PATH", "{folder}"),
+        ("OCL_ICD_VENDORS", "{folder}"),
+        ("OCL_ICD_VENDORS", "{folder}/theirs.icd"),
+        ("OCL_ICD_VENDORS", "libtheirs.so"),
+    ],
+)
+def test_the_users_drivers_stay_visible_beside_the_bundled_one(
+    monkeypatch, tmp_path, variable, value
+):
+    (tmp_path / "theirs.icd").write_text("libtheirs.so\n")
+    monkeypatch.setattr(drivers, "_bundled_runtime", lambda: "libours.so")
+    monkeypatch.delenv("OCL_ICD_VENDORS", raising=False)
+    monkeypatch.setenv(variable, value.format(folder=tmp_path))
+    vendors = Path(drivers.driver_environment(tmp_path)["OCL_ICD_VENDORS"])
+    assert {icd.read_text() for icd in vendors.iterdir()} == {"libtheirs.so\n", "libours.so\n"}

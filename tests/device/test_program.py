@@ -1,0 +1,51 @@
+"""What the driver is given, and how its log comes back."""
+
+FILL = """
+tensors.out = { dtype = "int", shape = [1] }
+kernels.k = { global = [1], reference = "k.py:k" }
+"""
+
+
+def test_awkward_paths_and_options_reach_the_driver(run, verdicts, tmp_path):
+    for folder, name, text in (("my kérnels", "near.h", "NEAR 1"), ("far away", "far.h", "FAR 2")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / name).write_text(f"#define {text}\n")
+    (tmp_path / "head.cl").write_bytes(b'\xef\xbb\xbfR"(\r\n#define HEAD 4\r\n)"')
+    source = """
+        #include "near.h"
+        #include <far.h>
+        #ifndef GONE
+        kernel void k(global int *out) { *out = NEAR + FAR + HEAD + ADD(8, (WIDE)16) + sizeof(S); }
+        #endif
+    """
+    spec = """
+        include = ["../far away"]
+        prepend = ["../head.cl"]
+        options = "-UGONE -cl-std=CL1.2 -cl-mad-enable"
+        defines = { GONE = true, WIDE = "unsigned int", "ADD(a, b)" = "(a + b)", S = '"a b"' }
+    """
+    outcomes = run(source, spec + FILL, "def k(): return {'out': 35}", folder="my kérnels")
+    assert verdicts(outcomes) == ["passed"]
+
+
+def test_a_build_failure_is_placed_in_the_file_that_holds_it(run, tmp_path):
+    folder = tmp_path / "a b"
+    folder.mkdir()
+    (folder / "head.cl").write_text("\n" * 20)
+    (folder / "part.h").write_text("\n#if WHERE == 1\nconstant int x = in_header;\n#endif\n")
+    source = '#include "part.h"\nkernel void k(global int *out) { *out = in_kernel; }'
+    outcomes = run(source, 'prepend = ["head.cl"]\ndefines.WHERE = [1, 2]', folder="a b")
+    [header], [kernel] = (outcome.diagnostics for outcome in outcomes)
+    assert (header.rule, header.file, header.line) == ("build-failed", str(folder / "part.h"), 3)
+    assert (kernel.rule, kernel.file, kernel.line) == ("build-failed", str(folder / "k.cl"), 2)
+    assert "in_kernel" in kernel.label
+    assert "in_kernel" in kernel.notes[0]
+
+
+def test_a_changed_header_is_seen_by_the_next_run(run, verdicts, tmp_path):
+    source = '#include "n.h"\nkernel void k(global int *out) { *out = N; }'
+    seen = []
+    for n in (1, 2):
+        (tmp_path / "n.h").write_text(f"#define N {n}\n")
+        seen += verdicts(run(source, FILL, "def k(): return {'out': 1}"))
+    assert seen == ["passed", "wrong-result"]
