@@ -123,13 +123,13 @@ class Generator:
                 (f"for (int {i} = {end}; {i} >= {start} && {i} > -3; {i} -= {step})", ""),
                 (f"for (int {i} = get_local_id(0); {i} < 90; {i} += get_local_size(0) / 4)", ""),
                 (f"for (int {i} = 16; {i} > 0; {i} >>= 1)", ""),
-                (f"for (uchar {i}_ = 250, {i}_n = 0; {i}_ != 4; {i}_ += 2, {i}_n++)", ""),
+                (f"for (uchar {i} = 250; {i} != 4; {i} += 2)", ""),
                 (f"for (int {i} = 0; {i} != {2 * step}; {i} += 2)", ""),
                 (f"int {i} = {start}; while ({i}++ < 4)", ""),
                 (f"int {i} = {start}; do", f"while (++{i} < {end});"),
             ]
         )
-        self.counters.append(f"(int){i}_" if "uchar" in opening else i)
+        self.counters.append(f"(int){i}")
         self.loops += 1
         body = self.block(depth - 1)
         self.loops -= 1
