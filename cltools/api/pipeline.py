@@ -107,7 +107,7 @@ class Pipeline:
         found = [each for each in bound if isinstance(each, Diagnostic)]
         proved = violated = unproved = 0
         for call in calls if self._bounds else ():
-            outcome = judge_launch(program, call)
+            outcome = judge_launch(program, expansion, call)
             if isinstance(outcome, Unsupported):
                 found.append(unfollowed_kernel(call.launch.kernel, outcome, expansion.tokens))
                 unproved += 1

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from cltools.bounds.arithmetic import clamped, limits, narrowed
 from cltools.bounds.machine import Kind, Machine
-from cltools.bounds.state import NOWHERE, Address, Atom, Untracked, Value, choose, unknown
+from cltools.bounds.state import NOWHERE, NULL, Address, Atom, Untracked, Value, choose, unknown
 from cltools.bounds.terms import Term, Terms, high, low
 from cltools.bounds.work_items import DIMENSIONS, work_item_functions
 from cltools.semantics import overloads, typed
@@ -62,7 +62,7 @@ class Builtins(Machine):
 
     def convert_atom(self, value: Atom, target: Type, saturate: bool = False) -> Atom:
         if isinstance(target, Pointer):
-            return value if isinstance(value, Address) else NOWHERE
+            return value if isinstance(value, Address) else NULL if value == 0 else NOWHERE
         if not is_integer(target):
             return value if isinstance(value, Untracked) else Untracked.OTHER
         if isinstance(value, Term):
@@ -70,14 +70,14 @@ class Builtins(Machine):
                 return clamped(self.terms, value, *limits(target))
             return narrowed(self.terms, value, target)
         if isinstance(value, Address):
-            is_test = target.kind == "bool" and value.region is not None
-            return 1 if is_test else unknown(self.terms, target, "an address used as a number")
+            if target.kind == "bool" and value.region is not None:
+                return int(value != NULL)
+            return unknown(self.terms, target, "an address used as a number")
         if target.kind == "bool":
-            return self.float_test([value])
+            return self.float_test(is_free=value is Untracked.INPUT)
         return unknown(self.terms, target, "floating-point arithmetic")
 
-    def float_test(self, operands: list[Atom]) -> Term:
-        is_free = Untracked.INPUT in operands
+    def float_test(self, is_free: bool) -> Term:
         outcome = self.terms.leaf("input" if is_free else "unknown", "a comparison of floats", 0, 1)
         return self.terms.nonzero(outcome)
 
@@ -171,8 +171,7 @@ class Builtins(Machine):
             ]
         flat = [lane for operand in operands for lane in operand]
         if not is_integer(result):
-            made = Untracked.INPUT if Untracked.INPUT in flat else Untracked.OTHER
-            return [made] * lanes_of(node.type)
+            return [Untracked.OTHER] * lanes_of(node.type)
         if not all(isinstance(lane, Term) for lane in flat):
             return None
         if overloads.REINTERPRET.fullmatch(name) and lanes_of(last) == lanes_of(node.type):

@@ -9,6 +9,7 @@ from cltools.bounds.arithmetic import compare, narrowed, operate
 from cltools.bounds.builtins import Builtins, from_lanes, lanes
 from cltools.bounds.machine import Kind, Unsupported
 from cltools.bounds.state import (
+    NULL,
     Address,
     Atom,
     Cell,
@@ -26,6 +27,7 @@ from cltools.language.integers import COMPARISONS
 from cltools.semantics import typed
 from cltools.semantics.types import (
     VOID,
+    Pointer,
     Scalar,
     Type,
     Vector,
@@ -48,7 +50,7 @@ class Reference(NamedTuple):
 
 
 class Expressions(Builtins, ABC):
-    _previous: Value = Untracked.OTHER
+    _operands: tuple[Value, ...] = ()
 
     @abstractmethod
     def inline(self, node: typed.Call, arguments: list[Value]) -> Value: ...
@@ -63,6 +65,8 @@ class Expressions(Builtins, ABC):
                 return self._read(self._reference(node))
             case typed.Constant(value=int(number)) if is_integer(node.type):
                 return number
+            case typed.Constant(value=0) if isinstance(node.type, Pointer):
+                return NULL
             case typed.Constant():
                 return self.unknown_value(node.type, "a constant that is not computed")
             case typed.Convert():
@@ -75,8 +79,8 @@ class Expressions(Builtins, ABC):
                 return self.moved(start, self.terms.multiply(count, node.stride))
             case typed.Assign():
                 return self._assign(node)
-            case typed.Previous():
-                return self._previous
+            case typed.Operand():
+                return self._operands[node.position]
             case typed.BuiltinCall():
                 return self.builtin(node, [self.value(argument) for argument in node.arguments])
             case typed.Call():
@@ -125,10 +129,10 @@ class Expressions(Builtins, ABC):
             ends.append(self.state)
         self.state = merge(self.terms, ends)
 
-    def rejoin(self, entry: State, ends: list[State]) -> None:
-        """Join `ends`, between which every work-item that was at `entry` is found."""
+    def rejoin(self, entry: State, ends: list[State], is_everyone: bool = True) -> None:
+        """Join `ends`. If they hold every work-item that was at `entry`, its path will do."""
         self.state = merge(self.terms, ends)
-        if self.state.live:
+        if is_everyone and self.state.live:
             self.state.path = entry.path
 
     def _reference(self, node: typed.Expression) -> Reference:
@@ -153,14 +157,12 @@ class Expressions(Builtins, ABC):
     def _touch(self, reference: Reference, kind: Kind) -> list[tuple[Address, Type]]:
         """Record the access, and return its parts: the whole, or each selected lane."""
         address, type, at, selected = reference
-        parts, start, size = [(address, type)], 0, type.size
-        if selected and isinstance(type, Vector):
-            width = type.element.size
-            parts = [(self.moved(address, n * width), type.element) for n in selected]
-            start, size = min(selected) * width, (max(selected) - min(selected) + 1) * width
         if at is not None:
-            self.record(at, kind, self.moved(address, start), size)
-        return parts
+            # Compilers load and store the whole vector to get at some of its lanes.
+            self.record(at, kind, address, type.size)
+        if selected and isinstance(type, Vector):
+            return [(self.moved(address, n * type.element.size), type.element) for n in selected]
+        return [(address, type)]
 
     def _read(self, reference: Reference) -> Value:
         parts = self._touch(reference, "read")
@@ -169,11 +171,13 @@ class Expressions(Builtins, ABC):
         )
 
     def _assign(self, node: typed.Assign) -> Value:
+        # C leaves the order open. This is clang's: the right side, and then the target.
+        previous = value = self.value(node.value)
         target = self._reference(node.target)
-        previous = self._read(target) if node.reads_target else Untracked.OTHER
-        # `Previous` is the leftmost operand of the value, so it is read before anything nested.
-        self._previous = previous
-        value = self.value(node.value)
+        if node.update:
+            previous = self._read(target)
+            self._operands = previous, value
+            value = self.value(node.update)
         parts = self._touch(target, "write")
         for (address, type), piece in zip(
             parts, lanes(value) if parts[1:] else [value], strict=True
@@ -221,9 +225,12 @@ class Expressions(Builtins, ABC):
             elif isinstance(left, Address) and isinstance(right, Address):
                 result = self._compare_addresses(symbol, left, right)
             elif is_test:
-                result = self.float_test([left, right])
+                pairs = (left, node.right), (right, node.left)
+                result = self.float_test(
+                    any(one is Untracked.INPUT and _is_literal(other) for one, other in pairs)
+                )
             else:
-                result = Untracked.INPUT if Untracked.INPUT in (left, right) else Untracked.OTHER
+                result = Untracked.OTHER
             if is_test and isinstance(type, Vector) and isinstance(result, Term):
                 result = self.terms.subtract(0, result)  # a true lane has every bit set
             results.append(result)
@@ -232,6 +239,8 @@ class Expressions(Builtins, ABC):
     def _compare_addresses(self, symbol: str, left: Address, right: Address) -> Term:
         if left.region is not None and left.region is right.region:
             return compare(self.terms, symbol, left.offset, right.offset)
+        if left.region and right.region and NULL in (left, right) and symbol in ("==", "!="):
+            return int(symbol == "!=")
         return self.terms.leaf("unknown", "a comparison of unrelated pointers", 0, 1)
 
     def _distance(self, node: typed.Distance) -> Value:
@@ -285,3 +294,9 @@ class Expressions(Builtins, ABC):
         whole = typed.Variable("an initializer", node.type, "private")
         self.state.memory[self.region(whole)] = cells
         return self.take(whole)
+
+
+def _is_literal(node: typed.Expression) -> bool:
+    if isinstance(node, typed.Convert | typed.Unary):
+        return _is_literal(node.operand)
+    return isinstance(node, typed.Constant) and node.value is not None

@@ -1,10 +1,14 @@
 """The bounds pass over one launch: a verdict for every access that some work-item can reach."""
 
+import re
+
 from msgspec import Struct
 
 from cltools.bounds.machine import Access, TooManySteps, Unsupported
 from cltools.bounds.statements import Evaluator
+from cltools.bounds.terms import is_exact
 from cltools.bounds.verdicts import Judge, Unproved, Verdict, Violated
+from cltools.preprocess.expansion import Expansion
 from cltools.semantics.program import Program
 from cltools.spec.call import Call, Memory
 
@@ -16,7 +20,14 @@ class Judged(Struct, frozen=True):
     verdict: Verdict
 
 
-def judge_launch(program: Program, call: Call) -> list[Judged] | Unsupported:
+def judge_launch(program: Program, expansion: Expansion, call: Call) -> list[Judged] | Unsupported:
+    for index, reason in program.doubts:
+        return Unsupported(index, reason)
+    for index, pragma in expansion.pragmas:
+        if re.match(r"#pragma\s+pack\b", pragma):
+            return Unsupported(
+                min(index, len(expansion.tokens) - 1), "`#pragma pack` is not followed"
+            )
     try:
         try:
             evaluator = _evaluate(program, call, may_unroll=True)
@@ -25,11 +36,18 @@ def judge_launch(program: Program, call: Call) -> list[Judged] | Unsupported:
     except Unsupported as obstacle:
         return obstacle
     dimensions = len(call.launch.global_size or ())
-    judge = Judge(evaluator.terms, evaluator.work_items["get_global_id"][:dimensions])
+    judge = Judge(
+        evaluator.terms, evaluator.queries, evaluator.work_items["get_global_id"][:dimensions]
+    )
     worst: dict[object, Judged] = {}
     for access in dict.fromkeys(evaluator.accesses):
         key = access.site, access.kind, access.address.region
-        worst[key] = _worse(worst.get(key), Judged(access, judge.verdict(access)))
+        known = worst.get(key)
+        # An inexact address cannot convict, so it has nothing to add to "unproved".
+        if not (
+            known and isinstance(known.verdict, Unproved) and not is_exact(access.address.offset)
+        ):
+            worst[key] = _worse(known, Judged(access, judge.verdict(access)))
     return list(worst.values())
 
 
@@ -57,15 +75,17 @@ def _evaluate(program: Program, call: Call, may_unroll: bool) -> Evaluator:
 def _worse(known: Judged | None, new: Judged) -> Judged:
     if known is None or known.verdict is None:
         return new
-    first, second = known.verdict, new.verdict
-    if not isinstance(second, Violated):
+    convicted = [
+        (each.access, each.verdict) for each in (known, new) if isinstance(each.verdict, Violated)
+    ]
+    if not convicted or new.verdict is None:
         return known
-    if isinstance(first, Unproved):
-        return new
-    before, past = (
-        max(first.bytes_before, second.bytes_before),
-        max(first.bytes_past, second.bytes_past),
+    access, furthest = max(
+        convicted, key=lambda pair: max(pair[1].bytes_before, pair[1].bytes_past)
     )
-    furthest = known if max(first.bytes_before, first.bytes_past) == max(before, past) else new
-    assert isinstance(furthest.verdict, Violated)
-    return Judged(furthest.access, furthest.verdict._replace(bytes_before=before, bytes_past=past))
+    overall = furthest._replace(
+        bytes_before=max(verdict.bytes_before for _, verdict in convicted),
+        bytes_past=max(verdict.bytes_past for _, verdict in convicted),
+        is_partial=len(convicted) == 1 or any(verdict.is_partial for _, verdict in convicted),
+    )
+    return Judged(access, overall)

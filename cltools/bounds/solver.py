@@ -8,6 +8,8 @@ import islpy as isl
 from cltools.bounds.terms import Leaf, Node, Term, TooHard, leaves
 
 MOST_OPERATIONS = 300_000
+# After this many queries have run out of operations, the rest of a launch is not attempted.
+MOST_FAILURES = 8
 
 
 class Solver:
@@ -22,6 +24,8 @@ class Solver:
         """The least and greatest value, or None if the conditions never hold together."""
         key = term, conditions
         if key not in self._extremes and key not in self._too_hard:
+            if len(self._too_hard) >= MOST_FAILURES:
+                raise TooHard
             try:
                 space = self._space([term, *conditions])
                 values = space.value(term).intersect_domain(space.where(conditions))
@@ -30,7 +34,7 @@ class Solver:
                     None if is_empty else (_integer(values.min_val()), _integer(values.max_val()))
                 )
                 self._extremes[key] = ends
-            except isl.Error:
+            except (isl.Error, RecursionError):
                 self._too_hard.add(key)
         if key in self._too_hard:
             raise TooHard
@@ -42,7 +46,7 @@ class Solver:
             space = self._space([*conditions, *wanted])
             point = space.where(conditions).lexmin().sample_point()
             return [_integer(space.value(term).eval(point)) for term in wanted]
-        except isl.Error:
+        except (isl.Error, RecursionError):
             raise TooHard from None
 
     def _space(self, terms: Iterable[Term]) -> "_Space":

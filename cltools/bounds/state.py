@@ -36,7 +36,7 @@ class Address(NamedTuple):
 class Untracked(Enum):
     """A value with no term: a float, or a handle such as an image."""
 
-    INPUT = "made from buffer contents that the host is free to choose"
+    INPUT = "loaded as it is from a buffer whose contents the host is free to choose"
     OTHER = "anything else"
 
 
@@ -54,6 +54,7 @@ Cells = Mapping[int, Cell]
 Value = Atom | list[Atom] | Cells
 
 NOWHERE = Address(None, 0)
+NULL = Address(Region("NULL", "generic", 0, tracked=False), 0)
 
 
 class State:

@@ -147,6 +147,7 @@ class Evaluator(Loops):
         }
         matches[id(None)] = unmatched = self.terms.negate(self.terms.any(matches.values()))
         entry, outer_breaks = self.state, self.exits.breaks
+        escaped = len(self.exits.continues) + len(self.exits.returns)
         self.state, self.exits.breaks = entry.assuming(0), []
         for self.base, labels, statement in arms:
             if _hides_case(statement):
@@ -158,7 +159,8 @@ class Evaluator(Loops):
             self.execute(statement)
         has_default = any(label is None for _, labels, _ in arms for label in labels)
         ends = [self.state, *self.exits.breaks, entry.assuming(0 if has_default else unmatched)]
-        self.state, self.base, self.exits.breaks = merge(self.terms, ends), base, outer_breaks
+        self.base, self.exits.breaks = base, outer_breaks
+        self.rejoin(entry, ends, escaped == len(self.exits.continues) + len(self.exits.returns))
         self._end_lives(entry)
 
 

@@ -185,22 +185,18 @@ class Terms:
             return self.add(term, -period * modulus)
         return self._node("mod", (term, modulus), 0, modulus - 1, [term])
 
-    def unwrapped(self, term: Term, bits: int) -> Term:
-        """`term` without the wraps that make no difference modulo 2**bits."""
+    def unwrapped(self, term: Term, bits: int, since: int = 0) -> Term:
+        """`term` without the wraps that make no difference modulo 2**bits, and are not older."""
         constant, coefficients = linear(term)
-        if not any(node.op == "wrap" for node in coefficients):
-            return term
-        return self.sum(
-            constant,
-            (
-                (
-                    self.unwrapped(n.operands[0], bits)
-                    if n.op == "wrap" and n.operands[1] >= bits
-                    else n,
-                    c,
-                )
-                for n, c in coefficients.items()
-            ),
+        idle = {
+            node: self.unwrapped(node.operands[0], bits, since)
+            for node in coefficients
+            if node.op == "wrap" and node.operands[1] >= bits and node.newest >= since
+        }
+        return (
+            self.sum(constant, ((idle.get(n, n), c) for n, c in coefficients.items()))
+            if idle
+            else term
         )
 
     def wrap(self, term: Term, bits: int, signed: bool) -> Term:

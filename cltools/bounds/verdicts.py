@@ -4,25 +4,22 @@ Unknown leaves only add possibilities. So if nothing can go wrong with them, the
 and if something can, it is a violation only when no unknown had a hand in it.
 """
 
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from collections import Counter
+from typing import NamedTuple
 
 from cltools.bounds.machine import Access
+from cltools.bounds.queries import Conditions, Queries, split
 from cltools.bounds.terms import (
     Leaf,
     Term,
     Terms,
     TooHard,
-    conjuncts,
     high,
     is_exact,
     leaves,
     linear,
     low,
 )
-
-if TYPE_CHECKING:
-    from cltools.bounds.solver import Solver
 
 
 class Violated(NamedTuple):
@@ -31,6 +28,8 @@ class Violated(NamedTuple):
     witness: dict[str, int]
     # Whether it takes particular buffer contents to get there.
     needs_input: bool
+    # Whether the same access was left unproved in other iterations, which may reach further.
+    is_partial: bool = False
 
 
 class Unproved(NamedTuple):
@@ -44,16 +43,10 @@ Verdict = Violated | Unproved | None
 
 
 class Judge:
-    def __init__(self, terms: Terms, global_ids: tuple[Term, ...]) -> None:
+    def __init__(self, terms: Terms, queries: Queries, global_ids: tuple[Term, ...]) -> None:
         self._terms = terms
+        self._queries = queries
         self._ids = [(f"global_id({n})", term) for n, term in enumerate(global_ids)]
-
-    @cached_property
-    def _solver(self) -> "Solver":
-        # Importing isl takes longer than most checks, and intervals often settle everything.
-        from cltools.bounds.solver import Solver
-
-        return Solver()
 
     def verdict(self, access: Access) -> Verdict:
         region, offset = access.address
@@ -73,28 +66,25 @@ class Judge:
 
     def _solve(self, access: Access, last: int) -> Verdict:
         offset = access.address.offset
-        every = tuple(dict.fromkeys(part for step in access.path for part in conjuncts(step)))
-        related = _related(offset, every)
+        solver = self._queries.solver
+        related, others = split(offset, access.path)
         # Unrolled accesses differ by a constant, and so share one query.
         constant = linear(offset)[0]
         varying = self._terms.add(offset, -constant)
-        ends = self._solver.extremes(varying, related)
+        ends = solver.extremes(varying, related)
         if ends is None or (ends[0] + constant >= 0 and ends[1] + constant <= last):
             return None
-        others = tuple(condition for condition in every if condition not in related)
-        if others and self._solver.extremes(0, others) is None:
+        if others and solver.extremes(0, others) is None:
             return None
-        doubts = [
-            leaf for term in (offset, *related) for leaf in _sorted(term) if leaf.role != "index"
-        ]
-        doubts += [leaf for term in others for leaf in _sorted(term) if leaf.role == "unknown"]
-        if doubts:
+        if doubts := _doubts(offset, related, others):
             return Unproved(f"it depends on {doubts[0].name}", doubts[0].role == "input")
         least, most = (end + constant for end in ends)
         before, past = max(0, -least), max(0, most - last)
         worst = most if past >= before else least
         named = dict([*self._ids, *(pair for pair in access.counters if is_exact(pair[1]))])
-        values = self._solver.example((*every, self._terms.equal(offset, worst)), [*named.values()])
+        values = solver.example(
+            (*related, *others, self._terms.equal(offset, worst)), [*named.values()]
+        )
         witness = dict(zip(named, values, strict=True)) | {"byte_offset": worst}
         return Violated(before, past, witness, not all(map(is_exact, others)))
 
@@ -103,12 +93,13 @@ def _sorted(term: Term) -> list[Leaf]:
     return sorted(leaves(term), key=lambda leaf: leaf.serial)
 
 
-def _related(term: Term, conditions: tuple[Term, ...]) -> tuple[Term, ...]:
-    """The conditions that share a leaf with `term`, directly or through one another."""
-    reached = leaves(term)
-    while True:
-        related = tuple(each for each in conditions if not reached.isdisjoint(leaves(each)))
-        grown = reached.union(*map(leaves, related))
-        if grown == reached:
-            return related
-        reached = grown
+def _doubts(offset: Term, related: Conditions, others: Conditions) -> list[Leaf]:
+    """The leaves that stand between a possible overrun and a certain one."""
+    bearing = [leaf for term in (offset, *related) for leaf in _sorted(term)]
+    aside = list(dict.fromkeys(leaf for term in others for leaf in _sorted(term)))
+    # A branch on one input can go either way. Two loads may be of one element, and so agree.
+    inputs = Counter(leaf.name for leaf in aside if leaf.role == "input")
+    return [
+        *(leaf for leaf in bearing if leaf.role != "index"),
+        *(leaf for leaf in aside if leaf.role == "unknown" or inputs[leaf.name] > 1),
+    ]

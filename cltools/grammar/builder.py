@@ -105,11 +105,11 @@ class Builder(Transformer[Any, Node]):
     def enumeration(
         self,
         keyword: Terminal,
-        _attributes: Attributes,
-        _tag: Terminal | None,
+        attributes: Attributes,
+        tag: Terminal | None,
         members: tuple[tree.Enumerator, ...] = (),
     ) -> Node:
-        return tree.Enumeration(keyword.at, members)
+        return tree.Enumeration(keyword.at, tag.text if tag else None, members, attributes)
 
     enumeration_reference = enumeration
 

@@ -147,7 +147,9 @@ class Enumerator(Node, frozen=True):
 
 
 class Enumeration(Node, frozen=True):
+    tag: str | None
     members: tuple[Enumerator, ...]
+    attributes: tuple[Attribute, ...]
 
 
 class PointerTo(Node, frozen=True):

@@ -93,6 +93,17 @@ FLOAT_CONSTANTS: dict[str, str] = {
     },
 }
 NULL = "NULL"
+# What `#if` can ask the compiler, and the names for which the answer is yes.
+FEATURE_TESTS: dict[str, tuple[str, ...]] = {
+    "__has_builtin": ("__builtin_assume", "__builtin_expect", "__builtin_unreachable"),
+    "__has_attribute": (
+        *("aligned", "always_inline", "const", "ext_vector_type", "noinline", "opencl_unroll_hint"),
+        *("overloadable", "packed", "pure", "reqd_work_group_size", "unused", "vec_type_hint"),
+        *("intel_reqd_sub_group_size", "work_group_size_hint"),
+    ),
+    "__has_feature": (),
+    "__has_extension": (),
+}
 # Enumerators of OpenCL C 2.0.
 MEMORY_MODEL_CONSTANTS = (
     *(f"memory_order_{name}" for name in ("relaxed", "acquire", "release", "acq_rel", "seq_cst")),

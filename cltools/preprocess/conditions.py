@@ -12,7 +12,7 @@ from cltools.language import integers
 from cltools.language.keywords import TYPE_WORDS, built_in_type_names
 from cltools.language.literals import integer_literal
 from cltools.language.names import is_identifier
-from cltools.language.profile import INTEGER_CONSTANTS
+from cltools.language.profile import FEATURE_TESTS, INTEGER_CONSTANTS
 from cltools.preprocess.origins import finding, options_behind, written
 from cltools.preprocess.tokens import PreprocessError, Token
 
@@ -129,13 +129,15 @@ class Condition:
         if name == "defined":
             return self._defined()
         if self._next() == "(":
-            if name != "__has_include":
+            if name != "__has_include" and name not in FEATURE_TESTS:
                 message = f"{name} is called in a condition, but is not a defined macro"
                 raise PreprocessError(token, message, (name,))
             self._take()
             operand = []
             while (word := self._take()).text != ")":
                 operand.append(word)
+            if name in FEATURE_TESTS:
+                return Value(int("".join(word.text for word in operand) in FEATURE_TESTS[name]))
             return Value(int(self._has_include(operand)))
         if name in ("true", "false"):
             return Value(int(name == "true"), True, tuple(options_behind(token)))

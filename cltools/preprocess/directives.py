@@ -66,8 +66,9 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._included = 0
         self._complete = True
         self._once: set[str] = set()
-        # Standard constants count as defined, but are not expanded.
+        # These count as defined, but are not expanded.
         self._constants = {*profile.INTEGER_CONSTANTS, *profile.FLOAT_CONSTANTS, profile.NULL}
+        self._constants |= {"__has_include", *profile.FEATURE_TESTS}
         self._renumbered: dict[Source, tuple[int, str]] = {}
         self._expander = Expander(self._computed_macros())
         self._output: list[Token] = []
@@ -139,7 +140,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             pass
 
     def _is_defined(self, name: str) -> bool:
-        return name in self._expander.macros or name in self._constants or name == "__has_include"
+        return name in self._expander.macros or name in self._constants
 
     def _macro_name(self, piece: Piece) -> str:
         if not piece.tokens or not is_identifier(piece.tokens[0].text):

@@ -1,12 +1,11 @@
 """Make conversions explicit. Integer constants are converted on the spot."""
 
-import math
-
 from cltools.language.integers import wrap
 from cltools.semantics import typed
 from cltools.semantics.types import (
     BOOL,
     ERROR,
+    INT,
     VOID,
     Array,
     Opaque,
@@ -68,6 +67,8 @@ def convert(value: typed.Expression, target: Type, explicit: bool = False) -> ty
         case Scalar(), Scalar():
             return _convert_scalar(value, target)
         case Scalar(), Vector():
+            if source is BOOL:
+                value = typed.Unary(value.at, INT, "-", convert(value, INT))  # true sets every bit
             return typed.Convert(value.at, target, convert(value, target.element))
         case Pointer(), Pointer():
             allowed = _spaces_fit(source.space, target.space, explicit) or _is_null(value)
@@ -84,15 +85,18 @@ def _convert_scalar(value: typed.Expression, target: Scalar) -> typed.Expression
     number = value.value if isinstance(value, typed.Constant) else None
     if number is None or target.kind == "float":
         return typed.Convert(value.at, target, value)
-    if isinstance(number, float) and not _is_exact(number):
+    if isinstance(number, float) and not _is_exact(number, target):
         return typed.Convert(value.at, target, value)
     number = int(bool(number)) if target is BOOL else wrap(int(number), target.bits, target.signed)
     return typed.Constant(value.at, target, number)
 
 
-def _is_exact(number: float) -> bool:
-    """Whether every float type holds the literal exactly, and every integer type its whole part."""
-    return math.isfinite(number) and 0 <= number < 128 and (number * 16).is_integer()
+def _is_exact(number: float, target: Scalar) -> bool:
+    """Whether every float type holds the literal exactly, and `target` its whole part."""
+    return (
+        0 <= number <= min(2048, (1 << target.bits - 1) - 1)
+        and number.as_integer_ratio()[0] <= 2048
+    )
 
 
 def _spaces_fit(source: str, target: str, explicit: bool) -> bool:

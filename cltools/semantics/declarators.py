@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from msgspec.structs import replace
 
 from cltools.grammar import tree
+from cltools.language.integers import wrap
 from cltools.language.keywords import ADDRESS_SPACES, VECTOR_WIDTHS
 from cltools.semantics import typed, types
 from cltools.semantics.conversions import as_value, integer_value
@@ -12,6 +13,7 @@ from cltools.semantics.scopes import Scopes
 from cltools.semantics.types import (
     ERROR,
     INT,
+    LONG,
     NAMED_TYPES,
     VOID,
     Array,
@@ -45,7 +47,10 @@ class Declarators(ABC):
     def expression(self, node: tree.Node) -> typed.Expression: ...
 
     def constant(self, node: tree.Node) -> int | None:
-        return integer_value(as_value(self.expression(node)))
+        value = integer_value(as_value(self.expression(node)))
+        if value is None:
+            self.scopes.doubt(node.at, "this constant is not computed")
+        return value
 
     def type_name(self, node: tree.TypeName) -> Qualified:
         return self.derived(self.specified(node.specifiers), node.declarator)
@@ -58,6 +63,8 @@ class Declarators(ABC):
         found: Attributes = {}
         for node in nodes:
             numeric = node.arguments if node.name in _NUMERIC_ATTRIBUTES else ()
+            if node.name in ("mode", "cleanup"):
+                self.scopes.doubt(node.at, f"the attribute `{node.name}` is not followed")
             found[node.name] = tuple(self.constant(argument) or 0 for argument in numeric)
         return found
 
@@ -115,14 +122,13 @@ class Declarators(ABC):
         return Qualified(ERROR)
 
     def _named(self, node: tree.Node, attributes: tuple[tree.Attribute, ...]) -> Qualified:
+        # An attribute after the closing brace belongs to the type.
+        trailing = tuple(each for each in attributes if each.at > node.at)
         match node:
             case tree.Record():
-                # An attribute after the closing brace belongs to the record.
-                trailing = tuple(each for each in attributes if each.at > node.at)
                 return Qualified(self._record(node, node.attributes + trailing))
             case tree.Enumeration():
-                self._enumerate(node)
-                return Qualified(INT)
+                return self._enumeration(node, self.attributes(node.attributes + trailing))
             case tree.TypeOf():
                 return Qualified(self.type_of(node.operand))
         assert isinstance(node, tree.Name)
@@ -136,18 +142,22 @@ class Declarators(ABC):
             self.scopes.fault(node.at, message, "syntax-error")
         return Qualified(ERROR)
 
-    def _enumerate(self, node: tree.Enumeration) -> None:
-        value = 0
+    def _enumeration(self, node: tree.Enumeration, attributes: Attributes) -> Qualified:
+        """The least of clang's choices that holds every member: unsigned if none is negative."""
+        key = f"tag {node.tag}"
+        if not node.members:
+            known = self.scopes.lookup(key)
+            return known if isinstance(known, Qualified) else Qualified(INT)
+        values = [-1]
         for member in node.members:
-            given = self.constant(member.value) if member.value else value
-            if given is None:
-                # Not a value that this pass can compute: treat it as any `int`.
-                self.scopes.declare(
-                    member.at, member.name, typed.Variable(member.name, INT, "constant")
-                )
-            else:
-                self.scopes.declare(member.at, member.name, given)
-                value = given + 1
+            given = self.constant(member.value) if member.value else values[-1] + 1
+            values.append(value := given or 0)
+            holder = INT if _holds(INT, [value]) else _least_type([value], INT.size)
+            constant = typed.Constant(member.at, holder, None if given is None else value)
+            self.scopes.declare(member.at, member.name, constant)
+        declared = Qualified(_least_type(values[1:], 1 if "packed" in attributes else INT.size))
+        self.scopes.innermost[key] = declared
+        return declared
 
     def _record(self, node: tree.Record, attribute_nodes: tuple[tree.Attribute, ...]) -> Record:
         key = f"tag {node.tag}"
@@ -175,6 +185,15 @@ class Declarators(ABC):
             aligned = _requested_alignment(attributes) if tight else natural
             members.append((declarator.name, declared.type, aligned))
         return members
+
+
+def _holds(type: Scalar, values: list[int]) -> bool:
+    return all(wrap(value, type.bits, type.signed) == value for value in values)
+
+
+def _least_type(values: list[int], least_size: int) -> Scalar:
+    sized = (types.integer_of_size(size, min(values) < 0) for size in (1, 2, 4, 8))
+    return next((each for each in sized if each.size >= least_size and _holds(each, values)), LONG)
 
 
 def _requested_alignment(attributes: Attributes) -> int:

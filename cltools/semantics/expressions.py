@@ -10,7 +10,14 @@ from cltools.language import profile
 from cltools.language.literals import float_literal, integer_literal
 from cltools.semantics import operators, typed, types
 from cltools.semantics.calls import Calls
-from cltools.semantics.conversions import Mismatch, address_of, as_value, convert, has_error
+from cltools.semantics.conversions import (
+    Mismatch,
+    address_of,
+    as_value,
+    convert,
+    has_error,
+    integer_value,
+)
 from cltools.semantics.overloads import is_builtin
 from cltools.semantics.swizzles import selected_lanes
 from cltools.semantics.typed import Constant, Expression, Invalid
@@ -21,17 +28,18 @@ from cltools.semantics.types import (
     SCALARS,
     ULONG,
     VOID,
+    Array,
     Pointer,
     Record,
     Type,
     Vector,
 )
 
-_STRING = Pointer(SCALARS["char"], "constant")
+_CHAR = SCALARS["char"]
 _PREDECLARED: dict[str, tuple[Type, int | None]] = {
     "true": (BOOL, 1),
     "false": (BOOL, 0),
-    "__func__": (_STRING, None),
+    "__func__": (Pointer(_CHAR, "constant"), None),
     profile.NULL: (Pointer(VOID, "private"), 0),
     **{name: (SCALARS[type], None) for name, type in profile.FLOAT_CONSTANTS.items()},
     **{name: (SCALARS[type], value) for name, (type, value) in profile.INTEGER_CONSTANTS.items()},
@@ -75,7 +83,7 @@ class Expressions(Calls, ABC):
             case tree.Call():
                 return self.call(node)
             case tree.Index():
-                return _index(at, self.value(node.base), self.value(node.index))
+                return self._index(at, self.value(node.base), self.value(node.index))
             case tree.Prefix(operator="++" | "--") | tree.PostStep():
                 step = _assign(
                     at, node.operator[0], self.expression(node.operand), Constant(at, INT, 1)
@@ -98,7 +106,7 @@ class Expressions(Calls, ABC):
                 items = tuple(map(self.value, node.items))
                 return typed.Sequence(at, items[-1].type, items)
             case tree.String():
-                return Constant(at, _STRING, None)
+                return _temporary(self.initial_value(node, Array(_CHAR, None)), "constant")
             case tree.CompoundLiteral():
                 return _temporary(self.initial_value(node.value, self.type_name(node.type).type))
             case tree.StatementExpression():
@@ -116,8 +124,8 @@ class Expressions(Calls, ABC):
         match self.scopes.lookup(name):
             case typed.Variable() as variable:
                 return typed.Named(at, variable.type, variable.space, variable)
-            case int(value):
-                return Constant(at, INT, value)
+            case Constant() as enumerator:
+                return replace(enumerator, at=at)
             case None if name in _PREDECLARED:
                 return Constant(at, *_PREDECLARED[name])
             case None if self.scopes.standard >= 200 and name in profile.MEMORY_MODEL_CONSTANTS:
@@ -147,6 +155,17 @@ class Expressions(Calls, ABC):
             return typed.Member(at, field.type, place.space, place, field.offset)
         raise Mismatch(f"`{type}` has no part named `{node.name}`")
 
+    def _index(self, at: int, base: Expression, index: Expression) -> Expression:
+        if isinstance(vector := base.type, Vector):
+            lane = integer_value(index)
+            if lane is not None and 0 <= lane < vector.lanes:
+                return typed.Lanes(at, vector.element, base, (lane,))
+            if isinstance(base, typed.Lanes):
+                self.scopes.doubt(at, "a varying index into a swizzle is not followed")
+            place = base if isinstance(base, typed.Place) else _temporary(base)
+            base = address_of(at, place, vector.element)
+        return _dereference(at, operators.binary(at, "+", base, index))
+
     def _cast(self, node: tree.Cast) -> Expression:
         target = self.type_name(node.type).type
         operand = node.operand
@@ -157,6 +176,8 @@ class Expressions(Calls, ABC):
             inner = operand.inner if isinstance(operand, tree.Parenthesised) else None
             if isinstance(inner, tree.Comma):
                 return _vector_literal(node.at, target, tuple(map(self.value, inner.items)))
+            if inner:
+                return operators.widened(self.value(inner), target, explicit=True)
         return convert(self.value(operand), target, explicit=True)
 
 
@@ -164,9 +185,9 @@ def _root(node: tree.Node) -> tree.Node:
     return _root(node.base) if isinstance(node, _POSTFIX) else node
 
 
-def _temporary(value: Expression) -> typed.Place:
-    variable = typed.Variable("a temporary", value.type, "private")
-    return typed.Temporary(value.at, value.type, "private", variable, value)
+def _temporary(value: Expression, space: str = "private") -> typed.Place:
+    variable = typed.Variable("a temporary", value.type, space)
+    return typed.Temporary(value.at, value.type, space, variable, value)
 
 
 def _vector_literal(at: int, type: Type, parts: tuple[Expression, ...]) -> Expression:
@@ -189,13 +210,6 @@ def _dereference(at: int, pointer: Expression) -> Expression:
     raise Mismatch(f"`{pointer.type}` is not a pointer or an array")
 
 
-def _index(at: int, base: Expression, index: Expression) -> Expression:
-    if isinstance(vector := base.type, Vector):
-        place = base if isinstance(base, typed.Place) else _temporary(base)
-        base = address_of(at, place, vector.element)
-    return _dereference(at, operators.binary(at, "+", base, index))
-
-
 def _address(at: int, operand: Expression) -> Expression:
     if isinstance(operand, typed.Place):
         return address_of(at, operand, operand.type)
@@ -212,9 +226,11 @@ def _assign(at: int, operator: str, target: Expression, value: Expression) -> Ex
         place = place.base
     if not isinstance(place, typed.Place):
         raise Mismatch("this cannot be assigned to")
-    if operator:
-        value = operators.binary(at, operator, typed.Previous(at, target.type), value)
-    return typed.Assign(at, target.type, target, convert(value, target.type), bool(operator))
+    if not operator:
+        return typed.Assign(at, target.type, target, convert(value, target.type))
+    operands = typed.Operand(at, target.type, 0), typed.Operand(at, value.type, 1)
+    update = convert(operators.binary(at, operator, *operands), target.type)
+    return typed.Assign(at, target.type, target, value, update)
 
 
 def _measure(at: int, operator: str, type: Type) -> Expression:

@@ -7,7 +7,7 @@ from cltools.language.literals import string_bytes
 from cltools.semantics import typed
 from cltools.semantics.conversions import Mismatch, as_value, convert, has_error
 from cltools.semantics.declarators import Declarators
-from cltools.semantics.types import ERROR, Array, Record, Scalar, Type, Vector, lanes_of
+from cltools.semantics.types import ERROR, SCALARS, Array, Record, Scalar, Type, Vector, lanes_of
 
 Entries = list[tuple[int, typed.Expression]]
 # The parts entered so far: each one's type, byte offset, and the index of its current part.
@@ -19,31 +19,34 @@ class Initializers(Declarators, ABC):
         """The value, whose type has its length if `type` is an array that left it open."""
         try:
             if isinstance(node, tree.Braces) or _is_text_for(node, type):
-                entries: Entries = []
-                length = self._fill(node, type, 0, entries)
-                if isinstance(type, Array) and type.length is None:
-                    type = Array(type.element, length)
-                return typed.Aggregate(node.at, type, tuple(entries))
+                return self._aggregate(node, type)
             return convert(as_value(self.expression(node)), type)
         except Mismatch as mismatch:
             return self.scopes.fault(mismatch.at or node.at, str(mismatch))
 
-    def _fill(self, node: tree.Node, type: Type, offset: int, entries: Entries) -> int:
+    def _aggregate(self, node: tree.Node, type: Type) -> typed.Aggregate:
+        entries: Entries = []
+        length = self._fill(node, type, entries)
+        if isinstance(type, Array) and type.length is None:
+            type = Array(type.element, length)
+        return typed.Aggregate(node.at, type, tuple(entries))
+
+    def _fill(self, node: tree.Node, type: Type, entries: Entries) -> int:
         """Add the entries of one pair of braces, and return how many parts they reach."""
         if isinstance(node, tree.String) and isinstance(type, Array):
             characters = b"".join(map(string_bytes, node.parts)) + b"\0"
             for n, code in enumerate(characters[: type.length]):
-                value = typed.Constant(node.at, Scalar("uchar", 1, "unsigned"), code)
-                entries.append((offset + n, convert(value, type.element)))
+                value = typed.Constant(node.at, SCALARS["uchar"], code)
+                entries.append((n * type.element.size, convert(value, type.element)))
             return len(characters)
         assert isinstance(node, tree.Braces)
         if len(node.elements) == 1 and _is_text_for(node.elements[0], type):
-            return self._fill(node.elements[0], type, offset, entries)
-        cursor: Cursor = [(type, offset, 0)]
+            return self._fill(node.elements[0], type, entries)
+        cursor: Cursor = [(type, 0, 0)]
         reached = 0
         for element in node.elements:
             if isinstance(element, tree.Designated):
-                cursor = self._designate(element.path, type, offset)
+                cursor = self._designate(element.path, type)
                 element = element.value
             reached = max(reached, cursor[0][2] + 1)
             self._place(element, cursor, entries)
@@ -55,7 +58,7 @@ class Initializers(Declarators, ABC):
         while part := _part(*cursor[-1]):
             type, offset = part
             if value is None or _is_text_for(element, type):
-                self._fill(element, type, offset, entries)
+                entries.append((offset, self._aggregate(element, type)))
             elif isinstance(outer := cursor[-1][0], Vector) and isinstance(value.type, Vector):
                 width = value.type.lanes
                 entries.append((offset, convert(value, Vector(outer.element, width))))
@@ -71,8 +74,9 @@ class Initializers(Declarators, ABC):
                 raise Mismatch(f"`{whole}` has {whole.lanes} lanes, but is given more", element.at)
         _advance(cursor, width)
 
-    def _designate(self, path: tuple[tree.Node, ...], type: Type, offset: int) -> Cursor:
+    def _designate(self, path: tuple[tree.Node, ...], type: Type) -> Cursor:
         cursor: Cursor = []
+        offset = 0
         steps = list(path)
         while steps and not has_error(type):
             step, index = steps.pop(0), None

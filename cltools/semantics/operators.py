@@ -15,6 +15,13 @@ def as_test(value: Expression) -> Expression:
     return convert(value, BOOL)
 
 
+def widened(value: Expression, type: Type, explicit: bool = False) -> Expression:
+    """As `convert`, but a scalar becomes an element first, so that `true` is 1 in every lane."""
+    if isinstance(type, Vector) and isinstance(value.type, Scalar):
+        value = convert(value, type.element)
+    return convert(value, type, explicit)
+
+
 def unary(at: int, symbol: str, operand: Expression) -> Expression:
     if has_error(operand.type):
         return typed.Invalid(at, ERROR)
@@ -39,7 +46,7 @@ def binary(at: int, symbol: str, left: Expression, right: Expression) -> Express
     type = _arithmetic_type(symbol, left.type, right.type)
     if symbol in SHIFTS and isinstance(right.type, Vector):
         right = typed.BuiltinCall(at, type, f"convert_{type}", (right,))
-    left, right = convert(left, type), convert(right, type)
+    left, right = widened(left, type), widened(right, type)
     result = types.truth_type(type) if logical or symbol in COMPARISONS else type
     first, second = integer_value(left), integer_value(right)
     if first is not None and second is not None and isinstance(type, Scalar):
@@ -62,7 +69,7 @@ def conditional(at: int, test: Expression, then: Expression, otherwise: Expressi
             raise Mismatch(f"a `{test.type}` cannot choose between `{type}` values")
     else:
         test = as_test(test)
-    then, otherwise = (convert(arm, type, explicit=type is VOID) for arm in (then, otherwise))
+    then, otherwise = (widened(arm, type, explicit=type is VOID) for arm in (then, otherwise))
     known = integer_value(test)
     if known is not None and integer_value(chosen := then if known else otherwise) is not None:
         return chosen

@@ -44,6 +44,7 @@ _DOMAINS = {
     "single": [SCALARS["float"]],
     "integer": [scalar for scalar in _NUMBERS if scalar.kind != "float"],
     "int32": [INT, SCALARS["uint"]],
+    "atomic": [scalar for scalar in _NUMBERS if scalar.size >= INT.size],
     "any": _NUMBERS,
     "none": [INT],
 }
@@ -99,8 +100,9 @@ def _rank(argument: Type, parameter: Type) -> int | None:
         case Scalar(), Vector():
             return 3
         case Pointer(), Pointer():
-            fits = parameter.space in (argument.space, "generic")
-            return 1 if fits and parameter.target in (argument.target, VOID) else None
+            if parameter.space in (argument.space, "generic"):
+                # C only warns of a pointer to the wrong type.
+                return 1 if parameter.target in (argument.target, VOID) else 4
         case Scalar(), Opaque("event_t" | "sampler_t") | Pointer():
             return 2
     return None
@@ -149,10 +151,9 @@ def _spelt_candidates(name: str, arguments: tuple[Type, ...]) -> Iterator[Signat
         if first.size == NAMED_TYPES[match["type"]].size:
             yield Signature(NAMED_TYPES[match["type"]], (first,))
     elif match := VECTOR_ACCESS.fullmatch(name):
-        if isinstance(last, Pointer) and isinstance(last.target, Scalar):
-            elements = _DOMAINS["float"][:2] if match["half"] else [last.target]
-            pointer = Pointer(SCALARS["half"], last.space) if match["half"] else last
-            for element in elements:
+        if isinstance(last, Pointer):
+            for element in _DOMAINS["float"][:2] if match["half"] else _NUMBERS:
+                pointer = Pointer(SCALARS["half"] if match["half"] else element, last.space)
                 data = types.with_lanes(element, int(match["lanes"] or 1))
                 loads = match["verb"] == "load"
                 yield (

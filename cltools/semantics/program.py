@@ -24,6 +24,8 @@ class Program(Struct, frozen=True):
     globals: tuple[tuple[int, typed.Declare], ...]
     undeclared: tuple[UndeclaredUse, ...]
     faults: tuple[Fault, ...]
+    # Where the typed tree may differ from a compiler's, and why. Nothing is proved from it then.
+    doubts: tuple[tuple[int, str], ...]
     # Where each name was declared, in any scope.
     declared: dict[str, list[int]]
     # Names in program-scope items that did not parse. A kernel may be among them.

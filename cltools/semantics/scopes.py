@@ -9,8 +9,8 @@ from cltools.semantics import typed
 from cltools.semantics.program import Fault, UndeclaredUse
 from cltools.semantics.types import ERROR, NAMED_TYPES, Qualified, Record
 
-# A variable, a function's overloads, a typedef, an enumerator's value, or a tag's record.
-Symbol = typed.Variable | list[typed.Function] | Qualified | int | Record
+# A variable, a function's overloads, a typedef, an enumerator, or a tag's record.
+Symbol = typed.Variable | list[typed.Function] | Qualified | typed.Constant | Record
 
 _MOST_SUGGESTIONS = 50
 
@@ -22,6 +22,7 @@ class Scopes:
         self.base = 0
         self.faults: list[Fault] = []
         self.undeclared: list[UndeclaredUse] = []
+        self.doubts: list[tuple[int, str]] = []
         self.declared: dict[str, list[int]] = {}
         built_in = {name: Qualified(NAMED_TYPES[name]) for name in built_in_type_names(standard)}
         self._stack: list[dict[str, Symbol]] = [{**built_in}, {}]
@@ -64,6 +65,9 @@ class Scopes:
     def fault(self, at: int, message: str, rule: str = "type-error") -> typed.Invalid:
         self.faults.append(Fault(self.base + at, rule, message))
         return typed.Invalid(at, ERROR)
+
+    def doubt(self, at: int, reason: str) -> None:
+        self.doubts.append((self.base + at, reason))
 
     def missing(self, at: int, name: str) -> typed.Invalid:
         if name not in self._similar and len(self._similar) < _MOST_SUGGESTIONS:

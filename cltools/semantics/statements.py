@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from cltools.grammar import tree
 from cltools.language.names import looks_like_macro
 from cltools.semantics import operators, typed
@@ -60,6 +62,7 @@ class _Statements(Expressions):
             tuple(variables),
             tuple(scopes.undeclared),
             tuple(scopes.faults),
+            tuple(scopes.doubts),
             scopes.declared,
             unparsed,
         )
@@ -206,14 +209,18 @@ class _Statements(Expressions):
         function = next((each for each in overloads if each.type == signature), None)
         if function is None:
             function = typed.Function(name, signature)
-            kept = overloads if "overloadable" in attributes else []
-            self.scopes.declare(node.at, name, [*kept, function])
+            self.scopes.declare(node.at, name, [*overloads, function])
         function.is_kernel |= "kernel" in specifiers.qualifiers
         function.work_group_size = attributes.get("reqd_work_group_size", function.work_group_size)
         return function
 
     def _function(self, node: tree.Function) -> None:
         scopes, declarator = self.scopes, node.declarator
+        if [type(step) for step in declarator.derivations[-2:]] == [tree.Returning] * 2:
+            # No function returns a function: this is `NAME(name)(parameters)`, unexpanded.
+            scopes.missing(declarator.at, declarator.name or "")
+            name = f"unexpanded {scopes.base}"
+            declarator = replace(declarator, name=name, derivations=declarator.derivations[:-1])
         signature = self.derived(self.specified(node.specifiers), declarator).type
         header = declarator.derivations[-1] if declarator.derivations else None
         if not isinstance(signature, Signature) or not isinstance(header, tree.Returning):
@@ -221,7 +228,9 @@ class _Statements(Expressions):
             return
         attributes = self.attributes(node.specifiers.attributes + declarator.attributes)
         function = self._prototype(node.specifiers, declarator, signature, attributes)
-        if function.body:
+        if function.body and "overloadable" in attributes:
+            scopes.doubt(node.at, "overloads that differ only in qualifiers are not told apart")
+        elif function.body:
             scopes.fault(node.at, f"{function.name} is defined twice")
         function.offset, function.name_index = scopes.base, scopes.base + node.at
         self._result = signature.result

@@ -134,14 +134,17 @@ class Conditional(Expression, frozen=True):
     otherwise: Expression
 
 
-class Previous(Expression, frozen=True):
-    """Inside the value of `x += 1` or `x++`: what the target held."""
+class Operand(Expression, frozen=True):
+    """Inside `Assign.update`: 0 is what the target held, and 1 is the right side."""
+
+    position: int
 
 
 class Assign(Expression, frozen=True):
     target: Expression
     value: Expression
-    reads_target: bool = False
+    # For `x += 1` and `x++`: the value to store, made from `Operand`s.
+    update: Expression | None = None
     yields_previous: bool = False
 
 

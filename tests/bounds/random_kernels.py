@@ -13,7 +13,7 @@ constant int TABLE[6] = {3, -1, 4, 1, [5] = 9};
 int halved(int x) { if (x < 0) return -1; for (int i = 0; i < 4; i++) if (x < 3 * i) return i; return x / 2; }
 void bump(int *x, int by) { if (by & 1) *x += by; else (*x)--; }
 Pair paired(int x, int *target) { Pair p = {.second = x, .target = target}; p.first = x + 1; return p; }
-"""  # noqa: E501
+"""
 
 
 class Generator:

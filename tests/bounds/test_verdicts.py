@@ -1,5 +1,7 @@
 """Each kernel runs over 16 work-items in groups of 4. `x` is 16 floats, and `data` 16 ints."""
 
+import subprocess
+
 import pytest
 
 from tests.support import checked
@@ -9,6 +11,8 @@ typedef struct { global uchar *base; int stride; } View;
 View view(global float *x) { View v = {(global uchar *)x, 4}; return v; }
 global float *at(View *v, int i) { return (global float *)(v->base + i * v->stride); }
 int capped(int i) { if (i > 15) return 15; return i; }
+int take(int *p) { return (*p)++; }
+__attribute__((overloadable)) int pick(int i) { return 16; } int pick(float f) { return 0; }
 kernel void k(global float *x, global int *data, int n) { int i = get_global_id(0);
 """
 PROVED = [
@@ -23,12 +27,22 @@ PROVED = [
     "int j = 0; while (j < i) j += 2; if (j) x[j - 1] = 0;",
     "for (global float *p = x; p != x + 16; p++) *p = 0;",
     "for (int j = 0; j < 1000; j++) { if (j >= n) break; x[j] = 0; }",
-    "local int t[4]; int l = get_local_id(0); for (int s = 2; s; s >>= 1) if (l < s) t[l] += t[l + s];",  # noqa: E501
+    "local int t[4]; int l = get_local_id(0); for (int s = 2; s; s >>= 1) if (l < s) t[l] += t[l + s];",
     "int o[2]; for (int j = 0; j < 2; j++) o[j] = j * 15; x[o[i & 1]] = 0;",
     "x[clamp(data[i], 0, 15)] = 0;",
     "if ((uint)data[i] < 16) x[data[i]] = 0;",
     "x[(i % 4) * (i / 4)] = 0;",
-    "((global float4 *)(x + 14))->y = 0;",
+    "bool b = i == 15; int4 m = b; x[i + m.x] = 0;",
+    "bool b = i == 0; x[i + ((int4)0 + b).x + (int2)(b).x] = 0;",
+    "enum E {A, B}; enum E e = (enum E)(i - 1); if (e < 16) x[e] = 0;",
+    "for (int j = i; j != 500; j++) if (j > 490) x[j - 490] = 0;",
+    "for (uint j = 500 + i; j > 0; j--) x[(j - 1) / 33] = 0;",
+    "uint m = 500 + i; while (m >= 4) { x[m / 33] = 0; m -= 4; } x[m + 12] = 0;",
+    "global float *r[4]; for (int j = 0; j < 4; j++) r[j] = x + 4 * j; r[i / 4][i % 4] = 0;",
+    "int o[4]; for (int j = 0; j < 4; j++) o[j] = clamp(data[j], 0, 15); x[o[i & 3]] = 0;",
+    "struct { global float *p; float a[4]; } s = {x}; for (int j = 0; j < 4; j++) s.a[j] = 0; s.p[i] = 0;",
+    "global int *a = data, *b = (global int *)x; for (int j = 0; j < 4; j++) { a[i] = b[i]; global int *t = a; a = b; b = t; }",
+    "struct S { int a, b; } t[2] = {{1, 99}, {15, 99}}, s = t[i & 1]; x[s.a] = 0;",
     "switch (i) { case 15: break; default: x[i + 1] = 0; }",
 ]
 # code: bytes before, bytes past
@@ -42,12 +56,26 @@ VIOLATED = {
     "for (int j = 0; j <= n; j++) x[j] = 0;": (0, 4),
     "int j = 0; for (; j < i; j++); x[j + 1] = 0;": (0, 4),
     "int j = 20; do x[j] = 0; while (j < 0);": (0, 20),
-    "global float *p = x; for (int a = 0; a < 5; a++) for (int b = 0; b < 4; b++) *p++ = 0;": (0, 16),  # noqa: E501
+    "global float *p = x; for (int a = 0; a < 5; a++) for (int b = 0; b < 4; b++) *p++ = 0;": (0, 16),
     "uint u = i - 1; x[u] = 0;": (0, 4 * 2**32 - 64),
     "x[(char)(i * 16) / 16] = 0;": (32, 0),
     "float t[3]; t[i % 4] = 0;": (0, 4),
     "atomic_inc(data + i + 2);": (0, 8),
     "if (data[i] > 0) x[i + 1] = 0;": (0, 4),
+    "if (x[i] > 0.5f) data[i + 1] = 0;": (0, 4),
+    "((global float4 *)(x + 14))->y = 0;": (0, 8),
+    "vstore4((float4)0, 4, (global uchar *)x);": (0, 16),
+    "bool b = i > 7; x[select((int4)0, (int4)16, (int4)b).x] = 0;": (0, 4),
+    "enum E {A, B}; enum E e = (enum E)(i - 1); if (e >= A) x[e] = 0;": (0, 4 * 2**32 - 64),
+    "typedef struct { float v[(int)256.0f]; } Row; ((global Row *)x)[i & 1].v[0] = 0;": (0, 964),
+    'for (int j = 0; j < sizeof("0123456789abcdef"); j++) x[j] = 0;': (0, 4),
+    "int j = i; x[j] = take(&j);": (0, 4),
+    "int j = 8; j += take(&j) - 1; x[j] = 0;": (0, 4),
+    "int4 v = 0; v.lo[1] = 16; x[v.y] = 0;": (0, 4),
+    "int t[2][2] = {[0][1] = 15, [0] = {1}}; x[t[0][1] - 1] = 0;": (4, 0),
+    "x[pick(i)] = 0;": (0, 4),
+    "if (x != NULL) x[i + 1] = 0;": (0, 4),
+    "switch ((int)(i * 0.5f)) { case 1: n++; } x[i + 1] = 0;": (0, 4),
 }  # fmt: skip
 # code: part of the reason
 UNPROVED = {
@@ -56,6 +84,11 @@ UNPROVED = {
     "for (int j = 0; j < data[0]; j++) x[j] = 0;": "loaded from `data`",
     "int j = 0; while (data[j & 15]) x[j++] = 0;": "a loop changes",
     "x[(int)(i * 0.5f)] = 0;": "floating-point",
+    "enum {A = (int)(2.5f * 8), B}; x[B] = 0;": "not computed",
+    '_Pragma("pack(1)") struct { char c; int v; } s; ((char *)&s)[i % 8] = 0;': "pack",
+    "if (data[i] != data[max(i - 1, 0)]) x[i - 1] = 0;": "loaded from `data`",
+    "if (x[i] >= 0 && x[i] < i) data[i - 1] = 0;": "comparison of floats",
+    "float v = x[i]; if (v > 0) return; if (v > 1) data[99] = 0;": "comparison of floats",
     "x[i * (15 - i) / 4] = 0;": "product",
     "global float *p = i & 1 ? x : (global float *)data; p[16] = 0;": "points into",
     "int j = 0, k = 0; int *p = i & 1 ? &j : &k; *p = 99; x[j] = 0;": "not tracked",
@@ -94,10 +127,20 @@ def test_what_cannot_be_decided_is_said_with_its_reason(tmp_path, code):
     assert any(UNPROVED[code] in each.label for each in found)
 
 
+@pytest.mark.parametrize("code", [*PROVED, *VIOLATED])
+def test_oclgrind_agrees_with_the_tables(oclgrind, tmp_path, code):
+    (tmp_path / "k.cl").write_text(f"{HEAD}{code}\n}}")
+    arguments = "<size=64 float fill=1>\n<size=64 int fill=1>\n<size=4 int> 16\n"
+    (tmp_path / "k.sim").write_text(f"k.cl\nk\n16 1 1\n4 1 1\n{arguments}")
+    command = [oclgrind, "--build-options", "-cl-opt-disable", "k.sim"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert ("Invalid read" in done.stderr or "Invalid write" in done.stderr) == (code in VIOLATED)
+
+
 def test_the_witness_gives_the_work_item_and_the_loop_counter(tmp_path):
     _, [found] = verdict(tmp_path, "for (int j = 0; j < 300; j += 3) if (i < 9) x[i + j] = 0;")
     assert found.witness == {"global_id(0)": 8, "j": 297, "byte_offset": 1220}
-    assert (found.buffer, found.access, found.line) == ("x", "write", 7)
+    assert (found.buffer, found.access, found.line) == ("x", "write", 9)
 
 
 def test_stated_contents_settle_an_indirect_access(tmp_path):
@@ -120,3 +163,15 @@ def test_local_ids_are_unknown_when_the_driver_chooses_the_groups(tmp_path):
 def test_a_huge_launch_is_decided_exactly(tmp_path):
     _, [found] = verdict(tmp_path, "if (i % 7 == 3) x[i] = 0;", **{"global": [10**9]})
     assert found.witness["global_id(0)"] == 999_999_997
+
+
+def test_a_reach_is_a_lower_limit_if_some_iterations_are_unproved(tmp_path):
+    code = "for (int s = 4; s; s >>= 1) x[s == 4 ? i + 1 : data[i]] = 0;"
+    _, [found] = verdict(tmp_path, code)
+    assert "at least 4 bytes past the end" in found.message
+
+
+def test_a_proof_too_deep_to_attempt_costs_only_its_own_access(tmp_path):
+    loops = "for (int a = 0; a < 16; a++) for (int b = 0; b < 16; b++)"
+    counts, _ = verdict(tmp_path, f"int k = i; {loops} k = (k + 1) % 17; x[k] = 0; data[i] = 0;")
+    assert (counts.proved, counts.violated + counts.unproved) == (1, 1)

@@ -37,6 +37,7 @@ CASES = {
     "character": ("#if 'a' == 97 && '\\n' == 10 && 010 == 8\nyes\n#endif", "", "yes"),
     "defined from a macro": ("#define H defined(A)\n#if H\nyes\n#endif", "-DA=0", "yes"),
     "dropped code is not read": ("#if 0\ndon't\n#bogus\n#if (\n#endif\n#endif\nyes", "", "yes"),
+    "feature tests": ("#if __has_builtin(__builtin_assume) && !__has_attribute(x)\nyes\n#endif", "", "yes"),
     "version": ("#if __OPENCL_C_VERSION__ == CL_VERSION_2_0\nyes\n#endif", "-cl-std=CL2.0", "yes"),
 }  # fmt: skip
 

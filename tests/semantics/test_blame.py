@@ -57,6 +57,12 @@ def test_an_undefined_macro_has_no_echoes_wherever_it_stands(tmp_path, code):
     assert blamed(tmp_path, body(code)) == [("undefined-symbol", 3, ("T",))]
 
 
+@pytest.mark.parametrize("before", ["", "uint", "__attribute__((always_inline))"])
+def test_a_function_named_by_an_undefined_macro_keeps_its_parameters(tmp_path, before):
+    source = f"{before} NAME(copy)(global int *to, int n) {{ to[0] = n; }}"
+    assert blamed(tmp_path, source) == [("undefined-symbol", 1, ("NAME",))]
+
+
 def test_a_variable_declared_behind_a_guard_names_the_guard(tmp_path):
     source = body("#ifdef HAS_BIAS\nfloat bias = 1;\n#endif\nx[0] = bias;")
     assert blamed(tmp_path, source) == [("undefined-symbol", 6, ("bias", "HAS_BIAS"))]

@@ -4,6 +4,7 @@
 typedef struct __attribute__((packed)) { char tag; int value; } Packed;
 typedef struct Node { struct Node *next; union { float f; uint bits; }; float3 at; } Node;
 typedef float pair __attribute__((ext_vector_type(2)));
+struct Lax { int first; int last };
 enum Mode { FAST, EXACT = 4, LAST, };
 constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;
 constant int grid[][2] = {{1, 2}, 3, 4, [3] = {7}};

@@ -29,10 +29,10 @@ def out_of_bounds(access: Access, verdict: Violated, tokens: tuple[Token, ...]) 
     return finding(
         tokens[access.site[-1]],
         RULE,
-        f"this {access.kind} goes {reach} of `{region.name}`",
+        f"this {access.kind} goes {'at least ' * verdict.is_partial}{reach} of `{region.name}`",
         label=f"touches bytes {first} to {first + access.size - 1} of {region.size}",
         notes=(*notes, *call_notes(access, tokens)),
-        help=f"guard the access, or give `{region.name}` that much more room",
+        help=f"guard the access, or give `{region.name}` more room",
         buffer=region.name,
         access=access.kind,
         bytes_before=verdict.bytes_before,

@@ -1,0 +1,96 @@
+"""The value that a load yields, where anything is known about it."""
+
+from math import gcd
+
+from cltools.bounds.arithmetic import limits, narrowed
+from cltools.bounds.state import Atom, Cell, Cells, Region, Untracked, choose, unknown
+from cltools.bounds.terms import Role, Term, Terms, linear
+from cltools.semantics.types import BOOL, SCALARS, Pointer, Scalar, Type, is_integer
+from cltools.spec.call import Memory
+
+# A table with more entries than this is known only by its least and greatest.
+_MOST_ALTERNATIVES = 32
+
+
+class Loads:
+    def __init__(self, terms: Terms) -> None:
+        self._terms = terms
+        # For memory that never changes, since a table can be long.
+        self._stated: dict[Region, Cells] = {}
+        self._limits: dict[tuple[Region, range, Type], tuple[int, int] | None] = {}
+
+    def from_cells(self, region: Region, cells: Cells, offset: Term, type: Type) -> Atom:
+        """Only offsets inside the region are considered: a load outside it is itself reported."""
+        terms, offsets = self._terms, _alternatives(offset, region, type)
+        if len(offsets) > _MOST_ALTERNATIVES:
+            return self._within_limits(region, cells, offsets, type)
+        known = self._entries(cells, offsets, type)
+        if not known:
+            return unknown(terms, type, f"a value of `{region.name}` that is not tracked")
+        result = known[-1]
+        for at, value in zip(offsets, known[:-1], strict=False):
+            result = choose(terms, terms.equal(offset, at), value, result)
+        return result
+
+    def from_input(self, region: Region, memory: Memory, offset: Term, type: Type) -> Atom:
+        """From a buffer that the launch never writes, so that equal addresses give equal values."""
+        reason = f"a value loaded from `{region.name}`"
+        is_free = memory.values is None and memory.range is None
+        if not is_integer(type):
+            is_input = is_free and isinstance(type, Scalar)
+            return Untracked.INPUT if is_input else unknown(self._terms, type, reason)
+        least, most = limits(type)
+        stored = SCALARS.get(memory.scalar or "")
+        constant, coefficients = linear(offset)
+        is_aligned = gcd(constant, *coefficients.values()) % type.size == 0
+        if stored and is_integer(stored) and stored.size == type.size and is_aligned:
+            if memory.values is not None:
+                if region not in self._stated:
+                    cells = (Cell(stored, int(value)) for value in memory.values)
+                    self._stated[region] = {n * stored.size: cell for n, cell in enumerate(cells)}
+                return self.from_cells(region, self._stated[region], offset, type)
+            if memory.range and stored == type:
+                least, most = map(int, memory.range)
+        role: Role = "input" if is_free else "unknown"
+        return self._terms.applied(role, reason, (region, offset), least, most)
+
+    def _within_limits(self, region: Region, cells: Cells, offsets: range, type: Type) -> Atom:
+        key = region, offsets, type
+        if region.space == "private" or key not in self._limits:
+            known = self._entries(cells, offsets, type)
+            numbers = [value for value in known if isinstance(value, int)]
+            is_numeric = numbers and len(numbers) == len(known)
+            self._limits[key] = (min(numbers), max(numbers)) if is_numeric else None
+        reason = f"an entry of `{region.name}`, which has too many to follow"
+        ends = self._limits[key]
+        return (
+            self._terms.leaf("unknown", reason, *ends)
+            if ends
+            else unknown(self._terms, type, reason)
+        )
+
+    def _entries(self, cells: Cells, offsets: range, type: Type) -> list[Atom]:
+        """What lies at each offset as `type` sees it, or nothing if any of it is unknown."""
+        found = []
+        for at in offsets:
+            cell = cells.get(at)
+            if cell is None or cell.type.size != type.size:
+                return []
+            if cell.type == type or (isinstance(cell.type, Pointer) and isinstance(type, Pointer)):
+                found.append(cell.value)
+            elif isinstance(cell.value, Term) and is_integer(type) and type is not BOOL:
+                found.append(narrowed(self._terms, cell.value, type))
+            else:
+                return []
+        return found
+
+
+def _alternatives(offset: Term, region: Region, type: Type) -> range:
+    """Every offset inside the region that the term can be."""
+    if isinstance(offset, int):
+        return range(offset, offset + 1)
+    constant, coefficients = linear(offset)
+    stride = gcd(*coefficients.values())
+    first = max(offset.low, 0)
+    last = min(offset.high, (region.size or 0) - type.size)
+    return range(first + (constant - first) % stride, last + 1, stride)
