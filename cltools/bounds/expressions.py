@@ -158,7 +158,7 @@ class Expressions(Builtins, ABC):
         """Record the access, and return its parts: the whole, or each selected lane."""
         address, type, at, selected = reference
         if at is not None:
-            # Compilers load and store the whole vector to get at some of its lanes.
+            # A compiler may load and store the whole vector to get at some of its lanes.
             self.record(at, kind, address, type.size)
         if selected and isinstance(type, Vector):
             return [(self.moved(address, n * type.element.size), type.element) for n in selected]

@@ -15,6 +15,7 @@ from cltools.preprocess.origins import options_behind, place
 from cltools.preprocess.tokens import FAILED_EXPANSION, TOKEN, MacroCall, PreprocessError, Token
 
 MOST_TOKENS = 10_000_000
+_CHARACTERS_PER_TOKEN = 8
 
 # A macro that the preprocessor computes, such as `__LINE__`: from its name to its replacement.
 Computed = Callable[[Token], str]
@@ -129,7 +130,9 @@ class Expander:
         for token, use, index, pasted in macro.slots:
             spaced = token.spaced if body else name.spaced
             if use == "literal" or use == "string":
-                text = token.text if use == "literal" else _stringify(arguments[index])
+                text = (
+                    token.text if use == "literal" else self._charged(_stringify(arguments[index]))
+                )
                 piece = [Token(text, spaced, token.source, token.offset, via)]
             else:
                 if use == "expanded" and index not in expanded:
@@ -149,8 +152,13 @@ class Expander:
                 body += piece[1:]
         return body
 
+    def _charged(self, text: str) -> str:
+        """`#` and `##` can double a token's length at every step, so long ones count as many."""
+        self._budget -= len(text) // _CHARACTERS_PER_TOKEN
+        return text
+
     def _paste(self, left: Token, right: Token, site: Token, via: MacroCall) -> Token:
-        text = left.text + right.text
+        text = self._charged(left.text + right.text)
         joined = Token(text, left.spaced, site.source, site.offset, via, (left, right))
         if text.isidentifier() or TOKEN.fullmatch(text):
             return joined

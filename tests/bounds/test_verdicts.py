@@ -63,7 +63,7 @@ VIOLATED = {
     "atomic_inc(data + i + 2);": (0, 8),
     "if (data[i] > 0) x[i + 1] = 0;": (0, 4),
     "if (x[i] > 0.5f) data[i + 1] = 0;": (0, 4),
-    "((global float4 *)(x + 14))->y = 0;": (0, 8),
+    "data[i] = ((global float4 *)(x + 14))->y;": (0, 8),
     "vstore4((float4)0, 4, (global uchar *)x);": (0, 16),
     "bool b = i > 7; x[select((int4)0, (int4)16, (int4)b).x] = 0;": (0, 4),
     "enum E {A, B}; enum E e = (enum E)(i - 1); if (e >= A) x[e] = 0;": (0, 4 * 2**32 - 64),

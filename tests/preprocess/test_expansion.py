@@ -146,10 +146,18 @@ def test_a_fault_is_reported_at_its_line(tmp_path, source, line, words, symbols)
     assert words in found.message
 
 
-def test_a_doubling_chain_is_refused(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "source",
+    [
+        "".join(f"#define M{n} M{n + 1} M{n + 1}\n" for n in range(60)) + "M0",
+        "#define C(a) a##a\n#define D(a) C(a)\n" + "D(" * 60 + "a" + ")" * 60,
+        "#define S(a) #a\n#define D(a) S(a)\n" + "D(" * 60 + "a" + ")" * 60,
+    ],
+    ids=["tokens", "pasting", "quoting"],
+)
+def test_a_doubling_chain_is_refused(tmp_path, monkeypatch, source):
     monkeypatch.setattr(expander, "MOST_TOKENS", 10_000)
-    chain = "".join(f"#define M{n} M{n + 1} M{n + 1}\n" for n in range(60))
-    [found] = expansion_of(tmp_path, chain + "M0").diagnostics
+    [found] = expansion_of(tmp_path, source).diagnostics
     assert "more than 10,000 tokens" in found.message
 
 
