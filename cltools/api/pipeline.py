@@ -5,12 +5,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from cltools.api.expand import expand
-from cltools.api.results import Accesses, Place, VariantResult
-from cltools.bounds.launches import judge_launch
-from cltools.bounds.machine import Unsupported
-from cltools.bounds.rules.out_of_bounds import out_of_bounds
-from cltools.bounds.rules.unproved_access import unfollowed_kernel, unproved_access
-from cltools.bounds.verdicts import Unproved, Violated
+from cltools.api.results import Place, VariantResult
 from cltools.diagnostic import Diagnostic
 from cltools.errors import UsageError
 from cltools.grammar.parser import Parser
@@ -73,20 +68,15 @@ class Pipeline:
         texts = tuple([token.text for token in expansion.tokens])
         program = type_program(self._parser.parse(texts, options.standard), options.standard)
         undefined = list(undefined_symbols(program, expansion))
+        # A macro that is missing from both code and a condition is one cause.
         named = {found.symbols[0] for found in undefined}
+        earlier = (
+            d for d in result.diagnostics if d.severity == "error" or d.symbols[0] not in named
+        )
         result = replace(
             result,
             kernels={name: _place(kernel, expansion) for name, kernel in program.kernels.items()},
-            diagnostics=(
-                # A macro that is missing from both code and a condition is one cause.
-                *(
-                    d
-                    for d in result.diagnostics
-                    if d.severity == "error" or d.symbols[0] not in named
-                ),
-                *undefined,
-                *build_errors(program, expansion),
-            ),
+            diagnostics=(*earlier, *undefined, *build_errors(program, expansion)),
         )
         builds = not result.has_errors
         launched = (launch.kernel for launch in variant.launches)
@@ -104,29 +94,18 @@ class Pipeline:
             if launch.global_size is not None and launch.kernel in program.kernels
         ]
         calls = tuple(each for each in bound if isinstance(each, Call))
-        found = [each for each in bound if isinstance(each, Diagnostic)]
-        proved = violated = unproved = 0
-        for call in calls if self._bounds else ():
-            outcome = judge_launch(program, expansion, call)
-            if isinstance(outcome, Unsupported):
-                found.append(unfollowed_kernel(call.launch.kernel, outcome, expansion.tokens))
-                unproved += 1
-                continue
-            for each in outcome:
-                if isinstance(each.verdict, Violated):
-                    found.append(out_of_bounds(each.access, each.verdict, expansion.tokens))
-                    violated += 1
-                elif isinstance(each.verdict, Unproved):
-                    found.append(unproved_access(each.access, each.verdict, expansion.tokens))
-                    unproved += 1
-                else:
-                    proved += 1
+        refused = (each for each in bound if isinstance(each, Diagnostic))
+        result = replace(result, diagnostics=(*result.diagnostics, *refused), calls=calls)
+        if not (calls and self._bounds):
+            return result
+        from cltools.api.accesses import check_accesses  # a file with no launch need not load it
+
+        found, counts = check_accesses(program, expansion, calls)
         return replace(
             result,
             diagnostics=(*result.diagnostics, *found),
-            calls=calls,
-            bounded=frozenset(call.launch.kernel for call in calls if self._bounds),
-            accesses=Accesses(proved, violated, unproved),
+            bounded=frozenset(call.launch.kernel for call in calls),
+            accesses=counts,
         )
 
 

@@ -35,7 +35,7 @@ def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant
     covered = _covered_files(loaded)
     variants: dict[str, Variant] = {}
     for path, found in loaded.items():
-        if path.endswith(KERNEL_SUFFIXES) and os.path.realpath(path) in covered:
+        if path.lower().endswith(KERNEL_SUFFIXES) and os.path.realpath(path) in covered:
             continue
         for variant in found:
             first = variants.setdefault(variant.id, variant)
@@ -48,9 +48,9 @@ def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant
 def _read(path: str, name: str, projects: Projects) -> list[Variant]:
     folder = os.path.dirname(path)
     variants: Sequence[Variant]
-    if path.endswith(KERNEL_SUFFIXES):
+    if path.lower().endswith(KERNEL_SUFFIXES):
         variants = [Variant(id=name, file=path)]
-    elif path.endswith(SPEC_SUFFIXES):
+    elif path.lower().endswith(SPEC_SUFFIXES):
         from cltools.spec.spec_file import read_spec  # only specs need the expression evaluator
 
         variants = read_spec(path, name)

@@ -19,7 +19,7 @@ def find_inputs(paths: Sequence[str], projects: Projects) -> list[str]:
     found: dict[str, str] = {}
     for path in paths:
         for file in _files(path, projects):
-            if file.endswith(KERNEL_SUFFIXES) and os.path.isfile(f"{file}.toml"):
+            if file.lower().endswith(KERNEL_SUFFIXES) and os.path.isfile(f"{file}.toml"):
                 file += ".toml"
             found.setdefault(os.path.realpath(file), file)
     if not found:
@@ -35,7 +35,7 @@ def _files(path: str, projects: Projects) -> list[str]:
         return files
     if not os.path.exists(path):
         raise UsageError(f"no such file or folder: {path}")
-    if not path.endswith((*KERNEL_SUFFIXES, *SPEC_SUFFIXES, ".json")):
+    if not path.lower().endswith((*KERNEL_SUFFIXES, *SPEC_SUFFIXES, ".json")):
         raise UsageError(f"{path} is not {_KINDS}")
     return [path]
 
@@ -55,7 +55,7 @@ def _walk(top: str, projects: Projects) -> Iterator[str]:
         ]
         for name in sorted(files):
             path = os.path.join(folder, name).removeprefix("./")
-            is_input = name.endswith((*KERNEL_SUFFIXES, *SPEC_SUFFIXES, VARIANTS_SUFFIX))
+            is_input = name.lower().endswith((*KERNEL_SUFFIXES, *SPEC_SUFFIXES, VARIANTS_SUFFIX))
             # Excluding a kernel file excludes its spec.
             names = {path, path.removesuffix(".toml")}
             if is_input and not name.startswith(".") and not any(map(project.excludes, names)):

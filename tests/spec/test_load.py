@@ -19,6 +19,16 @@ def test_a_kernel_file_with_no_spec_is_one_variant_made_of_the_flags(write):
     )
 
 
+def test_a_suffix_counts_in_any_case(write):
+    write("a/OLD.CL")
+    write("a/NEW.CL")
+    write("a/NEW.CL.TOML", "defines.N = 1")
+    assert [(each.file, each.options) for each in load_variants(["a"])] == [
+        ("a/NEW.CL", "-DN=1"),
+        ("a/OLD.CL", ""),
+    ]
+
+
 def test_flags_come_after_a_specs_own_options(write):
     write("k.cl.toml", 'options = "-w"\ndefines.N = 1')
     [variant] = load_variants([write("k.cl")], Flags("-DN=2"))
