@@ -21,6 +21,8 @@ def driver_environment(scratch: Path) -> dict[str, str]:
     environment = {"PYOPENCL_NO_CACHE": "1", "CUDA_CACHE_DISABLE": "1"}
     if (library := _bundled_runtime()) is None:
         return environment
+    if " " in os.path.realpath(library):
+        library = _relocated(Path(library), scratch / "runtime")
     vendors = scratch / "vendors"
     vendors.mkdir()
     drivers = _configured_drivers()
@@ -37,6 +39,15 @@ def _bundled_runtime() -> str | None:
     except metadata.PackageNotFoundError:
         return None
     return next((os.path.abspath(f.locate()) for f in files if f.name == "libintelocl.so"), None)
+
+
+def _relocated(library: Path, folder: Path) -> str:
+    """The runtime looks for its other files beside its real path, which it cuts at a space."""
+    folder.mkdir()
+    for neighbour in library.parent.iterdir():
+        if neighbour != library:
+            (folder / neighbour.name).symlink_to(neighbour)
+    return str(shutil.copy(library, folder))
 
 
 def _configured_drivers() -> list[str]:

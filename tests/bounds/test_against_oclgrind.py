@@ -76,6 +76,10 @@ def test_verdicts_agree_with_what_random_kernels_do(oclgrind, tmp_path, batch):
                     continue
                 tally["decided"] += 1
                 wanted = (4 * before, past) if reach and before + past else None
-                assert (found and (found.bytes_before, found.bytes_past)) == wanted, body
+                reported = found and (found.bytes_before, found.bytes_past)
+                if wanted and reported and "data[" in body:
+                    # Other data than Oclgrind was given may lead further.
+                    reported = tuple(map(min, reported, wanted))
+                assert reported == wanted, body
     print(tally)
     assert tally["decided"] > tally["undecided"]

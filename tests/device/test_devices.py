@@ -62,3 +62,16 @@ def test_the_users_drivers_stay_visible_beside_the_bundled_one(
     monkeypatch.setenv(variable, value.format(folder=tmp_path))
     vendors = Path(drivers.driver_environment(tmp_path)["OCL_ICD_VENDORS"])
     assert {icd.read_text() for icd in vendors.iterdir()} == {"libtheirs.so\n", "libours.so\n"}
+
+
+def test_a_runtime_installed_under_a_space_is_loaded_from_a_path_without_one(monkeypatch, tmp_path):
+    installed = tmp_path / "my projects"
+    installed.mkdir()
+    for name in ("libours.so", "neighbour.so"):
+        (installed / name).write_text(name)
+    monkeypatch.setattr(drivers, "_bundled_runtime", lambda: str(installed / "libours.so"))
+    vendors = Path(drivers.driver_environment(tmp_path)["OCL_ICD_VENDORS"])
+    loaded = Path(max(vendors.iterdir()).read_text().strip()).resolve()
+    assert " " not in str(loaded)
+    assert loaded.read_text() == "libours.so"
+    assert loaded.with_name("neighbour.so").read_text() == "neighbour.so"
