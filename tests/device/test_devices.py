@@ -57,11 +57,11 @@ def test_the_users_drivers_stay_visible_beside_the_bundled_one(
     monkeypatch, tmp_path, variable, value
 ):
     (tmp_path / "theirs.icd").write_text("libtheirs.so\n")
-    monkeypatch.setattr(drivers, "_bundled_runtime", lambda: "libours.so")
+    monkeypatch.setattr(drivers, "_bundled_runtime", lambda: "/opt/libours.so")
     monkeypatch.delenv("OCL_ICD_VENDORS", raising=False)
     monkeypatch.setenv(variable, value.format(folder=tmp_path))
     vendors = Path(drivers.driver_environment(tmp_path)["OCL_ICD_VENDORS"])
-    assert {icd.read_text() for icd in vendors.iterdir()} == {"libtheirs.so\n", "libours.so\n"}
+    assert {icd.read_text() for icd in vendors.iterdir()} == {"libtheirs.so\n", "/opt/libours.so\n"}
 
 
 def test_a_runtime_installed_under_a_space_is_loaded_from_a_path_without_one(monkeypatch, tmp_path):

@@ -73,6 +73,7 @@ def test_a_variable_declared_behind_a_guard_names_the_guard(tmp_path):
     [
         ("float total = 0; x[0] = totall;", "did you mean total?"),
         ("{ float inner = 0; }\nx[0] = inner;", "declared at line 3 is not in scope"),
+        ("x[0] = bias;\n#ifdef HAS_BIAS\nfloat bias = 1;\n#endif", "declare it before this use"),
     ],
 )
 def test_a_slip_is_not_taken_for_a_missing_option(tmp_path, code, advice):
@@ -111,6 +112,13 @@ def test_a_missing_kernel_names_its_cause(tmp_path, source, options, symbols):
 def test_a_syntax_error_is_reported_alone(tmp_path, source, line, message):
     [found] = findings(tmp_path, source, launches=[{"kernel": "k"}], helpers=HELPERS)
     assert (found.rule, found.line, found.message) == ("syntax-error", line, message)
+
+
+def test_an_include_guard_is_not_blamed(tmp_path):
+    header = "#ifndef ONCE\n#define ONCE\nint twice(int count) { return 2 * count; }\n#endif"
+    source = '#include "once.h"\n#include "once.h"\nint f() { return count; }'
+    [found] = findings(tmp_path, source, once=header)
+    assert found.symbols == ("count",)
 
 
 def test_a_failed_macro_call_has_no_echoes(tmp_path):

@@ -26,11 +26,19 @@ class Hidden(NamedTuple):
         return f"{name.text} is {verb} at {place(name, beside)}, but {self.condition(beside)}"
 
 
+def _unanimous(expansion: Expansion) -> list[Decision]:
+    """An include guard drops its header the second time, which hides nothing."""
+    outcomes = {(each.directive, each.taken) for each in expansion.decisions}
+    return [
+        each for each in expansion.decisions if (each.directive, not each.taken) not in outcomes
+    ]
+
+
 def hidden_declarations(name: str, expansion: Expansion) -> list[Hidden]:
     """Dropped code is not parsed, so a declaration is recognised by what comes before the name."""
     found = []
     use = re.compile(rf"{re.escape(name)}(?![\w$])")
-    for decision in expansion.decisions:
+    for decision in _unanimous(expansion):
         source = decision.directive.source
         start, end = decision.hidden
         for match in use.finditer(source.code, start, end):
@@ -47,7 +55,7 @@ def hidden_macro_named_kernels(expansion: Expansion) -> list[Hidden]:
     """Dropped kernels whose name a macro makes, as in `kernel void NAME(OP)(...)`."""
     return [
         Hidden(Token(match[1], True, source, match.start(1)), decision, False)
-        for decision in expansion.decisions
+        for decision in _unanimous(expansion)
         for source in [decision.directive.source]
         if (match := _MACRO_NAMED_KERNEL.search(source.code, *decision.hidden))
     ]

@@ -19,7 +19,7 @@ from cltools.preprocess.origins import finding, options_behind, place, unexpande
 from cltools.preprocess.tokens import Token
 from cltools.semantics.overloads import is_builtin
 from cltools.semantics.program import Program, UndeclaredUse
-from cltools.semantics.rules.guards import guard_advice, hidden_declarations
+from cltools.semantics.rules.guards import Hidden, guard_advice, hidden_declarations
 
 RULE = "undefined-symbol"
 _MOST_PLACES_LISTED = 4
@@ -60,24 +60,20 @@ def _explain(
 ) -> tuple[list[str], list[str], str]:
     """The other names responsible, notes, and what to do."""
     name = cause.text
-    hidden = hidden_declarations(name, expansion)
-    # A variable hidden in some other function explains nothing, so the nearest one above wins.
     site = written(cause)
-    above = [
-        h
-        for h in hidden
-        if h.declaration.source is site.source and h.declaration.offset < site.offset
-    ]
-    nearest = max(above, key=lambda each: each.declaration.offset, default=None) or next(
-        iter(hidden), None
+    nearest = min(
+        hidden_declarations(name, expansion), key=lambda each: _distance(each, site), default=None
     )
     if nearest and (nearest.is_macro or not looks_like_macro(name)):
         causes = nearest.decision.causes
-        advice = guard_advice(causes, expansion)
+        # Passing the guard's macro does not help a use that comes before the declaration.
+        advice = "" if _distance(nearest, site)[0] else guard_advice(causes, expansion)
         if nearest.is_macro:
             advice = f"{advice}, or pass -D{name}=<value>" if advice else _from_host(cause, token)
         elif advice:
             advice += ", or put this use under the same condition"
+        else:
+            advice = "declare it before this use, in every variant that has the use"
         return [*causes], [nearest.note(site)], advice
     if cause is not token:
         return [token.text], [], _from_host(cause, token)
@@ -100,6 +96,16 @@ def _explain(
     if looks_like_macro(name):
         return [], [], _from_host(cause, token)
     return [], [], f"declare it or, if it comes from the host, pass -D{name}=<value>"
+
+
+def _distance(hidden: Hidden, use: Token) -> tuple[bool, bool, int]:
+    """Whether it comes after the use, whether it is in another file, and how far away it is."""
+    ahead = hidden.declaration.offset - use.offset
+    return (
+        (ahead > 0, False, abs(ahead))
+        if hidden.declaration.source is use.source
+        else (False, True, 0)
+    )
 
 
 def _from_host(cause: Token, token: Token) -> str:
