@@ -16,7 +16,7 @@ _PATIENCE = 60
 
 
 def list_devices() -> tuple[DeviceInfo, ...]:
-    """GPUs first. Each has built and run a small kernel, or has a `problem`."""
+    """GPUs first, then those with fp16. Each has run a small kernel, or has a `problem`."""
     return tuple(_tried(""))
 
 
@@ -52,7 +52,7 @@ def _listed(worker: Worker) -> list[DeviceInfo]:
     except WorkerDied as death:
         message = f"the OpenCL drivers could not be loaded: {death}\n{death.output}"
         raise UsageError(message.strip()) from None
-    return sorted(devices, key=lambda device: device.kind != "gpu")
+    return sorted(devices, key=lambda device: (device.kind != "gpu", not device.fp16))
 
 
 def _matching(devices: list[DeviceInfo], name: str) -> list[DeviceInfo]:

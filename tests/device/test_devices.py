@@ -1,10 +1,12 @@
 import platform
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from cltools.device import drivers
-from cltools.device.devices import list_devices, no_device_advice, pick_device
+from cltools.device.devices import _listed, list_devices, no_device_advice, pick_device
 from cltools.errors import UsageError
 
 
@@ -75,3 +77,11 @@ def test_a_runtime_installed_under_a_space_is_loaded_from_a_path_without_one(mon
     assert " " not in str(loaded)
     assert loaded.read_text() == "libours.so"
     assert loaded.with_name("neighbour.so").read_text() == "neighbour.so"
+
+
+def test_gpus_come_first_and_then_the_devices_that_skip_the_fewest_variants(device):
+    ranked = [
+        replace(device, kind=kind, fp16=fp16) for kind in ("gpu", "cpu") for fp16 in (True, False)
+    ]
+    worker = SimpleNamespace(ask=lambda *_: ranked[::-1])
+    assert _listed(worker) == ranked
