@@ -1,4 +1,4 @@
-"""Read kernel files as their host would hand them to the compiler."""
+"""Read the user's files, and kernels as their host would hand them to the compiler."""
 
 import os
 import re
@@ -10,14 +10,19 @@ from cltools.errors import UsageError
 _RAW_STRING_EDGE = re.compile(r'^[ \t]*(?:R"\w*\(|\)\w*"[,;]?(?=[ \t]*(?://.*)?$))', re.MULTILINE)
 
 
-def read_source(path: str) -> str:
-    """The file's text with any `R"( )"` wrapper blanked, so that lines and columns stay put."""
+def read_text(path: str) -> str:
     try:
         text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     if "\0" in text:
-        raise UsageError(f"{path} holds NUL bytes: it is binary or UTF-16. Save it as UTF-8")
+        raise UsageError(f"{path}: it is binary or UTF-16. Save it as UTF-8")
+    return text
+
+
+def read_source(path: str) -> str:
+    """The file's text with any `R"( )"` wrapper blanked, so that lines and columns stay put."""
+    text = read_text(path)
     if 'R"' not in text:
         return text
     return _RAW_STRING_EDGE.sub(lambda edge: " " * len(edge[0]), text)

@@ -1,7 +1,6 @@
 """Settings for processes that cltools owns, and sharing work among them."""
 
 import gc
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -22,10 +21,6 @@ def tune_process() -> None:
     """Not for a library's caller: these settings hold for the whole interpreter."""
     sys.setrecursionlimit(_RECURSION_LIMIT)
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS, 20, 100)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def in_chunks(

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from cltools.cli.arguments import add_inputs, add_reporting, variants_of
+from cltools.cores import usable_cores
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -13,7 +14,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(given: Namespace) -> int:
     from cltools.api.check import check
-    from cltools.api.processes import usable_cores
     from cltools.cli.output import finish
     from cltools.report.summary import check_summary
 

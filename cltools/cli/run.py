@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from cltools.cli.arguments import add_inputs, add_reporting, variants_of
+from cltools.cores import usable_cores
 
 
 def seconds(text: str) -> float:
@@ -22,7 +23,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(given: Namespace) -> int:
-    from cltools.api.processes import usable_cores
     from cltools.api.run import run
     from cltools.cli.output import finish
     from cltools.report.progress import progress_bar

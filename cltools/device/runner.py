@@ -1,11 +1,11 @@
 """Share jobs out among worker processes, and turn a worker's death or silence into an outcome."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Generator, Sequence
 from multiprocessing.connection import wait
 
+from cltools.cores import usable_cores
 from cltools.device.findings import finding
 from cltools.device.job import Job, Outcome
 from cltools.device.messages import DeviceInfo, Refusal, Stage, UseDevice
@@ -25,7 +25,8 @@ def run_jobs(
 ) -> Generator[Outcome, None, None]:
     """Yield one outcome for each job, as it finishes. No process outlives the generator."""
     batches = _batches(jobs)
-    lanes = [_Lane(batches, device, timeout) for _ in range(min(len(batches), _worker_count()))]
+    workers = min(len(batches), usable_cores(), _MOST_WORKERS)
+    lanes = [_Lane(batches, device, timeout) for _ in range(workers)]
     try:
         for lane in lanes:
             lane.advance()
@@ -39,11 +40,6 @@ def run_jobs(
     finally:
         for lane in lanes:
             lane.worker.close()
-
-
-def _worker_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_WORKERS)
 
 
 def _batches(jobs: Sequence[Job]) -> deque[list[Job]]:

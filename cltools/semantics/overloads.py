@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 
+from cltools.language.keywords import VECTOR_WIDTHS
 from cltools.semantics import types
 from cltools.semantics.types import (
     BOOL,
@@ -22,7 +23,7 @@ from cltools.semantics.types import (
     Vector,
 )
 
-_WIDTH = "2|3|4|8|16"
+_WIDTH = "|".join(map(str, VECTOR_WIDTHS))
 _ROUNDING = "(?:_rt[ezpn])?"
 _NUMERIC = rf"(?:u?(?:char|short|int|long)|half|float|double)(?:{_WIDTH})?"
 CONVERT = re.compile(rf"convert_(?P<type>{_NUMERIC})(?P<saturate>_sat)?{_ROUNDING}")

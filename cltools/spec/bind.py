@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from cltools.errors import UsageError
+from cltools.language.keywords import FLOAT_TYPES
 from cltools.spec.call import Call, Memory, Number, Parameter
 from cltools.spec.conventions import OFFSET_SUFFIX, POINTER_SUFFIXES, tensor_arguments
-from cltools.spec.dtypes import FLOATS, SCALARS, as_scalar, element, scalar_size
+from cltools.spec.dtypes import SCALARS, as_scalar, element, scalar_size
 from cltools.spec.spelling import nearest, suggest
 from cltools.spec.tensor import Buffer, Tensor
 from cltools.spec.variant import Argument, Launch, Variant
@@ -148,7 +149,7 @@ def _tensor(parameter: Parameter, name: str, tensor: Tensor) -> Memory:
     if tensor.extents != tensor.shape or tensor.element.lanes == 3:
         return Memory(tensor.size, name, scalar)
     values = tensor.values if tensor.letters == (tensor.layout or "") else None
-    if values is not None and scalar not in FLOATS:
+    if values is not None and scalar not in FLOAT_TYPES:
         values = tuple(map(int, values))
     return Memory(tensor.size, name, scalar, values, tensor.range)
 

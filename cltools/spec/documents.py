@@ -5,14 +5,13 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
 from cltools.errors import UsageError
-from cltools.source import path_from
+from cltools.source import path_from, read_text
 from cltools.spec.spelling import suggest
 
 T = TypeVar("T")
@@ -47,12 +46,8 @@ def read_json(path: str) -> Any:
 
 def _parse(path: str, loads: Callable[[str], Any], language: str) -> Any:
     try:
-        return loads(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        return loads(read_text(path))
     except ValueError as error:
-        if b"\0" in Path(path).read_bytes():
-            raise BadKey("", "it is binary or UTF-16. Save it as UTF-8") from None
         raise BadKey("", f"not valid {language}: {error}") from None
 
 

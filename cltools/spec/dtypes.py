@@ -6,6 +6,7 @@ from types import MappingProxyType
 
 from msgspec import Struct
 
+from cltools.language.keywords import FLOAT_TYPES, VECTOR_WIDTHS
 from cltools.spec.spelling import suggest
 
 # OpenCL name: (NumPy name, `struct` code)
@@ -24,7 +25,6 @@ SCALARS = MappingProxyType(
         "double": ("float64", "d"),
     }
 )
-FLOATS = frozenset({"half", "float", "double"})
 
 
 class Element(Struct, frozen=True):
@@ -47,7 +47,7 @@ class Element(Struct, frozen=True):
 _ELEMENTS = MappingProxyType(
     {
         **{name: Element(name) for name in SCALARS},
-        **{f"{name}{n}": Element(name, n) for name in SCALARS for n in (2, 3, 4, 8, 16)},
+        **{f"{name}{n}": Element(name, n) for name in SCALARS for n in VECTOR_WIDTHS},
         # These come later, so `int8` and `float16` are NumPy's scalars and not OpenCL's vectors.
         **{numpy_name: Element(name) for name, (numpy_name, _) in SCALARS.items()},
         "complex64": Element("float", 2, is_complex=True),
@@ -69,7 +69,7 @@ def scalar_size(scalar: str) -> int:
 def as_scalar(number: int | float, scalar: str) -> int | float:
     """The value that a `scalar` holds for `number`. Floats round, and nothing else may change."""
     code = "=" + SCALARS[scalar][1]
-    if scalar not in FLOATS and isinstance(number, float):
+    if scalar not in FLOAT_TYPES and isinstance(number, float):
         if not (math.isfinite(number) and number.is_integer()):
             raise ValueError(f"{number} is not a whole number, as `{scalar}` needs")
         number = int(number)

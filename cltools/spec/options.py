@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from cltools.diagnostic import MOST_SYMBOLS
+
 Problem = tuple[str, tuple[str, ...]]
 
 MACRO_HEAD = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
@@ -83,7 +85,7 @@ def _macros(flag: str, value: str, problems: list[Problem]) -> Iterator[tuple[st
     if not MACRO_HEAD.fullmatch(head) or (flag == "-U" and not value.isidentifier()):
         names = tuple(head.split("-D"))
         if len(names) > 1 and all(name.isidentifier() for name in names):
-            problems.append((f"`{flag}{value}` is two options run together", names[:4]))
+            problems.append((f"`{flag}{value}` is two options run together", names[:MOST_SYMBOLS]))
         else:
             problems.append((f"`{flag}{value}` does not give a valid macro name", ()))
         return
