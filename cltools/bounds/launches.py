@@ -21,8 +21,8 @@ class Judged(Struct, frozen=True):
 
 
 def judge_launch(program: Program, expansion: Expansion, call: Call) -> list[Judged] | Unsupported:
-    for index, reason in program.doubts:
-        return Unsupported(index, reason)
+    if program.doubts:
+        return Unsupported(*program.doubts[0])
     for index, pragma in expansion.pragmas:
         if re.match(r"#pragma\s+pack\b", pragma):
             return Unsupported(

@@ -63,7 +63,7 @@ class Loops(Expressions, ABC):
     def execute(self, node: typed.Statement) -> None: ...
 
     def loop(self, node: typed.Loop) -> None:
-        entry, outer = self.state.assuming(1), self.exits
+        entry, outer = self.state.copy(), self.exits
         self.exits = Exits()
         if not node.tests_first:
             self._body(node)
@@ -92,7 +92,7 @@ class Loops(Expressions, ABC):
 
     def _body(self, node: typed.Loop) -> None:
         """One pass through the body and the step."""
-        exits, entry = self.exits, self.state.assuming(1)
+        exits, entry = self.exits, self.state.copy()
         left = len(exits.breaks) + len(exits.returns)
         self.execute(node.body)
         ends, exits.continues = [self.state, *exits.continues], []
@@ -130,7 +130,7 @@ class Loops(Expressions, ABC):
                     for key in changed
                     if cell_at(self.state, key)
                 }
-                head = self.state.assuming(1)
+                head = self.state.copy()
                 test = self._test(node)
                 self.state = self.state.assuming(test)
                 if self.state.live:
@@ -190,7 +190,7 @@ class Loops(Expressions, ABC):
         self.counters = outer
 
     def _unroll(self, node: typed.Loop, summary: Summary) -> bool:
-        entry, recorded, exits = self.state.assuming(1), len(self.accesses), self.exits
+        entry, recorded, exits = self.state.copy(), len(self.accesses), self.exits
         breaks, returns = len(exits.breaks), len(exits.returns)
         for _ in range(MOST_UNROLLED + 1):
             test = self._test(node)

@@ -87,7 +87,7 @@ class Machine:
     def rehearsal(self) -> Iterator[None]:
         """Evaluate to learn something, and keep neither the state nor the accesses."""
         state, recorded = self.state, len(self.accesses)
-        self.state = state.assuming(1)
+        self.state = state.copy()
         yield
         self.state = state
         del self.accesses[recorded:]

@@ -67,6 +67,9 @@ class State:
     def live(self) -> bool:
         return self.path[-1:] != (0,)
 
+    def copy(self) -> State:
+        return State(dict(self.memory), self.path)
+
     def assuming(self, condition: Term) -> State:
         holds = condition == 1 or not self.live
         return State(dict(self.memory), self.path if holds else (*self.path, condition))

@@ -58,7 +58,7 @@ class Evaluator(Loops):
     def _run(self, function: typed.Function, arguments: list[Value]) -> Value:
         assert function.body is not None
         result = typed.Variable(f"{function.name}()", function.type.result, "private")
-        entry, outer = self.state.assuming(1), self.exits
+        entry, outer = self.state.copy(), self.exits
         self.base, self.exits = function.offset, Exits()
         self._results.append((function, result))
         for parameter, argument in zip(function.parameters, arguments, strict=False):
@@ -100,7 +100,7 @@ class Evaluator(Loops):
                 for variable, value in node.variables:
                     self.initialise(variable, self.value(value) if value else None)
             case typed.Block():
-                entry = self.state.assuming(1)
+                entry = self.state.copy()
                 self.block(node)
                 self._end_lives(entry)
             case typed.If(otherwise=otherwise):
@@ -110,7 +110,7 @@ class Evaluator(Loops):
                     lambda: self.execute(otherwise) if otherwise else None,
                 )
             case typed.Loop():
-                entry = self.state.assuming(1)
+                entry = self.state.copy()
                 if node.start:
                     self.execute(node.start)
                 self.loop(node)

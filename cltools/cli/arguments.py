@@ -41,9 +41,9 @@ def add_inputs(parser: ArgumentParser, single: bool = False) -> None:
         )
 
 
-def add_format(parser: ArgumentParser, default: str = "text") -> None:
+def add_format(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--format", choices=("text", "json"), default=default, help="default: %(default)s"
+        "--format", choices=("text", "json"), default="text", help="default: %(default)s"
     )
 
 

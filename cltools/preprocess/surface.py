@@ -4,17 +4,14 @@ import re
 
 from cltools.preprocess.tokens import Source
 
-_KERNEL = re.compile(r"kernel\b[^;{}#]*?\b(?!__attribute)(\w+)\s*\((?=[^;{}]*\{)")
-_KERNEL_KEYWORD = re.compile(r"\b(?:__)?kernel\b")
+_KERNEL = re.compile(r"\b(?:__)?kernel\b[^;{}#]*?\b(?!__attribute)(\w+)\s*\((?=[^;{}]*\{)")
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
 _PLACEHOLDER = re.compile(r"\{%|(?<![=,{\s])\s*\{\{\s*[A-Za-z_][\w.]*\s*\}\}")
 
 
 def spelt_kernels(source: Source) -> frozenset[str]:
     """The kernels whose `kernel` keyword and name are written out, not made by a macro."""
-    code = _ATTRIBUTE.sub(" ", source.code)
-    starts = (keyword.end() - len("kernel") for keyword in _KERNEL_KEYWORD.finditer(code))
-    return frozenset(match[1] for start in starts if (match := _KERNEL.match(code, start)))
+    return frozenset(_KERNEL.findall(_ATTRIBUTE.sub(" ", source.code)))
 
 
 def template_placeholder(source: Source) -> str | None:

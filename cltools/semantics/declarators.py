@@ -56,8 +56,9 @@ class Declarators(ABC):
         return self.derived(self.specified(node.specifiers), node.declarator)
 
     def type_of(self, node: tree.Node) -> Type:
-        is_type = isinstance(node, tree.TypeName)
-        return (self.type_name(node) if is_type else self.expression(node)).type  # type: ignore[arg-type]
+        if isinstance(node, tree.TypeName):
+            return self.type_name(node).type
+        return self.expression(node).type
 
     def attributes(self, nodes: tuple[tree.Attribute, ...]) -> Attributes:
         found: Attributes = {}

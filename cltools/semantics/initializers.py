@@ -130,8 +130,7 @@ def _part(type: Type, offset: int, index: int) -> tuple[Type, int] | None:
 def _advance(cursor: Cursor, width: int) -> None:
     while True:
         type, offset, index = cursor[-1]
-        is_union = isinstance(type, Record) and type.union
-        index = len(type.fields or ()) if is_union else index + width  # type: ignore[union-attr]
+        index = len(type.fields or ()) if isinstance(type, Record) and type.union else index + width
         cursor[-1] = type, offset, index
         if len(cursor) == 1 or _part(type, offset, index):
             return

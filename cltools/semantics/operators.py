@@ -63,8 +63,9 @@ def conditional(at: int, test: Expression, then: Expression, otherwise: Expressi
     if isinstance(test.type, Vector):
         if isinstance(type, Scalar):
             # Scalar arms meet without promotion, and then take the test's width.
-            same = then.type == otherwise.type and isinstance(then.type, Scalar)
-            type = Vector(then.type if same else type, test.type.lanes)  # type: ignore[arg-type]
+            if then.type == otherwise.type and isinstance(then.type, Scalar):
+                type = then.type
+            type = Vector(type, test.type.lanes)
         if types.lanes_of(type) != test.type.lanes or test.type.element.kind == "float":
             raise Mismatch(f"a `{test.type}` cannot choose between `{type}` values")
     else:

@@ -81,20 +81,16 @@ def _explain(
         return options, [], f"check the value of {' and '.join(f'-D{each}' for each in options)}"
     if name in expansion.macros:
         return [], [], f"{name} is a macro, but is used before its #define or without its arguments"
-    if not looks_like_macro(name):
-        if elsewhere := program.declared.get(name):
-            closest = expansion.tokens[min(elsewhere, key=lambda index: abs(index - use.index))]
-            return (
-                [],
-                [],
-                f"the {name} declared at {place(written(closest), site)} is not in scope here",
-            )
-        if use.similar and not token.parts:
-            return [], [], f"did you mean {use.similar[0]}? If not, pass -D{name}=<value>"
-    if token.parts and not looks_like_macro(name):
-        return [], [], "check the macro arguments that form this name"
     if looks_like_macro(name):
         return [], [], _from_host(cause, token)
+    if elsewhere := program.declared.get(name):
+        closest = expansion.tokens[min(elsewhere, key=lambda index: abs(index - use.index))]
+        there = place(written(closest), site)
+        return [], [], f"the {name} declared at {there} is not in scope here"
+    if token.parts:
+        return [], [], "check the macro arguments that form this name"
+    if use.similar:
+        return [], [], f"did you mean {use.similar[0]}? If not, pass -D{name}=<value>"
     return [], [], f"declare it or, if it comes from the host, pass -D{name}=<value>"
 
 
