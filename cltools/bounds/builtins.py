@@ -19,7 +19,7 @@ from cltools.semantics.types import (
     is_integer,
     lanes_of,
 )
-from cltools.spec.variant import Launch
+from cltools.spec.launch import Launch
 
 
 def _absolute(terms: Terms, value: Term) -> Term:

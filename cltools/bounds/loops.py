@@ -25,7 +25,7 @@ from cltools.bounds.inductions import (
 from cltools.bounds.state import Address, Cell, State, number_type
 from cltools.bounds.terms import Term, high, is_exact, needs_input
 from cltools.semantics import typed
-from cltools.spec.variant import Launch
+from cltools.spec.launch import Launch
 
 MOST_UNROLLED = 70
 

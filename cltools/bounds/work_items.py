@@ -3,7 +3,7 @@
 from math import prod
 
 from cltools.bounds.terms import Term, Terms
-from cltools.spec.variant import Launch
+from cltools.spec.launch import Launch
 
 DIMENSIONS = 3
 _UNCHOSEN = "the work-group size, which this launch leaves to the driver (give `local`)"

@@ -5,14 +5,16 @@ import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from importlib import import_module
+from keyword import iskeyword
+from types import ModuleType
 from typing import NoReturn
 
 from cltools.api.processes import tune_process
-from cltools.cli import check, devices, expand, run, variants
+from cltools.cli import commands
 from cltools.errors import UsageError
 from cltools.report.text import printable
 
-_COMMANDS = {"check": check, "run": run, "expand": expand, "variants": variants, "devices": devices}
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 
 
@@ -21,16 +23,27 @@ class _Parser(ArgumentParser):
         raise UsageError(f"{message} (see `{self.prog} --help`)")
 
 
+def command_names() -> list[str]:
+    """A module whose name is a keyword ends in `_`."""
+    stems = (name[:-3] for name in os.listdir(commands.__path__[0]) if name.endswith(".py"))
+    return sorted(stem.removesuffix("_") for stem in stems if stem != "__init__")
+
+
+def _command(name: str) -> ModuleType:
+    return import_module(f"{commands.__name__}.{name}{'_' * iskeyword(name)}")
+
+
 def _dispatch(words: Sequence[str]) -> int:
-    if words and (command := _COMMANDS.get(words[0])):
+    if words and words[0] in command_names():
+        command = _command(words[0])
         parser = _Parser(f"cltools {words[0]}", description=command.__doc__, allow_abbrev=False)
         command.configure(parser)
         status: int = command.execute(parser.parse_intermixed_args(_glued(words[1:])))
         return status
     parser = _Parser("cltools", description="Check, prove and run every variant of a kernel.")
     listing = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, command in _COMMANDS.items():
-        listing.add_parser(name, help=command.__doc__)
+    for name in command_names():
+        listing.add_parser(name, help=_command(name).__doc__)
     parser.parse_args(words)
     raise UsageError("the command comes first (see `cltools --help`)")
 

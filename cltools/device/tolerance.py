@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cltools.device.memory import Array
-from cltools.spec.variant import Tolerance
+from cltools.spec.launch import Tolerance
 
 # The default `rtol`, in units of the type's epsilon, by its size in bytes.
 _EPSILONS = {2: 8, 4: 128, 8: 1024}

@@ -20,7 +20,8 @@ from cltools.device.reference import Namespaces, Reference
 from cltools.device.trial import Trial
 from cltools.diagnostic import Diagnostic
 from cltools.spec.call import Call, Memory
-from cltools.spec.variant import Launch, Variant
+from cltools.spec.launch import Launch
+from cltools.spec.variant import Variant
 
 
 class Judge:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from cltools.diagnostic import Diagnostic
 from cltools.language import integers
+from cltools.language.constants import FEATURE_TESTS, INTEGER_CONSTANTS
 from cltools.language.keywords import TYPE_WORDS, built_in_type_names
 from cltools.language.literals import integer_literal
 from cltools.language.names import is_identifier
-from cltools.language.profile import FEATURE_TESTS, INTEGER_CONSTANTS
 from cltools.preprocess.origins import finding, options_behind, written
 from cltools.preprocess.tokens import PreprocessError, Token
 

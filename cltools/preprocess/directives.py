@@ -15,7 +15,8 @@ import pcpp
 from msgspec import Struct
 
 from cltools.diagnostic import BUILT_IN, Diagnostic
-from cltools.language import profile
+from cltools.language import constants, profile
+from cltools.language.dialect import Dialect
 from cltools.language.names import is_identifier
 from cltools.preprocess.conditions import Condition, Value, undefined_in_condition
 from cltools.preprocess.expander import Computed, Expander
@@ -59,6 +60,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._ready = True
         self.auto_pragma_once_enabled = self.expand_filemacro = False
         self._options = options
+        self._predefined = profile.predefined_macros(options.standard, options.flags)
         self._files = files
         self._folders = (*variant.include, *options.include)
         self._roots = [files.source(path) for path in (*variant.prepend, variant.file)]
@@ -67,8 +69,8 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._complete = True
         self._once: set[str] = set()
         # These count as defined, but are not expanded.
-        self._constants = {*profile.INTEGER_CONSTANTS, *profile.FLOAT_CONSTANTS, profile.NULL}
-        self._constants |= {"__has_include", *profile.FEATURE_TESTS}
+        self._constants = {*constants.INTEGER_CONSTANTS, *constants.FLOAT_CONSTANTS, constants.NULL}
+        self._constants |= {"__has_include", *constants.FEATURE_TESTS}
         self._renumbered: dict[Source, tuple[int, str]] = {}
         self._expander = Expander(self._computed_macros())
         self._output: list[Token] = []
@@ -93,6 +95,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             frozenset(self._expander.macros),
             tuple(self._diagnostics()),
             self._complete,
+            Dialect(self._options.standard, frozenset(self._predefined), self._options.flags),
         )
 
     def _diagnostics(self) -> Iterator[Diagnostic]:
@@ -124,8 +127,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     def _define_options(self) -> None:
         macros = self._expander.macros
-        predefined = profile.predefined_macros(self._options.standard, self._options.flags)
-        for name, value in predefined.items():
+        for name, value in self._predefined.items():
             macros[name] = self._files.option(name, value, BUILT_IN)
         for head, body in self._options.macros:
             if body is None:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from cltools.diagnostic import Diagnostic
+from cltools.language.dialect import Dialect
 from cltools.preprocess.lexing import Piece
 from cltools.preprocess.tokens import Source, Token
 
@@ -36,3 +37,4 @@ class Expansion(Struct, frozen=True):
     diagnostics: tuple[Diagnostic, ...]
     # False if a fault stopped preprocessing, so that `tokens` is not the program.
     complete: bool
+    dialect: Dialect = Dialect()

@@ -6,7 +6,7 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from cltools.grammar import tree
-from cltools.language import profile
+from cltools.language import constants
 from cltools.language.literals import float_literal, integer_literal
 from cltools.semantics import operators, typed, types
 from cltools.semantics.calls import Calls
@@ -40,9 +40,9 @@ _PREDECLARED: dict[str, tuple[Type, int | None]] = {
     "true": (BOOL, 1),
     "false": (BOOL, 0),
     "__func__": (Pointer(_CHAR, "constant"), None),
-    profile.NULL: (Pointer(VOID, "private"), 0),
-    **{name: (SCALARS[type], None) for name, type in profile.FLOAT_CONSTANTS.items()},
-    **{name: (SCALARS[type], value) for name, (type, value) in profile.INTEGER_CONSTANTS.items()},
+    constants.NULL: (Pointer(VOID, "private"), 0),
+    **{name: (SCALARS[type], None) for name, type in constants.FLOAT_CONSTANTS.items()},
+    **{name: (SCALARS[type], value) for name, (type, value) in constants.INTEGER_CONSTANTS.items()},
 }
 _POSTFIX = (tree.Member, tree.Index)
 
@@ -128,7 +128,7 @@ class Expressions(Calls, ABC):
                 return replace(enumerator, at=at)
             case None if name in _PREDECLARED:
                 return Constant(at, *_PREDECLARED[name])
-            case None if self.scopes.standard >= 200 and name in profile.MEMORY_MODEL_CONSTANTS:
+            case None if self.scopes.standard >= 200 and name in constants.MEMORY_MODEL_CONSTANTS:
                 return Constant(at, INT, None)
             case None if not is_builtin(name):
                 return self.scopes.missing(at, name)

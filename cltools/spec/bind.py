@@ -9,9 +9,10 @@ from cltools.language.keywords import FLOAT_TYPES
 from cltools.spec.call import Call, Memory, Number, Parameter
 from cltools.spec.conventions import OFFSET_SUFFIX, POINTER_SUFFIXES, tensor_arguments
 from cltools.spec.dtypes import SCALARS, as_scalar, element, scalar_size
+from cltools.spec.launch import Argument, Launch
 from cltools.spec.spelling import nearest, suggest
 from cltools.spec.tensor import Buffer, Tensor
-from cltools.spec.variant import Argument, Launch, Variant
+from cltools.spec.variant import Variant
 
 # A pointer to these, or to a struct or `void`, says nothing about the type behind it.
 _BYTES = frozenset({"char", "uchar"})

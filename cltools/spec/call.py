@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from cltools.spec.launch import Launch
 from cltools.spec.tensor import Range, Values
-from cltools.spec.variant import Launch
 
 
 class Parameter(Struct, frozen=True):

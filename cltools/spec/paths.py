@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from cltools.source import path_from
 from cltools.spec.documents import existing_file
+from cltools.spec.launch import Launch
 from cltools.spec.options import parse_options
-from cltools.spec.variant import Launch, Variant
+from cltools.spec.variant import Variant
 
 
 def resolve_paths(variant: Variant, folder: str, prefix: str = "") -> Variant:

@@ -12,11 +12,12 @@ from msgspec import field
 from cltools.spec.conventions import tensor_macros
 from cltools.spec.defines import define_options, join_options
 from cltools.spec.documents import BadKey, convert, read_toml, reading, refuse_unsupported
+from cltools.spec.launch import Launch
 from cltools.spec.matrix import Entries, Row, entries, rows
 from cltools.spec.paths import resolve_paths
 from cltools.spec.templates import Scope, as_text
 from cltools.spec.tensor import Record, Tensor
-from cltools.spec.variant import Launch, Variant
+from cltools.spec.variant import Variant
 
 
 class _Kernel(Record, frozen=True, rename={"global_size": "global"}):

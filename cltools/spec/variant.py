@@ -1,50 +1,12 @@
 """One build of one kernel file, with its launches: what every kind of input becomes."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta, field
+from msgspec import field
 
+from cltools.spec.launch import Launch
 from cltools.spec.spelling import suggest
-from cltools.spec.tensor import Buffer, Record, Tensor, Values
-
-Argument = bool | int | float | Values | Buffer
-
-
-class Tolerance(Record, frozen=True):
-    """An element may be off by `atol + rtol * abs(expected)`. A term left out keeps its default."""
-
-    rtol: Annotated[float, Meta(ge=0, le=1)] | None = None
-    atol: Annotated[float, Meta(ge=0, le=1e300)] | None = None
-
-
-class Launch(Record, frozen=True, kw_only=True):
-    """A kernel that must exist and, if it has a `global_size`, how the host enqueues it."""
-
-    kernel: str
-    global_size: tuple[int, ...] | None = field(default=None, name="global")
-    local_size: tuple[int, ...] | None = field(default=None, name="local")
-    # What `after` calls this launch, if not by the name of its kernel.
-    label: str | None = None
-    args: dict[str, Argument] = field(default_factory=dict)
-    # Parameter name to tensor name, where they differ.
-    bind: dict[str, str] = field(default_factory=dict)
-    after: str | None = None
-    # "path.py:function"
-    reference: str | None = None
-    tolerance: Tolerance | None = None
-
-    def __post_init__(self) -> None:
-        if self.reference is not None:
-            path, _, function = self.reference.rpartition(":")
-            if not (path and function.isidentifier()):
-                raise ValueError(f"`reference` must be `file.py:function`, not `{self.reference}`")
-        details = self.local_size, self.args, self.bind, self.after, self.reference, self.tolerance
-        if self.global_size is None and any(details):
-            raise ValueError("`global` is missing, and without it the kernel is never launched")
-
-    @property
-    def name(self) -> str:
-        return self.label or self.kernel
+from cltools.spec.tensor import Record, Tensor
 
 
 class Variant(Record, frozen=True, kw_only=True):
@@ -55,6 +17,9 @@ class Variant(Record, frozen=True, kw_only=True):
     prepend: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     options: str = ""
+    # The file that describes the device to check for, and extensions that it has besides.
+    profile: str | None = None
+    extensions: tuple[str, ...] = ()
     launches: tuple[Launch, ...] = ()
     # The matrix row as text, axis by axis, to say which values trigger a finding.
     axes: dict[str, str] = field(default_factory=dict)

@@ -3,8 +3,9 @@ import pytest
 from cltools.errors import UsageError
 from cltools.spec.bind import BindError, bind, refuse_unbound_tensors
 from cltools.spec.call import Memory, Number, Parameter
+from cltools.spec.launch import Launch
 from cltools.spec.tensor import Buffer, Tensor
-from cltools.spec.variant import Launch, Variant
+from cltools.spec.variant import Variant
 
 SRC = Tensor("float", (2, 3, 7))
 OFFSET = "src_offset_first_element_in_bytes"

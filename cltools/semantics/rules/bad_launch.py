@@ -15,8 +15,9 @@ from cltools.semantics import typed
 from cltools.semantics.signatures import parameters_of
 from cltools.spec.bind import BindError, bind
 from cltools.spec.call import Call
+from cltools.spec.launch import Launch
 from cltools.spec.options import Options
-from cltools.spec.variant import Launch, Variant
+from cltools.spec.variant import Variant
 
 RULE = "bad-launch"
 

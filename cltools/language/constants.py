@@ -1,0 +1,97 @@
+"""The named constants of OpenCL C, and what `#if` can ask of the compiler."""
+
+_MATH_CONSTANTS = "E LOG2E LOG10E LN2 LN10 PI PI_2 PI_4 1_PI 2_PI 2_SQRTPI SQRT2 SQRT1_2"
+# prefix: type, suffix of its M_* constants, DIG, MANT_DIG, MAX_10_EXP, MAX_EXP, MIN_10_EXP
+_FLOAT_FORMATS = {
+    "HALF": ("half", "_H", 3, 11, 4, 16, -4),
+    "FLT": ("float", "_F", 6, 24, 38, 128, -37),
+    "DBL": ("double", "", 15, 53, 308, 1024, -307),
+}
+_CHANNEL_ORDERS = """
+    R A RG RA RGB RGBA BGRA ARGB INTENSITY LUMINANCE Rx RGx RGBx DEPTH DEPTH_STENCIL
+    sRGB sRGBx sRGBA sBGRA ABGR
+"""
+_CHANNEL_TYPES = """
+    SNORM_INT8 SNORM_INT16 UNORM_INT8 UNORM_INT16 UNORM_SHORT_565 UNORM_SHORT_555 UNORM_INT_101010
+    SIGNED_INT8 SIGNED_INT16 SIGNED_INT32 UNSIGNED_INT8 UNSIGNED_INT16 UNSIGNED_INT32 HALF_FLOAT
+    FLOAT UNORM_INT24
+"""
+
+# Standard constants stay names in an expansion. name: (type, value)
+INTEGER_CONSTANTS: dict[str, tuple[str, int]] = {
+    "CHAR_BIT": ("int", 8),
+    **{
+        f"{prefix}_{end}": ("long" if bits == 64 else "int", value)
+        for prefix, bits in (("CHAR", 8), ("SCHAR", 8), ("SHRT", 16), ("INT", 32), ("LONG", 64))
+        for end, value in (("MIN", -(1 << bits - 1)), ("MAX", (1 << bits - 1) - 1))
+    },
+    "UCHAR_MAX": ("int", 0xFF),
+    "USHRT_MAX": ("int", 0xFFFF),
+    "UINT_MAX": ("uint", (1 << 32) - 1),
+    "ULONG_MAX": ("ulong", (1 << 64) - 1),
+    "FP_ILOGB0": ("int", -(1 << 31)),
+    "FP_ILOGBNAN": ("int", (1 << 31) - 1),
+    **{
+        f"{prefix}_{name}": ("int", value)
+        for prefix, (_, _, digits, mantissa, top10, top2, bottom10) in _FLOAT_FORMATS.items()
+        for name, value in {
+            "DIG": digits,
+            "MANT_DIG": mantissa,
+            "MAX_10_EXP": top10,
+            "MAX_EXP": top2,
+            "MIN_10_EXP": bottom10,
+            "MIN_EXP": 3 - top2,
+            "RADIX": 2,
+        }.items()
+    },
+    **{
+        f"CLK_{name}": ("int", value)
+        for name, value in {
+            "LOCAL_MEM_FENCE": 1,
+            "GLOBAL_MEM_FENCE": 2,
+            "IMAGE_MEM_FENCE": 4,
+            "NORMALIZED_COORDS_FALSE": 0,
+            "NORMALIZED_COORDS_TRUE": 1,
+            "ADDRESS_NONE": 0,
+            "ADDRESS_CLAMP_TO_EDGE": 2,
+            "ADDRESS_CLAMP": 4,
+            "ADDRESS_REPEAT": 6,
+            "ADDRESS_MIRRORED_REPEAT": 8,
+            "FILTER_NEAREST": 0x10,
+            "FILTER_LINEAR": 0x20,
+            **{name: code for code, name in enumerate(_CHANNEL_ORDERS.split(), 0x10B0)},
+            **{name: code for code, name in enumerate(_CHANNEL_TYPES.split(), 0x10D0)},
+        }.items()
+    },
+}
+# name: type
+FLOAT_CONSTANTS: dict[str, str] = {
+    **dict.fromkeys(("MAXFLOAT", "HUGE_VALF", "INFINITY", "NAN"), "float"),
+    "HUGE_VAL": "double",
+    **{
+        name: type_name
+        for prefix, (type_name, suffix, *_) in _FLOAT_FORMATS.items()
+        for name in [
+            *(f"{prefix}_{limit}" for limit in ("MAX", "MIN", "EPSILON")),
+            *(f"M_{constant}{suffix}" for constant in _MATH_CONSTANTS.split()),
+        ]
+    },
+}
+NULL = "NULL"
+# What `#if` can ask the compiler, and the names for which the answer is yes.
+FEATURE_TESTS: dict[str, tuple[str, ...]] = {
+    "__has_builtin": ("__builtin_assume", "__builtin_expect", "__builtin_unreachable"),
+    "__has_attribute": (
+        *("aligned", "always_inline", "const", "ext_vector_type", "noinline", "opencl_unroll_hint"),
+        *("overloadable", "packed", "pure", "reqd_work_group_size", "unused", "vec_type_hint"),
+        *("intel_reqd_sub_group_size", "work_group_size_hint"),
+    ),
+    "__has_feature": (),
+    "__has_extension": (),
+}
+# Enumerators of OpenCL C 2.0.
+MEMORY_MODEL_CONSTANTS = (
+    *(f"memory_order_{name}" for name in ("relaxed", "acquire", "release", "acq_rel", "seq_cst")),
+    *(f"memory_scope_{name}" for name in ("work_item", "sub_group", "work_group", "device")),
+    *("memory_scope_all_svm_devices", "memory_scope_all_devices"),
+)

@@ -1,0 +1,46 @@
+"""How a host enqueues one kernel, and what its result is held against."""
+
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from cltools.spec.tensor import Buffer, Record, Values
+
+Argument = bool | int | float | Values | Buffer
+
+
+class Tolerance(Record, frozen=True):
+    """An element may be off by `atol + rtol * abs(expected)`. A term left out keeps its default."""
+
+    rtol: Annotated[float, Meta(ge=0, le=1)] | None = None
+    atol: Annotated[float, Meta(ge=0, le=1e300)] | None = None
+
+
+class Launch(Record, frozen=True, kw_only=True):
+    """A kernel that must exist and, if it has a `global_size`, how the host enqueues it."""
+
+    kernel: str
+    global_size: tuple[int, ...] | None = field(default=None, name="global")
+    local_size: tuple[int, ...] | None = field(default=None, name="local")
+    # What `after` calls this launch, if not by the name of its kernel.
+    label: str | None = None
+    args: dict[str, Argument] = field(default_factory=dict)
+    # Parameter name to tensor name, where they differ.
+    bind: dict[str, str] = field(default_factory=dict)
+    after: str | None = None
+    # "path.py:function"
+    reference: str | None = None
+    tolerance: Tolerance | None = None
+
+    def __post_init__(self) -> None:
+        if self.reference is not None:
+            path, _, function = self.reference.rpartition(":")
+            if not (path and function.isidentifier()):
+                raise ValueError(f"`reference` must be `file.py:function`, not `{self.reference}`")
+        details = self.local_size, self.args, self.bind, self.after, self.reference, self.tolerance
+        if self.global_size is None and any(details):
+            raise ValueError("`global` is missing, and without it the kernel is never launched")
+
+    @property
+    def name(self) -> str:
+        return self.label or self.kernel
