@@ -20,6 +20,21 @@ class Accesses(Struct, frozen=True):
     unproved: int = 0
 
 
+class Arm(Struct, frozen=True):
+    """One branch of a conditional, by the directive that opens it."""
+
+    file: str
+    line: int
+    directive: str
+
+
+class Coverage(Struct, frozen=True):
+    """How many `#if` arms there are, and those that no variant takes."""
+
+    arms: int
+    unreached: tuple[Arm, ...]
+
+
 class VariantResult(Struct, frozen=True, kw_only=True):
     variant: Variant
     diagnostics: tuple[Diagnostic, ...] = ()
@@ -33,6 +48,10 @@ class VariantResult(Struct, frozen=True, kw_only=True):
     dropped: frozenset[str] = frozenset()
     bounded: frozenset[str] = frozenset()
     includes: tuple[str, ...] = ()
+    # Headers that were looked for and not found.
+    absent: tuple[str, ...] = ()
+    # The file and line of each `#if` arm taken.
+    decisions: tuple[tuple[str, int], ...] = ()
     calls: tuple[Call, ...] = ()
     # Set by `run`, with the reason for a skip.
     status: Literal["passed", "failed", "skipped"] | None = None
@@ -48,6 +67,9 @@ class Report(Struct, frozen=True):
     diagnostics: tuple[Diagnostic, ...]
     variants: tuple[VariantResult, ...]
     device: str | None = None
+    # Remarks that are not findings, and never change the exit status.
+    notes: tuple[str, ...] = ()
+    coverage: Coverage | None = None
 
     def exit_status(self, strict: bool = False) -> int:
         if any(result.broke_down for result in self.variants):

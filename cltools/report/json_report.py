@@ -16,7 +16,8 @@ def json_report(report: Report) -> str:
         "diagnostics": [_diagnostic(found) for found in report.diagnostics],
         "variants": [_variant(result) for result in report.variants],
     }
-    return msgspec.json.encode(whole | _present(device=report.device)).decode()
+    extras = _present(device=report.device, notes=report.notes, coverage=report.coverage)
+    return msgspec.json.encode(whole | extras).decode()
 
 
 def _present(**fields: Any) -> dict[str, Any]:

@@ -26,7 +26,8 @@ def execute(given: Namespace) -> int:
     from cltools.api.run import run
     from cltools.cli.output import finish
     from cltools.report.progress import progress_bar
-    from cltools.report.summary import check_summary, run_summary
+    from cltools.report.run_summary import run_summary
+    from cltools.report.summary import check_summary
 
     variants = variants_of(given)
     with progress_bar("Running") as on_progress:
