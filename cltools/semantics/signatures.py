@@ -1,17 +1,25 @@
 """A kernel's parameters, in the terms that binding a launch needs."""
 
+from collections.abc import Iterator
+
 from cltools.semantics import typed
 from cltools.semantics.types import (
     VOID,
+    Array,
     Opaque,
     Pointer,
+    Record,
     Scalar,
     Type,
     Vector,
     element_of,
     lanes_of,
 )
-from cltools.spec.call import Parameter
+from cltools.spec.call import Member, Parameter
+from cltools.spec.dtypes import SCALARS
+
+# The least `constant` memory that a device may have. A larger struct is only a buffer.
+_LARGEST_STRUCT = 1 << 16
 
 
 def parameters_of(kernel: typed.Function) -> tuple[Parameter, ...]:
@@ -20,10 +28,35 @@ def parameters_of(kernel: typed.Function) -> tuple[Parameter, ...]:
 
 def _parameter(name: str, type: Type) -> Parameter:
     if isinstance(type, Opaque):
-        return Parameter(name, "image" if type.name.startswith("image") else "other")
+        if type.name.startswith("image"):
+            return Parameter(name, "image", opaque=type.name)
+        return Parameter(name, "sampler" if type.name == "sampler_t" else "other", opaque=type.name)
     data = type.target if isinstance(type, Pointer) else type
     scalar = element_of(data).name if isinstance(data, Scalar | Vector) else None
-    shape = scalar, lanes_of(data), 0 if data is VOID else data.size
+    is_struct = isinstance(data, Record) and data.size <= _LARGEST_STRUCT
+    members = tuple(_members("", 0, data)) if is_struct else ()
+    shape = scalar, lanes_of(data), 0 if data is VOID else data.size, members
     if isinstance(type, Pointer):
         return Parameter(name, "local" if type.space == "local" else "buffer", *shape)
     return Parameter(name, "value", *shape)
+
+
+def _members(path: str, offset: int, type: Type) -> Iterator[Member]:
+    """Pointers are left out, since a host has no value to give them."""
+    if isinstance(type, Record):
+        for field in type.fields or ():
+            inner = f"{path}.{field.name}" if field.name else path
+            yield from _members(inner, offset + field.offset, field.type)
+    elif isinstance(type, Scalar | Vector):
+        yield Member(path, offset, _stored_as(element_of(type)), lanes_of(type))
+    elif isinstance(type, Array) and type.size:
+        if isinstance(type.element, Scalar):
+            yield Member(path, offset, _stored_as(type.element), type.size // type.element.size)
+            return
+        for index, start in enumerate(range(0, type.size, type.element.size)):
+            yield from _members(f"{path}[{index}]", offset + start, type.element)
+
+
+def _stored_as(scalar: Scalar) -> str:
+    """A `bool` is a byte."""
+    return scalar.name if scalar.name in SCALARS else "uchar"

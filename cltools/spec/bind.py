@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from cltools.errors import UsageError
 from cltools.language.keywords import FLOAT_TYPES
-from cltools.spec.call import Call, Memory, Number, Parameter
-from cltools.spec.conventions import OFFSET_SUFFIX, POINTER_SUFFIXES, tensor_arguments
-from cltools.spec.dtypes import SCALARS, as_scalar, element, scalar_size
+from cltools.spec.call import Call, Field, Member, Memory, Number, Parameter
+from cltools.spec.conventions import IMAGE_SUFFIX, OFFSET_SUFFIX, POINTER_SUFFIXES, tensor_arguments
+from cltools.spec.dtypes import SCALARS, as_bytes, as_scalar, element, scalar_size
+from cltools.spec.images import image_of, sampler_flags
 from cltools.spec.launch import Argument, Launch
 from cltools.spec.spelling import nearest, suggest
-from cltools.spec.tensor import Buffer, Tensor
+from cltools.spec.tensor import Buffer, Tensor, Values
 from cltools.spec.variant import Variant
 
 # A pointer to these, or to a struct or `void`, says nothing about the type behind it.
@@ -57,16 +58,26 @@ def _offers(variant: Variant, launch: Launch) -> Iterator[tuple[str, Offer]]:
     for stem, name in stems.items():
         for suffix, number in tensor_arguments(variant.tensors[name]).items():
             yield stem + suffix, number
-    for suffix in reversed(POINTER_SUFFIXES):
+    for suffix in reversed((*POINTER_SUFFIXES, IMAGE_SUFFIX)):
         yield from ((stem + suffix, name) for stem, name in stems.items())
     yield from launch.bind.items()
+
+
+def _stem(name: str) -> str:
+    return name.removesuffix("_ptr").removesuffix(IMAGE_SUFFIX)
+
+
+def _keys(parameters: Sequence[Parameter]) -> list[str]:
+    """What `args` can name."""
+    members = (each.name + member.path for each in parameters for member in each.members)
+    return [*(parameter.name for parameter in parameters), *members]
 
 
 def _refuse_misspelt_args(
     launch: Launch, parameters: Sequence[Parameter], offers: dict[str, Offer]
 ) -> None:
     """A misspelt override would otherwise drop out, and leave the tensor's own value in force."""
-    names = [parameter.name for parameter in parameters]
+    names = _keys(parameters)
     open_names = [name for name in names if name not in launch.args]
     for key in launch.args:
         is_known = key in names or key in offers
@@ -77,50 +88,108 @@ def _refuse_misspelt_args(
 def _argument(
     parameter: Parameter, variant: Variant, launch: Launch, offers: dict[str, Offer]
 ) -> Memory | Number:
-    if parameter.kind == "image":
-        raise ValueError("image arguments are not supported yet")
     is_number = parameter.kind == "value" and parameter.scalar in SCALARS
-    if not is_number and parameter.kind not in ("buffer", "local"):
-        raise ValueError("only pointers, scalars and vectors can be passed")
+    if parameter.kind == "other" or (
+        parameter.kind == "value" and not (is_number or parameter.members)
+    ):
+        raise ValueError("a host cannot pass a value of its type")
+    if parameter.kind == "value" and parameter.members:
+        return Number(*_struct(parameter, launch))
+    if parameter.kind == "buffer" and any(k.startswith(f"{parameter.name}.") for k in launch.args):
+        return _struct_buffer(parameter, launch)
     given = launch.args.get(parameter.name, offers.get(parameter.name))
     if given is None:
         raise ValueError(_unbound(parameter, variant, launch))
+    is_tensor = isinstance(given, str) and parameter.name not in launch.args
+    if parameter.kind == "sampler":
+        return Number((sampler_flags(None if is_tensor else given),))
     if is_number:
-        if isinstance(given, str | Buffer):
+        if is_tensor or isinstance(given, Buffer):
             raise ValueError("it takes a number, but is given a buffer")
         return _number(parameter, given)
+    if parameter.kind == "image":
+        if not (is_tensor and isinstance(given, str)):
+            raise ValueError("it is an image, so it takes a tensor and nothing in `args`")
+        tensor = variant.tensors[given]
+        is_view = parameter.name.endswith(IMAGE_SUFFIX) and parameter.name != given
+        image = image_of(tensor, parameter.opaque, is_view)
+        return replace(_tensor(parameter, given, tensor), image=image)
     if isinstance(given, Buffer):
         return _buffer(parameter, given)
     if parameter.kind == "local":
         raise ValueError("it is a `local` pointer, so it takes `{ bytes = N }`")
-    if not isinstance(given, str):
+    if not (is_tensor and isinstance(given, str)):
         raise ValueError("it is a pointer, but is given a number")
     return _tensor(parameter, given, variant.tensors[given])
 
 
 def _unbound(parameter: Parameter, variant: Variant, launch: Launch) -> str:
-    stem = parameter.name.removesuffix("_ptr")
-    if parameter.kind == "buffer":
-        advice = f"declare a tensor `{stem}`, or give `{{ bytes = N }}` in `args`"
-        near = nearest(stem, [*variant.tensors, *launch.args])
-    else:
-        advice, near = "give it in `args`", nearest(stem, launch.args)
-    return f"nothing is bound to it; {advice}" + (
+    stem = _stem(parameter.name)
+    advice = {
+        "buffer": f"declare a tensor `{stem}`, or give `{{ bytes = N }}` in `args`",
+        "image": f"declare a tensor `{stem}`",
+    }
+    near = nearest(stem, [*(variant.tensors if parameter.kind in advice else ()), *launch.args])
+    return f"nothing is bound to it; {advice.get(parameter.kind, 'give it in `args`')}" + (
         f" (the nearest name is `{near}`)" if near else ""
     )
 
 
 def _number(parameter: Parameter, given: Argument) -> Number:
-    assert parameter.scalar is not None and not isinstance(given, Buffer)
+    assert parameter.scalar is not None
     scalar = parameter.scalar
-    lanes = given if isinstance(given, tuple) else (given,) * parameter.lanes
-    if len(lanes) != parameter.lanes:
-        raise ValueError(f"it takes {parameter.lanes} numbers, but is given {len(lanes)}")
+    lanes = _lanes(given, parameter.lanes)
     if parameter.name.endswith(OFFSET_SUFFIX) and scalar.startswith("u"):
         # Hosts pass a window that starts before the buffer as a wrapped unsigned offset.
         span = 256 ** scalar_size(scalar)
         lanes = tuple(lane + span if -span // 2 <= lane < 0 else lane for lane in lanes)
     return Number(tuple(as_scalar(lane, scalar) for lane in lanes))
+
+
+def _lanes(given: Argument, count: int) -> Values:
+    if isinstance(given, str | Buffer):
+        raise ValueError("it takes a number")
+    lanes = given if isinstance(given, tuple) else (given,) * count
+    if len(lanes) != count:
+        raise ValueError(f"it takes {count} numbers, but is given {len(lanes)}")
+    return lanes
+
+
+def _struct(parameter: Parameter, launch: Launch) -> tuple[Values, tuple[Field, ...]]:
+    """Its bytes and its fields. Every member needs a value, but in a union only one."""
+    if parameter.name in launch.args:
+        raise ValueError("it is a struct, so it takes a table with a value for each member")
+    data, fields = bytearray(parameter.size), []
+    owners: dict[int, str] = {}
+    for member in parameter.members:
+        if (key := parameter.name + member.path) not in launch.args:
+            continue
+        try:
+            given = _lanes(launch.args[key], member.lanes)
+            lanes = tuple(as_scalar(lane, member.scalar) for lane in given)
+        except ValueError as error:
+            raise ValueError(f"`{key}`: {error}") from None
+        span = _span(member)
+        if shared := owners.keys() & span:
+            raise ValueError(f"`{key}` and `{owners[min(shared)]}` share bytes: give only one")
+        owners |= dict.fromkeys(span, key)
+        data[span.start : span.stop] = as_bytes(lanes, member.scalar)
+        fields.append(Field(member, lanes))
+    for member in parameter.members:
+        if owners.keys().isdisjoint(_span(member)):
+            raise ValueError(f"give `{parameter.name}{member.path}` in `args`")
+    return tuple(data), tuple(fields)
+
+
+def _span(member: Member) -> range:
+    return range(member.offset, member.offset + member.lanes * scalar_size(member.scalar))
+
+
+def _struct_buffer(parameter: Parameter, launch: Launch) -> Memory:
+    if not parameter.members:
+        raise ValueError("it does not point to a struct, so it takes `{ bytes = N }`")
+    data, fields = _struct(parameter, launch)
+    return Memory(parameter.size, scalar="uchar", values=data, fields=fields)
 
 
 def _buffer(parameter: Parameter, buffer: Buffer) -> Memory:
@@ -176,19 +245,19 @@ def _uses(variant: Variant, calls: Sequence[Call]) -> Iterator[tuple[str, str, b
     """For each name that should bind: its key, itself, whether it does, and what it could be."""
     tensors = {arg.tensor for call in calls for arg in call.arguments if isinstance(arg, Memory)}
     pointers = [
-        parameter.name.removesuffix("_ptr")
+        _stem(parameter.name)
         for call in calls
         for parameter in call.parameters
-        if parameter.kind == "buffer"
+        if parameter.kind in ("buffer", "image")
     ]
     for name, tensor in variant.tensors.items():
         # With nothing to launch, a tensor can still be there for the macros that it defines.
         is_used = name in tensors or (tensor.macros is not None and not calls)
         yield f"tensors.{name}", name, is_used, pointers
     for call in calls:
-        names = [parameter.name for parameter in call.parameters]
+        names = _keys(call.parameters)
         prefix = f"kernels.{call.launch.name}"
         for name in call.launch.args:
             yield f"{prefix}.args.{name}", name, name in names, names
         for name in call.launch.bind:
-            yield f"{prefix}.bind.{name}", name, name in names or f"{name}_ptr" in names, pointers
+            yield f"{prefix}.bind.{name}", name, name in names or name in pointers, pointers

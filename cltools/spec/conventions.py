@@ -5,6 +5,7 @@ import math
 from cltools.spec.tensor import Tensor
 
 POINTER_SUFFIXES = ("", "_ptr")
+IMAGE_SUFFIX = "_img"
 OFFSET_SUFFIX = "_offset_first_element_in_bytes"
 
 # Layout letter: (name of its size, name of its pitch, name in its padding macros)

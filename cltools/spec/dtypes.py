@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Sequence
 from types import MappingProxyType
 
 from msgspec import Struct
@@ -64,6 +65,10 @@ def element(dtype: str) -> Element:
 
 def scalar_size(scalar: str) -> int:
     return struct.calcsize("=" + SCALARS[scalar][1])
+
+
+def as_bytes(numbers: Sequence[int | float], scalar: str) -> bytes:
+    return struct.pack(f"={len(numbers)}{SCALARS[scalar][1]}", *numbers)
 
 
 def as_scalar(number: int | float, scalar: str) -> int | float:

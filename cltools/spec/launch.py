@@ -1,12 +1,14 @@
 """How a host enqueues one kernel, and what its result is held against."""
 
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
 
 from msgspec import Meta, field
 
 from cltools.spec.tensor import Buffer, Record, Values
 
-Argument = bool | int | float | Values | Buffer
+SamplerFlags = Annotated[str, Meta(pattern=r"^\s*CLK_")]
+Argument = bool | int | float | Values | Buffer | SamplerFlags
 
 
 class Tolerance(Record, frozen=True):
@@ -24,6 +26,7 @@ class Launch(Record, frozen=True, kw_only=True):
     local_size: tuple[int, ...] | None = field(default=None, name="local")
     # What `after` calls this launch, if not by the name of its kernel.
     label: str | None = None
+    # By parameter name. A struct has a key for each member: `params.width`, `params.box[1].low`.
     args: dict[str, Argument] = field(default_factory=dict)
     # Parameter name to tensor name, where they differ.
     bind: dict[str, str] = field(default_factory=dict)
@@ -44,3 +47,21 @@ class Launch(Record, frozen=True, kw_only=True):
     @property
     def name(self) -> str:
         return self.label or self.kernel
+
+
+def flat_arguments(args: Any) -> Any:
+    """A spec's `args`, with a key for each member in place of the tables that stand for structs."""
+    if not isinstance(args, Mapping):
+        return args
+    return dict(pair for name, value in args.items() for pair in _members(name, value))
+
+
+def _members(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Mapping) and value and ("bytes" not in value or "." in path):
+        for name, inner in value.items():
+            yield from _members(f"{path}.{name}", inner)
+    elif "." in path and isinstance(value, list) and value and isinstance(value[0], list | Mapping):
+        for index, inner in enumerate(value):
+            yield from _members(f"{path}[{index}]", inner)
+    else:
+        yield path, value

@@ -58,6 +58,8 @@ class Tensor(Record, frozen=True):
     range: Range | None = None
     macros: str | None = None
     layout: str | None = None
+    # As an image, its integers are fractions of their range, for `read_imagef`.
+    normalized: bool = False
 
     def __post_init__(self) -> None:
         _check_contents(self.element, math.prod(self.shape), self.values, self.range)
@@ -75,6 +77,8 @@ class Tensor(Record, frozen=True):
             raise ValueError(f"`layout` must be distinct letters out of `{AXIS_LETTERS}`")
         if self.macros is not None and not (self.macros.isidentifier() and self.layout):
             raise ValueError("`macros` must be a name, and needs a `layout` such as `bfyx`")
+        if self.normalized and self.element.scalar not in ("char", "uchar", "short", "ushort"):
+            raise ValueError("only integers of 8 or 16 bits can be `normalized`")
         if self.border:
             as_scalar(self.border.value, self.element.scalar)
             for width, room in zip(self.border.width, self.margins, strict=True):
