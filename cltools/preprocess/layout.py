@@ -1,23 +1,107 @@
-"""An expansion as text again."""
+"""An expansion as text again: a statement to a line, and long lines broken where it hurts least."""
 
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from cltools.language.integers import PRECEDENCE
 from cltools.preprocess.expansion import Expansion
-from cltools.preprocess.tokens import TOKEN
+from cltools.preprocess.tokens import TOKEN, Token
 
-_INDENT = "    "
+WIDTH = 100
+INDENT = "    "
 _DEEPEST_INDENT = 20
+# However deep the indentation, a line has this many columns for code.
+_LEAST_ROOM = 48
 # A `}` stays on one line with these.
 _AFTER_BRACE = (";", ",", ")", "else")
+# The cost of a break after a token. It is lowest where an expression binds loosest.
+_BREAK_COSTS = {
+    **{operator: 3 + level for operator, level in PRECEDENCE.items()},
+    **{",": 0, ";": 0, "?": 2, ":": 2, "=": 8, "+=": 8, "-=": 8, "*=": 8},
+}
+_COST_OF_ANY_BREAK = 60
+_COST_OF_DEPTH = 6
+_NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+
+
+class Line(NamedTuple):
+    """The tokens from `start` to `end`. With none, it is a `#pragma` or an empty line."""
+
+    depth: int
+    start: int
+    end: int
+    pragma: str = ""
 
 
 def expansion_text(expansion: Expansion, raw: bool = False) -> str:
-    """A statement per line. `raw` puts one space between all tokens, and does not indent."""
-    pragmas: dict[int, list[str]] = {}
+    """`raw` puts one space between all tokens, and neither indents nor breaks a statement."""
+    tokens = expansion.tokens
+    if raw:
+        return "".join(
+            f"{line.pragma or ' '.join(token.text for token in tokens[line.start : line.end])}\n"
+            for line in _statements(expansion)
+            if line.pragma or line.start < line.end
+        )
+    words = spaced_words(tokens)
+    return "".join(
+        f"{INDENT * line.depth}{line.pragma or ''.join(words[line.start : line.end]).lstrip()}\n"
+        for line in lines_of(expansion, words)
+    )
+
+
+def spaced_words(tokens: Sequence[Token]) -> list[str]:
+    """Each token's text, with a space in front if it should have one."""
+    words = []
+    previous = "("
+    for token in tokens:
+        text = token.text
+        words.append(f" {text}" if _needs_space(previous, text, token.spaced) else text)
+        previous = text
+    return words
+
+
+def lines_of(expansion: Expansion, words: Sequence[str], width: int = WIDTH) -> Iterator[Line]:
+    for line in _statements(expansion):
+        yield from broken(line, words, width)
+
+
+def broken(line: Line, words: Sequence[str], width: int = WIDTH) -> Iterator[Line]:
+    depth, start, end = line.depth, line.start, line.end
+    while (cut := _best_break(words, start, end, width - len(INDENT) * depth)) < end:
+        yield Line(depth, start, cut)
+        depth, start = line.depth + 1, cut
+    yield Line(depth, start, end, line.pragma)
+
+
+def _best_break(words: Sequence[str], start: int, end: int, room: int) -> int:
+    """Where the next line starts. Only a space is broken at, and never in the first third."""
+    room = max(room, _LEAST_ROOM)
+    if end - start <= room and len("".join(words[start:end]).lstrip()) <= room:
+        return end
+    best, least = end, None
+    nesting, length = 0, len(words[start].lstrip())
+    for at in range(start + 1, end):
+        previous = words[at - 1].lstrip()
+        nesting += _NESTING.get(previous, 0)
+        if words[at][0] == " " and length > room // 3:
+            cost = nesting * _COST_OF_DEPTH + _BREAK_COSTS.get(previous, _COST_OF_ANY_BREAK)
+            if least is None or cost <= least:
+                best, least = at, cost
+        length += len(words[at])
+        if length > room and least is not None:
+            break
+    return best
+
+
+def _statements(expansion: Expansion) -> Iterator[Line]:
+    pragmas: dict[int, list[Line]] = {}
     for index, pragma in expansion.pragmas:
-        pragmas.setdefault(index, []).append(pragma)
-    lines: list[list[str]] = []
+        pragmas.setdefault(index, []).append(Line(0, index, index, pragma))
     # For each open brace: whether its contents go on lines of their own.
     braces: list[bool] = []
     parentheses = [0]
+    depth = start = 0
     previous, ends_line = "", True
     for index, token in enumerate(expansion.tokens):
         text = token.text
@@ -26,17 +110,16 @@ def expansion_text(expansion: Expansion, raw: bool = False) -> str:
             braces.pop()
             parentheses.pop()
         if index in pragmas:
-            lines += ([pragma] for pragma in pragmas[index])
             ends_line = True
         elif previous == "}" and text in _AFTER_BRACE:
             ends_line = False
         if ends_line or closes_block:
-            if ends_line and previous == "}" and not braces and not closes_block and not raw:
-                lines.append([])
-            lines.append([] if raw else [_INDENT * min(len(braces), _DEEPEST_INDENT)])
-        elif raw or token.spaced or _would_join(previous, text):
-            lines[-1].append(" ")
-        lines[-1].append(text)
+            if index:
+                yield Line(depth, start, index)
+            if previous == "}" and not braces and not closes_block:
+                yield Line(0, index, index)
+            yield from pragmas.get(index, ())
+            depth, start = min(len(braces), _DEEPEST_INDENT), index
         parentheses[-1] += (text == "(") - (text == ")")
         if text == "{":
             braces.append(previous != "=" and braces[-1:] != [False])
@@ -45,10 +128,16 @@ def expansion_text(expansion: Expansion, raw: bool = False) -> str:
             closes_block or (text == "{" and braces[-1]) or (text == ";" and parentheses[-1] < 1)
         )
         previous = text
-    lines += ([pragma] for pragma in pragmas.get(len(expansion.tokens), []))
-    return "".join(f"{''.join(line)}\n" for line in lines)
+    if expansion.tokens:
+        yield Line(depth, start, len(expansion.tokens))
+    yield from pragmas.get(len(expansion.tokens), ())
 
 
-def _would_join(left: str, right: str) -> bool:
+@lru_cache(maxsize=1 << 14)
+def _needs_space(left: str, right: str, spaced: bool) -> bool:
+    if left in ("(", "[") or right in (")", "]", ",", ";"):
+        return False
+    if spaced or left in (",", ";"):
+        return True
     first = TOKEN.match(left + right)
     return not first or first[0] != left or left + right[0] in ("//", "/*", "..")
