@@ -10,6 +10,7 @@ from keyword import iskeyword
 from types import ModuleType
 from typing import NoReturn
 
+import cltools
 from cltools.api.processes import tune_process
 from cltools.cli import commands
 from cltools.errors import UsageError
@@ -33,19 +34,31 @@ def _command(name: str) -> ModuleType:
     return import_module(f"{commands.__name__}.{name}{'_' * iskeyword(name)}")
 
 
-def _dispatch(words: Sequence[str]) -> int:
-    if words and words[0] in command_names():
-        command = _command(words[0])
-        parser = _Parser(f"cltools {words[0]}", description=command.__doc__, allow_abbrev=False)
-        command.configure(parser)
-        status: int = command.execute(parser.parse_intermixed_args(_glued(words[1:])))
-        return status
-    parser = _Parser("cltools", description="Check, prove and run every variant of a kernel.")
+def whole_parser() -> ArgumentParser:
+    """Every command with its flags, for `--help` and for shell completion."""
+    parser = _Parser("cltools", description=cltools.__doc__, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"cltools {cltools.__version__}")
     listing = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in command_names():
-        listing.add_parser(name, help=_command(name).__doc__)
-    parser.parse_args(words)
-    raise UsageError("the command comes first (see `cltools --help`)")
+        command = _command(name)
+        command.configure(listing.add_parser(name, help=command.__doc__))
+    return parser
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    if not words or words[0] not in command_names():
+        whole_parser().parse_args(words)
+        raise UsageError("the command comes first (see `cltools --help`)")
+    command = _command(words[0])
+    parser = _Parser(f"cltools {words[0]}", description=command.__doc__, allow_abbrev=False)
+    command.configure(parser)
+    given = parser.parse_intermixed_args(_glued(words[1:]))
+    if "baseline" in given:
+        from cltools.cli.output import known_findings
+
+        known_findings(given)  # a bad file is refused before the work, not after it
+    status: int = command.execute(given)
+    return status
 
 
 def _glued(words: Sequence[str]) -> list[str]:
@@ -75,4 +88,11 @@ def main(words: Sequence[str] | None = None) -> int:
         # Python flushes again on exit, and would complain a second time.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
+    except Exception as error:
+        # Python would exit with 1, which says that the kernels are at fault.
+        import traceback
+
+        print(printable(traceback.format_exc()), end="", file=sys.stderr)
+        print(f"cltools: internal error: {error!r}", file=sys.stderr)
+        return 2
     return status

@@ -1,14 +1,52 @@
-"""Print a report in the format asked for."""
+"""The flags that say how to report, and printing a report by them."""
 
+import os
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from collections import Counter
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
-from cltools.api.results import Report
 from cltools.cli.arguments import compiler_flags
+from cltools.errors import UsageError
+from cltools.report.text import counted, printable
+
+if TYPE_CHECKING:
+    from cltools.api.baseline import Entry
+    from cltools.api.results import Report
 
 
-def print_findings(report: Report, given: Namespace, stderr: bool = False) -> None:
+def add_reporting(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("reporting")
+    group.add_argument(
+        "--format",
+        choices=("text", "json", "sarif", "github"),
+        default="text",
+        help="default: %(default)s",
+    )
+    group.add_argument("--strict", action="store_true", help="make warnings fail")
+    group.add_argument("--baseline", metavar="FILE", help="report only findings that are not in it")
+    group.add_argument(
+        "--update-baseline", action="store_true", help="record the present findings in that file"
+    )
+
+
+def known_findings(given: Namespace) -> tuple["Entry", ...]:
+    """The entries of `--baseline`."""
+    if given.baseline is None:
+        if given.update_baseline:
+            raise UsageError("--update-baseline needs --baseline FILE")
+        return ()
+    if os.path.exists(given.baseline):
+        from cltools.api.baseline import read_baseline
+
+        return read_baseline(given.baseline)
+    if not given.update_baseline:
+        raise UsageError(f"no such baseline: {given.baseline}; --update-baseline creates it")
+    return ()
+
+
+def print_findings(report: "Report", given: Namespace, stderr: bool = False) -> None:
     from cltools.report.console import make_console
     from cltools.report.terminal import Findings
 
@@ -17,21 +55,65 @@ def print_findings(report: Report, given: Namespace, stderr: bool = False) -> No
         console.print(finding)
 
 
-def finish(report: Report, given: Namespace, *summaries: Callable[[Report], Iterable[str]]) -> int:
-    """Print the report, and return the exit status."""
-    from cltools.report.summary import gaps
-    from cltools.report.text import printable
+def finish(
+    report: "Report",
+    given: Namespace,
+    *summaries: Callable[["Report"], Iterable[str]],
+    whole: bool = True,
+) -> int:
+    """Print the report, and return the exit status.
 
+    The report is not `whole` if it leaves out some rules, or some variants of a file. It then
+    cannot show that a finding of the baseline is gone.
+    """
+    from cltools.report.summary import gaps
+
+    caveats = list(gaps(report))
+    counts = [line for summary in summaries for line in summary(report)]
+    if getattr(given, "baseline", None) is not None:
+        report, outcome = _against_baseline(report, given, whole)
+        counts.append(outcome)
+    closing = [*caveats, *counts]
     if given.format == "json":
         from cltools.report.json_report import json_report
 
         print(json_report(report))
-        for line in gaps(report):
-            print(printable(line), file=sys.stderr)
+        print_lines(caveats, stderr=True)
+    elif given.format == "sarif":
+        from cltools.report.sarif import sarif_report
+
+        print(sarif_report(report, compiler_flags(given), closing))
+        print_lines(closing, stderr=True)
+    elif given.format == "github":
+        from cltools.report.github import workflow_commands
+
+        print_lines(workflow_commands(report, compiler_flags(given), closing))
     else:
         if report.diagnostics:
             print_findings(report, given)
-        for summary in (gaps, *summaries):
-            for line in summary(report):
-                print(printable(line))
+        print_lines(closing)
     return report.exit_status(given.strict)
+
+
+def print_lines(lines: Iterable[str], stderr: bool = False) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr if stderr else sys.stdout)
+
+
+def _against_baseline(report: "Report", given: Namespace, whole: bool) -> tuple["Report", str]:
+    """The report with only its new findings, and the closing line that accounts for the others."""
+    from cltools.api.baseline import compare, settled, write_baseline
+
+    folder = os.path.dirname(given.baseline)
+    comparison = compare(report, known_findings(given), folder)
+    gone = settled(comparison, folder) if whole and comparison.unmatched else []
+    new = len(comparison.new.diagnostics)
+    if given.update_baseline:
+        kept = Counter(comparison.unmatched) - Counter(gone)
+        write_baseline(given.baseline, [*comparison.current, *kept.elements()])
+        outcome = f"Updated {given.baseline}: {counted(new, 'finding')} added, {len(gone)} removed."
+        return compare(report, comparison.current, folder).new, outcome
+    outcome = f"Baseline: {counted(comparison.known, 'known finding')} not shown, {new} new"
+    if gone:
+        outcome += f", {len(gone)} fixed (--update-baseline removes what is fixed)"
+    return comparison.new, f"{outcome}."

@@ -1,0 +1,95 @@
+"""The report as a SARIF 2.1.0 log."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import cltools
+from cltools.api.results import Report
+from cltools.api.rules import Rule, all_rules
+from cltools.diagnostic import Diagnostic
+from cltools.report.places import from_root, pinned, repository_root
+from cltools.report.terminal import Findings
+
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+_ROOT = "%SRCROOT%"
+
+
+def sarif_report(report: Report, flags: Sequence[str], closing_lines: Iterable[str]) -> str:
+    root, findings, known = repository_root(), Findings(report, flags), all_rules()
+    rules = sorted({found.rule for found in report.diagnostics})
+    run = {
+        "tool": {
+            "driver": {
+                "name": "cltools",
+                "version": cltools.__version__,
+                "rules": [{"id": name, **_description(known.get(name))} for name in rules],
+            }
+        },
+        "invocations": [
+            {
+                "executionSuccessful": report.exit_status() != 2 or not report.variants,
+                "toolExecutionNotifications": [
+                    {"level": "note", "message": _message(line)}
+                    for line in dict.fromkeys(closing_lines)
+                ],
+            }
+        ],
+        "originalUriBaseIds": {_ROOT: {"uri": f"{root.as_uri().removesuffix('/')}/"}},
+        "columnKind": "unicodeCodePoints",
+        "results": [
+            _result(found, rules.index(found.rule), findings._notes(found), root)
+            for found in pinned(report)
+        ],
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _description(rule: Rule | None) -> dict[str, Any]:
+    if rule is None:
+        return {}
+    summary = rule.summary[0].upper() + rule.summary[1:]
+    return {
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": summary},
+        "help": {"text": rule.details, "markdown": rule.details},
+    }
+
+
+def _result(found: Diagnostic, rule: int, notes: Iterable[str], root: Path) -> dict[str, Any]:
+    region = {"startLine": found.line}
+    if found.column:
+        region |= {"startColumn": found.column, "endColumn": found.column + max(found.length, 1)}
+    frames = (frame for frame in found.expansion if frame.line)
+    return {
+        "ruleId": found.rule,
+        "ruleIndex": rule,
+        "level": found.severity,
+        "message": _message("\n".join(filter(None, (found.message, found.label, *notes)))),
+        "locations": [_location(found.file, region, root)],
+        "relatedLocations": [
+            _location(frame.file, {"startLine": frame.line}, root)
+            | {"id": number, "message": _message(f"through {frame.macro}")}
+            for number, frame in enumerate(frames, start=1)
+        ],
+        "properties": {"variants": found.variants},
+    }
+
+
+def _location(file: str, region: dict[str, int], root: Path) -> dict[str, Any]:
+    path = from_root(file, root)
+    if path.is_absolute():
+        artifact = {"uri": path.as_uri()}
+    else:
+        artifact = {"uri": quote(os.fsencode(path.as_posix())), "uriBaseId": _ROOT}
+    return {"physicalLocation": {"artifactLocation": artifact, "region": region}}
+
+
+def _message(text: str) -> dict[str, str]:
+    """SARIF reads `{0}` as a placeholder and `[a](b)` as a link, even in plain text."""
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}
