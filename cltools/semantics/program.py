@@ -1,8 +1,14 @@
 """What typing one variant yields. Every `index` is into that variant's tokens."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from cltools.semantics import typed
+
+# What a name stood for. A "constant" must be an integer constant, as an array's size must. The
+# role is "unknown" in code that does not parse with the name left as it is.
+Role = Literal["type", "value", "constant", "function", "member", "unknown"]
 
 
 class UndeclaredUse(Struct, frozen=True):
@@ -10,12 +16,19 @@ class UndeclaredUse(Struct, frozen=True):
     name: str
     # Names in scope there that are spelt nearly the same.
     similar: tuple[str, ...]
+    role: Role = "unknown"
 
 
 class Fault(Struct, frozen=True):
     index: int
     rule: str
     message: str
+    # The tokens of the offending expression or declaration: `tokens[start:end]`.
+    start: int = 0
+    end: int = 0
+    # The variables, functions and typedefs that it names. `Program.declared` has their places.
+    names: tuple[str, ...] = ()
+    help: str = ""
 
 
 class Program(Struct, frozen=True):
