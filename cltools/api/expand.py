@@ -7,15 +7,18 @@ from cltools.errors import UsageError
 from cltools.preprocess.directives import preprocess
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.files import Files
+from cltools.preprocess.trace import Trace
 from cltools.spec.options import Options, parse_options
 from cltools.spec.variant import Variant
 
 
-def expand(variant: Variant, files: Files | None = None) -> tuple[Options, Expansion]:
+def expand(
+    variant: Variant, files: Files | None = None, trace: Trace | None = None
+) -> tuple[Options, Expansion]:
     """Options that no compiler would take stop the variant before its first line."""
     options = parse_options(variant.options)
     if not options.problems:
-        return options, preprocess(variant, options, files or Files())
+        return options, preprocess(variant, options, files or Files(), trace)
     faults = tuple(
         Diagnostic(
             rule="bad-option",

@@ -5,6 +5,7 @@ from functools import cached_property
 from cltools.api.expand import expand
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.files import Files
+from cltools.preprocess.trace import Trace
 from cltools.semantics.analysis import Analyser
 from cltools.semantics.program import Program
 from cltools.spec.options import Options
@@ -22,8 +23,8 @@ class Frontend:
     def _analyser(self) -> Analyser:
         return Analyser(self._use_cache)
 
-    def expand(self, variant: Variant) -> tuple[Options, Expansion]:
-        return expand(variant, self.files)
+    def expand(self, variant: Variant, trace: Trace | None = None) -> tuple[Options, Expansion]:
+        return expand(variant, self.files, trace)
 
     def program(self, expansion: Expansion) -> Program:
         """Only an expansion that is `complete` has one."""

@@ -7,7 +7,7 @@ carries the piece.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any
 
@@ -27,6 +27,7 @@ from cltools.preprocess.macros import Macro
 from cltools.preprocess.origins import finding, position, written
 from cltools.preprocess.pragmas import separate_pragmas
 from cltools.preprocess.tokens import PreprocessError, Source, Token
+from cltools.preprocess.trace import Step, Trace
 from cltools.spec.options import Options
 from cltools.spec.variant import Variant
 
@@ -49,17 +50,22 @@ class _Word(Struct, frozen=True):
     type: str = "WORD"
 
 
-def preprocess(variant: Variant, options: Options, files: Files) -> Expansion:
-    return _Preprocessor(variant, options, files).run()
+def preprocess(
+    variant: Variant, options: Options, files: Files, trace: Trace | None = None
+) -> Expansion:
+    return _Preprocessor(variant, options, files, trace).run()
 
 
 class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
-    def __init__(self, variant: Variant, options: Options, files: Files) -> None:
+    def __init__(
+        self, variant: Variant, options: Options, files: Files, trace: Trace | None
+    ) -> None:
         self._ready = False  # pcpp's constructor defines macros of its own
         super().__init__()
         self._ready = True
         self.auto_pragma_once_enabled = self.expand_filemacro = False
         self._options = options
+        self._trace = trace
         self._predefined = profile.predefined_macros(options.standard, options.flags)
         self._files = files
         self._folders = (*variant.include, *options.include)
@@ -135,6 +141,22 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             else:
                 macro = self._files.option(head, body)
                 macros[macro.name.text] = macro
+        if self._trace:
+            self._trace.definitions.append(self._in_force(macros))
+
+    def _in_force(self, names: Iterable[str]) -> dict[str, Macro]:
+        macros = self._expander.macros
+        return {name: macro for name in names if isinstance(macro := macros.get(name), Macro)}
+
+    def _trace_directive(self, piece: Piece) -> None:
+        if self._trace:
+            self._trace.directives.append((piece, self._in_force(t.text for t in piece.tokens)))
+
+    def _trace_run(self, tokens: list[Token]) -> list[Step] | None:
+        if not self._trace:
+            return None
+        self._trace.runs.append((tokens, []))
+        return self._trace.runs[-1][1]
 
     def _read(self, sources: list[Source]) -> None:
         self._entering = sources
@@ -165,14 +187,18 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             if errors:
                 raise errors[0].with_traceback(None)
             self._expander.macros.update(macros)
+            if self._trace:
+                self._trace.definitions.append(macros)
 
     def undef(self, words: list[_Word]) -> None:
         name = self._macro_name(words[0].piece)
+        self._trace_directive(words[0].piece)
         self._expander.macros.pop(name, None)
         self._constants.discard(name)
 
     def evalexpr(self, words: list[_Word]) -> tuple[bool, None]:
         piece: Piece = words[0].piece
+        self._trace_directive(piece)
         if piece.name in ("if", "elif"):
             value = self._evaluate(piece)
         else:
@@ -187,12 +213,14 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         piece: Piece = words[0].piece
         operand = piece.tokens
         if operand and is_identifier(operand[0].text):
-            operand = self._expander.expand(operand)
+            operand = self._expander.expand(operand, steps=self._trace_run(operand))
         name = header_name(piece.anchor, operand)
         path = find_header(name, piece.source, self._folders)
         if path is None:
             advice = "pass the folder that holds it with -I, or list it under `include`"
             raise PreprocessError(piece.anchor, f"cannot find the header {name}", help=advice)
+        if self._trace:
+            self._trace.includes.append((piece, self._files.source(path)))
         self._included += 1
         if self.include_depth > MOST_INCLUDE_DEPTH or self._included > MOST_INCLUDES:
             advice = "does a header include itself with no guard?"
@@ -223,14 +251,17 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         if text:
             # A directive can stand among a macro's arguments, so an open call waits for the rest.
             text, self._held = self._held + text, []
-            self._output += self._expander.expand(text, held=self._held)
+            self._output += self._expander.expand(
+                text, held=self._held, steps=self._trace_run(text)
+            )
 
     def _evaluate(self, piece: Piece) -> Value:
         def has_include(operand: list[Token]) -> bool:
             name = header_name(piece.anchor, operand)
             return find_header(name, piece.source, self._folders) is not None
 
-        tokens = self._expander.expand(piece.tokens, condition=True)
+        steps = self._trace_run(piece.tokens)
+        tokens = self._expander.expand(piece.tokens, condition=True, steps=steps)
         condition = Condition(piece.anchor, tokens, self._is_defined, has_include)
         value = condition.evaluate()
         for token in condition.undefined_operands:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from cltools.preprocess.macros import Macro
 from cltools.preprocess.origins import options_behind, place
 from cltools.preprocess.tokens import FAILED_EXPANSION, TOKEN, MacroCall, PreprocessError, Token
+from cltools.preprocess.trace import Step
 
 MOST_TOKENS = 10_000_000
 _CHARACTERS_PER_TOKEN = 8
@@ -30,11 +31,17 @@ class Expander:
         self._budget = MOST_TOKENS
 
     def expand(
-        self, tokens: list[Token], *, condition: bool = False, held: list[Token] | None = None
+        self,
+        tokens: list[Token],
+        *,
+        condition: bool = False,
+        held: list[Token] | None = None,
+        steps: list[Step] | None = None,
     ) -> list[Token]:
         """Expand `tokens`. In a `condition`, the operand of `defined` is left alone.
 
         If more text may follow, pass `held`: a call that is still open at the end goes there.
+        If `steps` is given, each call is recorded in it.
         """
         macros, disabled = self.macros, self._disabled
         output: list[Token] = []
@@ -52,7 +59,10 @@ class Expander:
                 continue
             if not isinstance(macro, Macro):
                 output.append(replace(token, text=macro(token)))
+                if steps is not None:
+                    steps.append(Step(token, None, len(output) - 1, 1, output[-1:]))
                 continue
+            waiting = len(pending)
             arguments: list[list[Token]] | None = []
             if macro.parameters is not None:
                 if not pending or pending[-1].text != "(":
@@ -66,7 +76,13 @@ class Expander:
                 else:
                     held += [token, *reversed(pending)]
                 break
-            body = self._substitute(macro, token, arguments, condition)
+            if steps is None:
+                body = self._substitute(macro, token, arguments, condition)
+            else:
+                inner: dict[int, list[Step]] = {}
+                body = self._substitute(macro, token, arguments, condition, inner)
+                length = 1 + waiting - len(pending)
+                steps.append(Step(token, macro, len(output), length, body, arguments, inner))
             self._budget -= len(body) + 1
             if self._budget < 0:
                 message = f"expanding this file takes more than {MOST_TOKENS:,} tokens"
@@ -116,7 +132,12 @@ class Expander:
         return None
 
     def _substitute(
-        self, macro: Macro, name: Token, arguments: list[list[Token]], condition: bool
+        self,
+        macro: Macro,
+        name: Token,
+        arguments: list[list[Token]],
+        condition: bool,
+        inner: dict[int, list[Step]] | None = None,
     ) -> list[Token]:
         wanted = len(macro.parameters or ())
         if macro.variadic and len(arguments) == wanted - 1:
@@ -136,7 +157,10 @@ class Expander:
                 piece = [Token(text, spaced, token.source, token.offset, via)]
             else:
                 if use == "expanded" and index not in expanded:
-                    expanded[index] = self.expand(arguments[index], condition=condition)
+                    steps = None if inner is None else inner.setdefault(index, [])
+                    expanded[index] = self.expand(
+                        arguments[index], condition=condition, steps=steps
+                    )
                 piece = expanded[index] if use == "expanded" else arguments[index]
                 if piece and piece[0].spaced != spaced:
                     piece = [replace(piece[0], spaced=spaced), *piece[1:]]
