@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from cltools.diagnostic import COMMAND_LINE, Diagnostic
 from cltools.errors import UsageError
 from cltools.preprocess.directives import preprocess
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.files import Files
+from cltools.preprocess.rules.bad_option import bad_option
 from cltools.preprocess.trace import Trace
 from cltools.spec.options import Options, parse_options
 from cltools.spec.variant import Variant
@@ -17,20 +17,11 @@ def expand(
 ) -> tuple[Options, Expansion]:
     """Options that no compiler would take stop the variant before its first line."""
     options = parse_options(variant.options)
-    if not options.problems:
-        return options, preprocess(variant, options, files or Files(), trace)
-    faults = tuple(
-        Diagnostic(
-            rule="bad-option",
-            severity="error",
-            message=message,
-            file=COMMAND_LINE,
-            line=0,
-            column=0,
-            symbols=symbols,
-        )
-        for message, symbols in options.problems
-    )
+    files = files or Files()
+    problems = options.problems or files.target(variant, options).problems
+    if not problems:
+        return options, preprocess(variant, options, files, trace)
+    faults = tuple(map(bad_option, problems))
     return options, Expansion((), (), (), (), frozenset(), faults, complete=False)
 
 

@@ -7,7 +7,8 @@ from cltools.api.launches import check_launches
 from cltools.api.results import Place, VariantResult
 from cltools.errors import UsageError
 from cltools.preprocess.expansion import Expansion
-from cltools.preprocess.origins import position, written
+from cltools.preprocess.origins import position, unexpanded_pieces, written
+from cltools.preprocess.rules.unused_define import unused_defines
 from cltools.preprocess.surface import spelt_kernels, template_placeholder
 from cltools.semantics import typed
 from cltools.semantics.analysis import findings
@@ -43,18 +44,29 @@ class Pipeline:
 
     def _check(self, variant: Variant) -> VariantResult:
         options, expansion = self._frontend.expand(variant)
+        read = dict.fromkeys([*(source.path for source in expansion.sources), *expansion.probed])
         result = VariantResult(
             variant=variant,
             diagnostics=expansion.diagnostics,
-            includes=tuple(each.path for each in expansion.sources if each.path != variant.file),
+            includes=tuple(path for path in read if path != variant.file),
+            absent=expansion.absent,
         )
         if not expansion.complete:
             return result
         program = self._frontend.program(expansion)
+        undeclared = (
+            cause
+            for use in program.undeclared
+            for token in [expansion.tokens[use.index]]
+            for cause in unexpanded_pieces(token, expansion.macros) or [token]
+        )
         result = replace(
             result,
             kernels={name: _place(kernel, expansion) for name, kernel in program.kernels.items()},
-            diagnostics=tuple(findings(program, expansion)),
+            diagnostics=(
+                *findings(program, expansion),
+                *unused_defines(options, expansion, undeclared),
+            ),
         )
         builds = not result.has_errors
         launched = (launch.kernel for launch in variant.launches)

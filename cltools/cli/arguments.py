@@ -39,6 +39,9 @@ def add_inputs(parser: ArgumentParser, single: bool = False) -> None:
         group.add_argument(
             flag, dest=name, action="append", default=[], metavar=metavar, help=meaning
         )
+    group.add_argument(
+        "--profile", metavar="FILE", help="check for a device that `cltools devices` saved"
+    )
 
 
 def add_format(parser: ArgumentParser) -> None:
@@ -55,7 +58,9 @@ def add_reporting(parser: ArgumentParser) -> None:
 def variants_of(given: Namespace) -> tuple["Variant", ...]:
     from cltools.spec.load import Flags, load_variants
 
-    flags = Flags(" ".join(given.options), tuple(given.include), tuple(given.prepend))
+    flags = Flags(
+        " ".join(given.options), tuple(given.include), tuple(given.prepend), given.profile
+    )
     return load_variants(given.paths, flags)
 
 
@@ -63,4 +68,5 @@ def compiler_flags(given: Namespace) -> list[str]:
     """The flags again, as words for a command that reproduces a finding."""
     options = [f"--options={' '.join(given.options)}"] if given.options else []
     folders = [f"-I{folder}" for folder in given.include]
-    return [*options, *folders, *(f"--prepend={file}" for file in given.prepend)]
+    profile = [f"--profile={given.profile}"] if given.profile else []
+    return [*options, *folders, *profile, *(f"--prepend={file}" for file in given.prepend)]

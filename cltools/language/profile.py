@@ -1,6 +1,11 @@
-"""What a compiler defines before the first line: the default profile follows clang's spir64."""
+"""A device, as a compiler's predefined macros show it. The default follows clang's spir64."""
 
 from collections.abc import Collection
+
+from msgspec import Struct, field
+
+VERSION = 1
+STANDARDS = {"CL1.0": 100, "CL1.1": 110, "CL1.2": 120, "CL2.0": 200, "CL3.0": 300}
 
 _EXTENSIONS = """
     cl_khr_3d_image_writes cl_khr_byte_addressable_store cl_khr_depth_images cl_khr_fp16
@@ -10,25 +15,70 @@ _EXTENSIONS = """
     cl_amd_media_ops cl_amd_media_ops2 cl_intel_subgroups cl_intel_subgroups_short
     cl_arm_integer_dot_product_int8 cl_arm_integer_dot_product_accumulate_int8
     cl_arm_integer_dot_product_accumulate_int16 cl_arm_integer_dot_product_accumulate_saturate_int8
-    __ENDIAN_LITTLE__ __IMAGE_SUPPORT__ __SPIR__ __SPIR64__ __STDC__ __opencl_c_int64
+    __ENDIAN_LITTLE__ __IMAGE_SUPPORT__ __SPIR__ __SPIR64__ __opencl_c_int64
 """
 _EXTENSIONS_SINCE_2_0 = """
     cl_khr_subgroups cl_khr_mipmap_image cl_khr_mipmap_image_writes cl_khr_srgb_image_writes
+    cl_khr_extended_bit_ops cl_khr_integer_dot_product cl_khr_subgroup_ballot
+    cl_khr_subgroup_clustered_reduce cl_khr_subgroup_extended_types
+    cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_non_uniform_vote cl_khr_subgroup_rotate
+    cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative cl_ext_float_atomics
 """
+_FEATURES_SINCE_2_0 = """
+    atomic_order_acq_rel atomic_order_seq_cst atomic_scope_all_devices atomic_scope_device
+    device_enqueue generic_address_space images pipes program_scope_global_variables
+    read_write_images work_group_collective_functions integer_dot_product_input_4x8bit
+    integer_dot_product_input_4x8bit_packed
+"""
+_FEATURES_SINCE_3_0 = "3d_image_writes fp64 subgroups"
 
 
-def predefined_macros(standard: int, flags: Collection[str]) -> dict[str, str]:
-    switches = _EXTENSIONS.split()
-    if standard >= 200:
-        switches += _EXTENSIONS_SINCE_2_0.split()
-    if "-cl-fast-relaxed-math" in flags:
-        switches.append("__FAST_RELAXED_MATH__")
-    versions = (100, 110, 120, 200, 300)
-    return {
-        **dict.fromkeys(switches, "1"),
-        **{f"CL_VERSION_{number // 100}_{number // 10 % 10}": str(number) for number in versions},
-        "__OPENCL_C_VERSION__": str(standard),
+class Profile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    version: int = VERSION
+    name: str
+    # For each `-cl-std` that the device takes, the macros that it defines and their values.
+    standards: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def macros(self, standard: int) -> dict[str, int] | None:
+        """None if the device does not take the standard. One that takes 1.2 takes those before."""
+        known = {STANDARDS[name]: macros for name, macros in self.standards.items()}
+        return known.get(standard, known.get(120) if standard < 120 else None)
+
+    def __post_init__(self) -> None:
+        if self.version != VERSION:
+            raise ValueError(f"only version {VERSION} can be read")
+        if unknown := self.standards.keys() - STANDARDS.keys():
+            raise ValueError(f"`{min(unknown)}` is not one of {', '.join(STANDARDS)}")
+        for name in (name for macros in self.standards.values() for name in macros):
+            if not name.isidentifier():
+                raise ValueError(f"`{name}` is not a macro name")
+
+
+def default_profile() -> Profile:
+    def features(names: str) -> list[str]:
+        return [f"__opencl_c_{name}" for name in names.split()]
+
+    first = _EXTENSIONS.split()
+    second = first + _EXTENSIONS_SINCE_2_0.split() + features(_FEATURES_SINCE_2_0)
+    switches = {"CL1.2": first, "CL2.0": second, "CL3.0": second + features(_FEATURES_SINCE_3_0)}
+    standards = {name: dict.fromkeys(names, 1) for name, names in switches.items()}
+    return Profile(name="the default profile", standards=standards)
+
+
+def predefined_macros(
+    device: dict[str, int], standard: int, flags: Collection[str], extensions: Collection[str]
+) -> dict[str, str]:
+    """An extension that starts with `-` is taken away from the device."""
+    macros = {
+        **{f"CL_VERSION_{name[2]}_{name[4]}": number for name, number in STANDARDS.items()},
         # Every device defines this one, though clang alone does not.
-        "__OPENCL_VERSION__": str(max(standard, 120)),
-        "__STDC_VERSION__": "199901L",
+        "__OPENCL_VERSION__": max(standard, 120),
+        **device,
+        **dict.fromkeys((name for name in extensions if name[0] != "-"), 1),
+        "__OPENCL_C_VERSION__": standard,
+        "__STDC__": 1,
     }
+    if "-cl-fast-relaxed-math" in flags:
+        macros["__FAST_RELAXED_MATH__"] = 1
+    kept = {name: str(value) for name, value in macros.items() if f"-{name}" not in extensions}
+    return kept | {"__STDC_VERSION__": "199901L"}

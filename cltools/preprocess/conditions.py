@@ -7,16 +7,19 @@ missing is false because of B alone. That is what lets a finding name the guard'
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cltools.diagnostic import Diagnostic
 from cltools.language import integers
-from cltools.language.constants import FEATURE_TESTS, INTEGER_CONSTANTS
-from cltools.language.keywords import TYPE_WORDS, built_in_type_names
+from cltools.language.constants import FEATURE_TESTS, FLOAT_CONSTANTS, INTEGER_CONSTANTS, NULL
 from cltools.language.literals import integer_literal
 from cltools.language.names import is_identifier
-from cltools.preprocess.origins import finding, options_behind, written
+from cltools.preprocess.lexing import Piece
+from cltools.preprocess.origins import options_behind, written
 from cltools.preprocess.tokens import PreprocessError, Token
 
 _BITS = 64
+# These count as defined, but are not expanded.
+STANDARD_NAMES = frozenset(
+    {*INTEGER_CONSTANTS, *FLOAT_CONSTANTS, NULL, "__has_include", *FEATURE_TESTS}
+)
 
 
 class Value(NamedTuple):
@@ -158,15 +161,21 @@ class Condition:
         return Value(int(self._is_defined(operand.text)), True, (operand.text,))
 
 
-def undefined_in_condition(token: Token) -> Diagnostic:
-    name = token.text
-    if name in TYPE_WORDS or name in built_in_type_names(120):
-        message = f"a condition cannot compare types: it reads `{name}` as 0"
-        advice = "have the host pass a number or a switch, and test that"
-    else:
-        message = f"{name} is not defined, so this condition reads it as 0"
-        advice = f"it must come from the host: pass -D{name}=<value>, or test defined({name})"
-    symbols = [name, *options_behind(token)]
-    return finding(
-        token, "undefined-in-condition", message, severity="warning", symbols=symbols, help=advice
-    )
+def macro_name(piece: Piece) -> str:
+    if not piece.tokens or not is_identifier(piece.tokens[0].text):
+        raise PreprocessError(piece.anchor, f"#{piece.name} needs a macro name")
+    return piece.tokens[0].text
+
+
+def decide(
+    piece: Piece,
+    expand: Callable[[list[Token]], list[Token]],
+    is_defined: Callable[[str], bool],
+    has_include: Callable[[list[Token]], bool],
+) -> tuple[Value, list[Token]]:
+    """The value of any conditional directive, and the undefined names that it computed with."""
+    if piece.name in ("if", "elif"):
+        condition = Condition(piece.anchor, expand(piece.tokens), is_defined, has_include)
+        return condition.evaluate(), condition.undefined_operands
+    name = macro_name(piece)
+    return Value(is_defined(name) != (piece.name in ("ifndef", "elifndef")), causes=(name,)), []

@@ -14,18 +14,19 @@ from typing import Any
 import pcpp
 from msgspec import Struct
 
-from cltools.diagnostic import BUILT_IN, Diagnostic
-from cltools.language import constants, profile
-from cltools.language.dialect import Dialect
+from cltools.diagnostic import Diagnostic
 from cltools.language.names import is_identifier
-from cltools.preprocess.conditions import Condition, Value, undefined_in_condition
+from cltools.preprocess.conditions import STANDARD_NAMES, decide, macro_name
 from cltools.preprocess.expander import Computed, Expander
-from cltools.preprocess.expansion import Decision, Expansion
-from cltools.preprocess.files import Files, find_header, header_name
+from cltools.preprocess.expansion import Change, Decision, Expansion
+from cltools.preprocess.files import Files
+from cltools.preprocess.headers import Header, header_name
 from cltools.preprocess.lexing import CONTINUING, OPENING, Definitions, Piece
 from cltools.preprocess.macros import Macro
-from cltools.preprocess.origins import finding, position, written
+from cltools.preprocess.origins import position, written
 from cltools.preprocess.pragmas import separate_pragmas
+from cltools.preprocess.rules.preprocess_error import preprocess_error
+from cltools.preprocess.rules.undefined_in_condition import undefined_in_condition
 from cltools.preprocess.tokens import PreprocessError, Source, Token
 from cltools.preprocess.trace import Step, Trace
 from cltools.spec.options import Options
@@ -66,17 +67,18 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self.auto_pragma_once_enabled = self.expand_filemacro = False
         self._options = options
         self._trace = trace
-        self._predefined = profile.predefined_macros(options.standard, options.flags)
+        self._target = files.target(variant, options)
         self._files = files
-        self._folders = (*variant.include, *options.include)
+        self._headers = files.headers(variant, options)
+        self._absent: dict[str, None] = {}
+        self._probed: dict[str, None] = {}
+        self._history: list[Change] = []
         self._roots = [files.source(path) for path in (*variant.prepend, variant.file)]
         self._sources = dict.fromkeys(self._roots)
         self._included = 0
         self._complete = True
         self._once: set[str] = set()
-        # These count as defined, but are not expanded.
-        self._constants = {*constants.INTEGER_CONSTANTS, *constants.FLOAT_CONSTANTS, constants.NULL}
-        self._constants |= {"__has_include", *constants.FEATURE_TESTS}
+        self._constants = STANDARD_NAMES
         self._renumbered: dict[Source, tuple[int, str]] = {}
         self._expander = Expander(self._computed_macros())
         self._output: list[Token] = []
@@ -101,18 +103,15 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             frozenset(self._expander.macros),
             tuple(self._diagnostics()),
             self._complete,
-            Dialect(self._options.standard, frozenset(self._predefined), self._options.flags),
+            self._target.dialect,
+            tuple(self._absent),
+            tuple(self._probed),
+            tuple(self._history),
+            tuple(self._expander.errors),
         )
 
     def _diagnostics(self) -> Iterator[Diagnostic]:
-        for error in self._expander.errors:
-            yield finding(
-                error.token,
-                "preprocess-error",
-                error.message,
-                symbols=error.symbols,
-                help=error.help,
-            )
+        yield from map(preprocess_error, self._expander.errors)
         yield from map(undefined_in_condition, self._undefined_operands.values())
 
     def _computed_macros(self) -> dict[str, Macro | Computed]:
@@ -133,14 +132,14 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     def _define_options(self) -> None:
         macros = self._expander.macros
-        for name, value in self._predefined.items():
-            macros[name] = self._files.option(name, value, BUILT_IN)
+        macros.update(self._target.macros)
         for head, body in self._options.macros:
             if body is None:
                 macros.pop(head, None)
             else:
                 macro = self._files.option(head, body)
                 macros[macro.name.text] = macro
+        self._history.append(dict(macros))
         if self._trace:
             self._trace.definitions.append(self._in_force(macros))
 
@@ -166,10 +165,10 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def _is_defined(self, name: str) -> bool:
         return name in self._expander.macros or name in self._constants
 
-    def _macro_name(self, piece: Piece) -> str:
-        if not piece.tokens or not is_identifier(piece.tokens[0].text):
-            raise PreprocessError(piece.anchor, f"#{piece.name} needs a macro name")
-        return piece.tokens[0].text
+    def _find(self, name: str, piece: Piece) -> Header:
+        header = self._headers.find(name, piece.source)
+        self._absent |= dict.fromkeys(header.absent)
+        return header
 
     # pcpp calls the methods from here to `expand_macros`.
 
@@ -187,26 +186,36 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             if errors:
                 raise errors[0].with_traceback(None)
             self._expander.macros.update(macros)
+            self._history.append(macros)
             if self._trace:
                 self._trace.definitions.append(macros)
 
     def undef(self, words: list[_Word]) -> None:
-        name = self._macro_name(words[0].piece)
+        name = macro_name(words[0].piece)
         self._trace_directive(words[0].piece)
         self._expander.macros.pop(name, None)
-        self._constants.discard(name)
+        if name in self._constants:
+            self._constants -= {name}
+        self._history.append(name)
 
     def evalexpr(self, words: list[_Word]) -> tuple[bool, None]:
         piece: Piece = words[0].piece
         self._trace_directive(piece)
-        if piece.name in ("if", "elif"):
-            value = self._evaluate(piece)
-        else:
-            name = self._macro_name(piece)
-            negated = piece.name in ("ifndef", "elifndef")
-            value = Value(self._is_defined(name) != negated, causes=(name,))
+
+        def expand(tokens: list[Token]) -> list[Token]:
+            return self._expander.expand(tokens, condition=True, steps=self._trace_run(tokens))
+
+        def has_include(operand: list[Token]) -> bool:
+            header = self._find(header_name(piece.anchor, operand), piece)
+            if header.path and header.is_allowed:
+                self._probed[header.path] = None
+            return header.path is not None and header.is_allowed
+
+        value, undefined = decide(piece, expand, self._is_defined, has_include)
+        for token in undefined:
+            self._undefined_operands.setdefault(token.text, token)
         causes = tuple(dict.fromkeys(value.causes))
-        self._decisions.append(Decision(piece, bool(value.number), causes))
+        self._decisions.append(Decision(piece, bool(value.number), causes, len(self._history)))
         return bool(value.number), None
 
     def include(self, words: list[_Word], line: list[_Word]) -> tuple[()]:
@@ -215,10 +224,10 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         if operand and is_identifier(operand[0].text):
             operand = self._expander.expand(operand, steps=self._trace_run(operand))
         name = header_name(piece.anchor, operand)
-        path = find_header(name, piece.source, self._folders)
-        if path is None:
-            advice = "pass the folder that holds it with -I, or list it under `include`"
-            raise PreprocessError(piece.anchor, f"cannot find the header {name}", help=advice)
+        header = self._find(name, piece)
+        path = header.path
+        if path is None or not header.is_allowed:
+            raise self._headers.refusal(piece.anchor, name)
         if self._trace:
             self._trace.includes.append((piece, self._files.source(path)))
         self._included += 1
@@ -254,19 +263,6 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             self._output += self._expander.expand(
                 text, held=self._held, steps=self._trace_run(text)
             )
-
-    def _evaluate(self, piece: Piece) -> Value:
-        def has_include(operand: list[Token]) -> bool:
-            name = header_name(piece.anchor, operand)
-            return find_header(name, piece.source, self._folders) is not None
-
-        steps = self._trace_run(piece.tokens)
-        tokens = self._expander.expand(piece.tokens, condition=True, steps=steps)
-        condition = Condition(piece.anchor, tokens, self._is_defined, has_include)
-        value = condition.evaluate()
-        for token in condition.undefined_operands:
-            self._undefined_operands.setdefault(token.text, token)
-        return value
 
     def _act_on(self, piece: Piece) -> None:
         name = piece.name or ""

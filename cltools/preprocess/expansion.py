@@ -1,11 +1,18 @@
 """What preprocessing one variant yields."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from cltools.diagnostic import Diagnostic
 from cltools.language.dialect import Dialect
+from cltools.preprocess.expander import Computed
 from cltools.preprocess.lexing import Piece
-from cltools.preprocess.tokens import Source, Token
+from cltools.preprocess.macros import Macro
+from cltools.preprocess.tokens import PreprocessError, Source, Token
+
+# Macros that were defined, or the name of one that was undefined.
+Change = Mapping[str, Macro | Computed] | str
 
 
 class Decision(Struct, frozen=True):
@@ -14,6 +21,8 @@ class Decision(Struct, frozen=True):
     directive: Piece
     taken: bool
     causes: tuple[str, ...]
+    # How much of the expansion's `history` had happened.
+    epoch: int = 0
 
     @property
     def hidden(self) -> tuple[int, int]:
@@ -38,3 +47,24 @@ class Expansion(Struct, frozen=True):
     # False if a fault stopped preprocessing, so that `tokens` is not the program.
     complete: bool
     dialect: Dialect = Dialect()
+    # The paths at which a header was looked for in vain, and those that `__has_include` found.
+    absent: tuple[str, ...] = ()
+    probed: tuple[str, ...] = ()
+    history: tuple[Change, ...] = ()
+    errors: tuple[PreprocessError, ...] = ()
+
+    def macros_at(self, decision: Decision) -> dict[str, Macro | Computed]:
+        """The macros in force at that directive."""
+        macros: dict[str, Macro | Computed] = {}
+        for change in self.history[: decision.epoch]:
+            if isinstance(change, str):
+                macros.pop(change, None)
+            else:
+                macros.update(change)
+        return macros
+
+    def arms_taken(self) -> set[Piece]:
+        """Each `#if`, `#elif` and `#else` whose code was kept."""
+        taken = {each.directive for each in self.decisions if each.taken}
+        after = (each.directive.next_arm for each in self.decisions if not each.taken)
+        return taken | {arm for arm in after if arm and arm.name == "else"}

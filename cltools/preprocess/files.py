@@ -1,12 +1,27 @@
-"""The files that variants share, each read and cut once."""
+"""What variants share: files read and cut once, options and devices made into macros once."""
 
-import os
+from msgspec import Struct
 
-from cltools.diagnostic import COMMAND_LINE
+from cltools.diagnostic import BUILT_IN, COMMAND_LINE
+from cltools.language.dialect import Dialect
+from cltools.language.profile import STANDARDS, predefined_macros
+from cltools.preprocess.headers import Headers
 from cltools.preprocess.lexing import Definitions, Piece, cut
 from cltools.preprocess.macros import Macro
-from cltools.preprocess.tokens import PreprocessError, Source, Token
-from cltools.source import path_from, read_source
+from cltools.preprocess.tokens import Source
+from cltools.source import read_source
+from cltools.spec.options import Options, Problem
+from cltools.spec.profiles import read_profile
+from cltools.spec.reach import Reach
+from cltools.spec.variant import Variant
+
+
+class Target(Struct, frozen=True):
+    """A device under one `-cl-std`, with the problem if it does not take that one."""
+
+    dialect: Dialect
+    macros: dict[str, Macro]
+    problems: tuple[Problem, ...] = ()
 
 
 class Files:
@@ -16,6 +31,8 @@ class Files:
         self._sources: dict[str, Source] = {}
         self._pieces: dict[Source, list[Piece | Definitions]] = {}
         self._options: dict[tuple[str, str, str], Macro] = {}
+        self._headers: dict[object, Headers] = {}
+        self._targets: dict[object, Target] = {}
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
@@ -35,20 +52,29 @@ class Files:
             self._options[key] = Macro(source, 0, len(source.code))
         return self._options[key]
 
+    def headers(self, variant: Variant, options: Options) -> Headers:
+        folders = (*variant.include, *options.include)
+        key = folders, variant.origin, variant.file, variant.prepend
+        if key not in self._headers:
+            self._headers[key] = Headers(folders, Reach.of(variant, folders))
+        return self._headers[key]
 
-def header_name(directive: Token, operand: list[Token]) -> str:
-    """The operand of `#include` as one word, with its quotes or angle brackets."""
-    texts = [token.text for token in operand]
-    if texts and len(texts[0]) > 2 and texts[0][0] == '"':
-        return texts[0]
-    if texts[:1] == ["<"] and ">" in texts:
-        words = operand[: texts.index(">") + 1]
-        return "".join(" " * token.spaced + token.text for token in words).lstrip()
-    unexpanded = tuple(text for text in texts[:1] if text.isidentifier())
-    raise PreprocessError(directive, 'an include needs "FILE" or <FILE>', unexpanded)
+    def target(self, variant: Variant, options: Options) -> Target:
+        key = variant.profile, variant.extensions, options.standard, options.flags
+        if key not in self._targets:
+            self._targets[key] = self._target(*key)
+        return self._targets[key]
 
-
-def find_header(name: str, includer: Source, folders: tuple[str, ...]) -> str | None:
-    beside = (os.path.dirname(includer.path),) if name[0] == '"' else ()
-    candidates = (path_from(folder, name[1:-1]) for folder in (*beside, *folders))
-    return next(filter(os.path.isfile, candidates), None)
+    def _target(
+        self, path: str | None, extensions: tuple[str, ...], standard: int, flags: tuple[str, ...]
+    ) -> Target:
+        profile = read_profile(path)
+        device = profile.macros(standard)
+        if device is None:
+            wanted = next(name for name, number in STANDARDS.items() if number == standard)
+            takes = ", ".join(profile.standards) or "none"
+            problem = f"{profile.name} does not take -cl-std={wanted}: it takes {takes}"
+            return Target(Dialect(standard), {}, ((problem, ()),))
+        values = predefined_macros(device, standard, flags, extensions)
+        macros = {name: self.option(name, value, BUILT_IN) for name, value in values.items()}
+        return Target(Dialect(standard, frozenset(values), flags), macros)

@@ -26,6 +26,7 @@ class Piece:
         self.name = keyword.text[1:].lstrip() if keyword else None
         # For a conditional: where its own arm ends, and where its `#endif` is.
         self.arm_end = self.group_end = len(source.code)
+        self.next_arm: Piece | None = None
 
     @property
     def anchor(self) -> Token:
@@ -100,6 +101,7 @@ def _pair_conditionals(pieces: list[Piece]) -> None:
             elif groups[-1][-1].name == "else":
                 raise PreprocessError(piece.anchor, f"#{piece.name} comes after #else")
             else:
+                groups[-1][-1].next_arm = piece
                 groups[-1].append(piece)
     if groups:
         opening = groups[-1][0]

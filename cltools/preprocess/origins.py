@@ -5,7 +5,7 @@ from typing import Any
 
 from cltools.diagnostic import BUILT_IN, COMMAND_LINE, MOST_SYMBOLS, Diagnostic, Frame, Severity
 from cltools.language.names import looks_like_macro
-from cltools.preprocess.tokens import Token
+from cltools.preprocess.tokens import MacroCall, Token
 
 
 def lineage(token: Token) -> Iterator[Token]:
@@ -73,6 +73,25 @@ def options_behind(token: Token) -> list[str]:
         for step in lineage(piece)
         if step.via and step.via.definition.source.path == COMMAND_LINE
     ]
+
+
+def calls_behind(tokens: Iterable[Token]) -> Iterator[MacroCall]:
+    """Each macro call that had a part in these tokens, or in the names of those macros."""
+    seen: set[int] = set()
+    waiting = [token for token in tokens if token.via]
+    while waiting:
+        token = waiting.pop()
+        waiting += token.parts
+        if token.via and id(token.via) not in seen:
+            seen.add(id(token.via))
+            waiting.append(token.via.name)
+            yield token.via
+
+
+def options_read(tokens: Iterable[Token]) -> set[str]:
+    """The `-D` macros that these tokens were made from, or that chose the macros that made them."""
+    calls = calls_behind(tokens)
+    return {call.name.text for call in calls if call.definition.source.path == COMMAND_LINE}
 
 
 def finding(

@@ -32,6 +32,7 @@ class Source:
         self.path = path
         self.text = text
         self.open_comment: int | None = None
+        self._spelt: dict[str, bool] = {}
         self.code = _LITERAL_OR_COMMENT.sub(self._blank_comment, _SPLICE.sub("", text))
 
     def _blank_comment(self, match: re.Match[str]) -> str:
@@ -48,6 +49,18 @@ class Source:
             Token(match[0], code[match.start() - 1].isspace(), self, match.start())
             for match in TOKEN.finditer(code, start, end)
         ]
+
+    def spells(self, name: str) -> bool:
+        """Whether the name stands anywhere in the code, live or not."""
+        if name not in self._spelt:
+            code, end = self.code, 0
+            while (start := code.find(name, end)) >= 0:
+                end = start + len(name)
+                around = code[max(start - 1, 0) : start], code[end : end + 1]
+                if not any(side.isalnum() or side == "_" for side in around):
+                    break
+            self._spelt[name] = start >= 0
+        return self._spelt[name]
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column in `text`, both from 1, of an offset into `code`."""

@@ -54,9 +54,3 @@ def _not_checked(checked: list[VariantResult], others: int) -> Iterator[str]:
         yield f"{counted(len(dropped), 'kernel')} that no variant compiles"
     if others:
         yield counted(others, "variant")
-
-
-def run_summary(report: Report) -> Iterator[str]:
-    statuses = Counter(result.status for result in report.variants)
-    counts = ", ".join(f"{statuses[status]} {status}" for status in ("passed", "failed", "skipped"))
-    yield f"Ran on {report.device}: {counts}." if report.device else f"Nothing ran: {counts}."

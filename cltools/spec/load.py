@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,8 +11,10 @@ from msgspec.structs import replace
 from cltools.errors import UsageError
 from cltools.spec.defines import join_options
 from cltools.spec.paths import files_before, with_option_includes
+from cltools.spec.profiles import read_profile
 from cltools.spec.project import Projects
-from cltools.spec.search import KERNEL_SUFFIXES, SPEC_SUFFIXES, find_inputs
+from cltools.spec.reach import Reach
+from cltools.spec.search import find_inputs, is_kernel_file
 from cltools.spec.variant import Variant
 from cltools.spec.variants_file import read_variants_file
 
@@ -22,6 +25,7 @@ class Flags(Struct, frozen=True):
     options: str = ""
     include: tuple[str, ...] = ()
     prepend: tuple[str, ...] = ()
+    profile: str | None = None
 
 
 def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant, ...]:  # noqa: B008
@@ -29,28 +33,38 @@ def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant
     for file in flags.prepend:
         if not os.path.isfile(file):
             raise UsageError(f"--prepend: no such file: {file}")
+    read_profile(flags.profile)
     projects = Projects()
     names = _short_names(find_inputs(paths, projects))
     loaded = {path: _read(path, name, projects) for path, name in names.items()}
     covered = _covered_files(loaded)
     variants: dict[str, Variant] = {}
     for path, found in loaded.items():
-        if path.lower().endswith(KERNEL_SUFFIXES) and os.path.realpath(path) in covered:
+        if is_kernel_file(path) and os.path.realpath(path) in covered:
             continue
         for variant in found:
             first = variants.setdefault(variant.id, variant)
             if first is not variant and first != variant:
                 other = next(other for other, held in loaded.items() if first in held)
                 raise UsageError(f"{path}: id: `{variant.id}` is also a variant of {other}")
+    _refuse_outsiders(loaded)
     return tuple(_with_flags(variant, flags) for variant in variants.values())
+
+
+def _refuse_outsiders(loaded: dict[str, list[Variant]]) -> None:
+    for path, variants in loaded.items():
+        for files in {(*variant.prepend, variant.file) for variant in variants}:
+            reach = Reach(path, files, ())
+            for file in filterfalse(reach.allows, files):
+                raise UsageError(f"{path}: {file} leads outside the project, to no source file")
 
 
 def _read(path: str, name: str, projects: Projects) -> list[Variant]:
     folder = os.path.dirname(path)
     variants: Sequence[Variant]
-    if path.lower().endswith(KERNEL_SUFFIXES):
+    if is_kernel_file(path):
         variants = [Variant(id=name, file=path)]
-    elif path.lower().endswith(SPEC_SUFFIXES):
+    elif path.lower().endswith(".toml"):
         from cltools.spec.spec_file import read_spec  # only specs need the expression evaluator
 
         variants = read_spec(path, name)
@@ -93,6 +107,7 @@ def _with_flags(variant: Variant, flags: Flags) -> Variant:
     return replace(
         variant,
         options=join_options(variant.options, flags.options),
+        profile=flags.profile or variant.profile,
         include=variant.include + flags.include,
         prepend=variant.prepend + files_before(variant.file, flags.prepend),
     )

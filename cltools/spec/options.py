@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from cltools.diagnostic import MOST_SYMBOLS
+from cltools.language.profile import STANDARDS
 
 Problem = tuple[str, tuple[str, ...]]
 
 MACRO_HEAD = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
 
-_STANDARDS = {"CL1.0": 100, "CL1.1": 110, "CL1.2": 120, "CL2.0": 200, "CL3.0": 300}
 # Vendor flags whose value is the next word, which is then not a stray one.
 _TAKES_A_WORD = frozenset({"-x", "-s", "-include", "-isystem", "-mllvm", "-Xclang", "-target"})
 # `A-DIM` is a subtraction, so a second define must show its `=`, which no expression has alone.
@@ -54,9 +54,9 @@ def parse_options(text: str) -> Options:
                 macros.extend(_macros(flag, value, problems))
         elif word.startswith("-cl-std="):
             name = word.removeprefix("-cl-std=").upper()
-            standard = _STANDARDS.get(name, standard)
-            if name not in _STANDARDS:
-                problems.append((f"`{word}` is not one of {', '.join(_STANDARDS)}", ()))
+            standard = STANDARDS.get(name, standard)
+            if name not in STANDARDS:
+                problems.append((f"`{word}` is not one of {', '.join(STANDARDS)}", ()))
         elif not word.startswith("-"):
             problems.append((f"`{word}` is not an option: is a -D or a quote missing?", ()))
         elif glued := re.search(r"(?<=\w)-D([A-Za-z_]\w*)", word):

@@ -10,6 +10,7 @@ from cltools.source import path_from
 from cltools.spec.documents import existing_file
 from cltools.spec.launch import Launch
 from cltools.spec.options import parse_options
+from cltools.spec.profiles import refuse_bad_extensions
 from cltools.spec.variant import Variant
 
 
@@ -18,6 +19,9 @@ def resolve_paths(variant: Variant, folder: str, prefix: str = "") -> Variant:
     existing_file(folder, variant.file, f"{prefix}file")
     for file in variant.prepend:
         existing_file(folder, file, f"{prefix}prepend")
+    if variant.profile:
+        existing_file(folder, variant.profile, f"{prefix}profile")
+    refuse_bad_extensions(variant.extensions, f"{prefix}extensions")
     return _map_paths(variant, lambda path: path_from(folder, path))
 
 
@@ -59,5 +63,6 @@ def _map_paths(variant: Variant, move: Callable[[str], str]) -> Variant:
         prepend=tuple(map(move, variant.prepend)),
         include=tuple(map(move, variant.include)),
         launches=tuple(map(moved, variant.launches)),
+        profile=variant.profile and move(variant.profile),
         origin=variant.origin and move(variant.origin),
     )

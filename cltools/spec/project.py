@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from cltools.source import path_from
 from cltools.spec.defines import define_options, join_options
-from cltools.spec.documents import convert, existing_file, read_toml, reading, refuse_unsupported
+from cltools.spec.documents import convert, existing_file, read_toml, reading
 from cltools.spec.paths import files_before
+from cltools.spec.profiles import refuse_bad_extensions
 from cltools.spec.tensor import Record
 from cltools.spec.variant import Variant
 
@@ -21,6 +22,9 @@ class _Settings(Record, frozen=True):
     prepend: tuple[str, ...] = ()
     defines: dict[str, Any] = field(default_factory=dict)
     exclude: tuple[str, ...] = ()
+    extensions: tuple[str, ...] = ()
+    host: str | tuple[str, ...] = ()
+    profile: str | None = None
 
 
 class Project(Struct, frozen=True):
@@ -29,6 +33,13 @@ class Project(Struct, frozen=True):
     prepend: tuple[str, ...] = ()
     defines: dict[str, Any] = field(default_factory=dict)
     exclude: tuple[str, ...] = ()
+    extensions: tuple[str, ...] = ()
+    host: tuple[str, ...] = ()
+    profile: str | None = None
+    # How kernel files end, besides `.cl` and `.opencl`.
+    suffixes: tuple[str, ...] = ()
+    # The file that these settings are from.
+    path: str | None = None
 
     def excludes(self, path: str) -> bool:
         """A pattern matches a path from the root, or just a name if it has no slash."""
@@ -44,7 +55,7 @@ class Project(Struct, frozen=True):
 
     def apply(self, variant: Variant) -> Variant:
         """Whatever the variant says itself wins, even that a macro is left undefined."""
-        if not (self.include or self.prepend or self.defines):
+        if not (self.include or self.prepend or self.defines or self.extensions or self.profile):
             return variant
         kept = {k: v for k, v in self.defines.items() if variant.names.get(k) is not False}
         present = set(map(os.path.realpath, variant.prepend))
@@ -55,6 +66,8 @@ class Project(Struct, frozen=True):
             include=variant.include + self.include,
             prepend=(*prepend, *variant.prepend),
             options=join_options(define_options(kept), variant.options),
+            profile=variant.profile or self.profile,
+            extensions=self.extensions + variant.extensions,
             names=self.defines | variant.names if variant.launches else variant.names,
         )
 
@@ -92,13 +105,21 @@ def _read_project(folder: str) -> Project | None:
             table = convert(table.get("tool", {}), dict[str, Any], "tool").get("cltools")
             if table is None:
                 return None
-        refuse_unsupported(table, ("extensions", "host", "profile"))
         settings = convert(table, _Settings, "" if is_own_file else "tool.cltools")
         define_options(settings.defines)  # so that a bad one is blamed on this file
+        suffixes = tuple(name.lower() for name in settings.extensions if name.startswith("."))
+        extensions = tuple(name for name in settings.extensions if not name.startswith("."))
+        refuse_bad_extensions(extensions)
+        hosts = (settings.host,) if isinstance(settings.host, str) else settings.host
         return Project(
             root=folder,
             include=tuple(path_from(folder, include) for include in settings.include),
             prepend=tuple(existing_file(folder, file, "prepend") for file in settings.prepend),
             defines=settings.defines,
             exclude=settings.exclude,
+            extensions=extensions,
+            suffixes=suffixes,
+            host=tuple(path_from(folder, host) for host in hosts),
+            profile=settings.profile and existing_file(folder, settings.profile, "profile"),
+            path=path,
         )

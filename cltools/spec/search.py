@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from cltools.errors import UsageError
-from cltools.spec.project import Projects
+from cltools.spec.project import Project, Projects
 
 KERNEL_SUFFIXES = (".cl", ".opencl")
 SPEC_SUFFIXES = (".cl.toml", ".opencl.toml")
@@ -19,12 +19,22 @@ def find_inputs(paths: Sequence[str], projects: Projects) -> list[str]:
     found: dict[str, str] = {}
     for path in paths:
         for file in _files(path, projects):
-            if file.lower().endswith(KERNEL_SUFFIXES) and os.path.isfile(f"{file}.toml"):
+            if is_kernel_file(file) and os.path.isfile(f"{file}.toml"):
                 file += ".toml"
             found.setdefault(os.path.realpath(file), file)
     if not found:
         raise UsageError(f"no path was given: name a folder, or {_KINDS}")
     return list(found.values())
+
+
+def is_kernel_file(path: str) -> bool:
+    """For a path that `find_inputs` gave."""
+    return not path.lower().endswith((".toml", ".json"))
+
+
+def _input_suffixes(project: Project) -> tuple[str, ...]:
+    kernels = (*KERNEL_SUFFIXES, *project.suffixes)
+    return (*kernels, *(f"{suffix}.toml" for suffix in kernels), VARIANTS_SUFFIX)
 
 
 def _files(path: str, projects: Projects) -> list[str]:
@@ -35,7 +45,7 @@ def _files(path: str, projects: Projects) -> list[str]:
         return files
     if not os.path.exists(path):
         raise UsageError(f"no such file or folder: {path}")
-    if not path.lower().endswith((*KERNEL_SUFFIXES, *SPEC_SUFFIXES, ".json")):
+    if not path.lower().endswith((*_input_suffixes(projects.of(os.path.dirname(path))), ".json")):
         raise UsageError(f"{path} is not {_KINDS}")
     return [path]
 
@@ -55,7 +65,7 @@ def _walk(top: str, projects: Projects) -> Iterator[str]:
         ]
         for name in sorted(files):
             path = os.path.join(folder, name).removeprefix("./")
-            is_input = name.lower().endswith((*KERNEL_SUFFIXES, *SPEC_SUFFIXES, VARIANTS_SUFFIX))
+            is_input = name.lower().endswith(_input_suffixes(project))
             # Excluding a kernel file excludes its spec.
             names = {path, path.removesuffix(".toml")}
             if is_input and not name.startswith(".") and not any(map(project.excludes, names)):

@@ -109,7 +109,9 @@ def test_settings_are_found_above_the_working_folder_but_not_above_a_repository(
         ("includes = []", "unknown key `includes`; did you mean `include`?"),
         ("defines.N = [1, 2]", "defines.N: expected a number"),
         ('prepend = ["gone.cl"]', "prepend: no such file"),
-        *((f"{key} = 1", f"{key}: this key is not") for key in ("extensions", "host", "profile")),
+        ("extensions = ['cl khr']", "extensions: `cl khr` is not an extension's name"),
+        ("host = 1", "host: expected `str | array`"),
+        ("profile = 'phone.json'", "profile: no such file"),
     ],
 )
 def test_a_mistake_in_the_settings_is_refused(write, refusal, text, complaint):

@@ -1,0 +1,100 @@
+"""Find the file that an `#include` means."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec import Struct
+
+from cltools.preprocess.tokens import PreprocessError, Source, Token
+from cltools.source import path_from
+from cltools.spec.reach import Reach
+
+_MOST_FOLDERS_SEARCHED = 20_000
+
+
+class Header(Struct, frozen=True):
+    path: str | None
+    # Where it was looked for in vain. A file that appears there would change the answer.
+    absent: tuple[str, ...]
+    is_allowed: bool = True
+
+
+def header_name(directive: Token, operand: list[Token]) -> str:
+    """The operand of `#include` as one word, with its quotes or angle brackets."""
+    texts = [token.text for token in operand]
+    if texts and len(texts[0]) > 2 and texts[0][0] == '"':
+        return texts[0]
+    if texts[:1] == ["<"] and ">" in texts:
+        words = operand[: texts.index(">") + 1]
+        return "".join(" " * token.spaced + token.text for token in words).lstrip()
+    unexpanded = tuple(text for text in texts[:1] if text.isidentifier())
+    raise PreprocessError(directive, 'an include needs "FILE" or <FILE>', unexpanded)
+
+
+class Headers:
+    """The answers for one list of `-I` folders, each looked up once."""
+
+    def __init__(self, folders: tuple[str, ...], reach: Reach) -> None:
+        self._folders = folders
+        self._reach = reach
+        self._found: dict[tuple[str, Source], Header] = {}
+        self._elsewhere: dict[tuple[str, Source], str | None] = {}
+
+    def find(self, name: str, includer: Source) -> Header:
+        if (name, includer) not in self._found:
+            self._found[name, includer] = self._search(name, includer)
+        return self._found[name, includer]
+
+    def _search(self, name: str, includer: Source) -> Header:
+        beside = (os.path.dirname(includer.path),) if name[0] == '"' else ()
+        absent: list[str] = []
+        for folder in (*beside, *self._folders):
+            path = path_from(folder, name[1:-1])
+            if os.path.isfile(path):
+                return Header(path, tuple(absent), self._reach.allows(path))
+            absent.append(path)
+        return Header(None, tuple(absent))
+
+    def folder_with(self, name: str, includer: Source) -> str | None:
+        """The folder of the project, nearest to `includer`, that `-I` would find `name` in."""
+        if (name, includer) not in self._elsewhere:
+            here = os.path.realpath(os.path.dirname(includer.path))
+            roots = self._reach.root, *filter(here.startswith, [os.path.realpath(os.curdir)])
+            found = (
+                folder
+                for folder in islice(_folders(min(roots, key=len)), _MOST_FOLDERS_SEARCHED)
+                if os.path.isfile(path := os.path.join(folder, name[1:-1]))
+                and not os.path.isabs(name[1:-1])
+                and self._reach.allows(path)
+            )
+            nearest = min(found, key=lambda to: os.path.relpath(to, here).count("/"), default=None)
+            is_absolute = os.path.isabs(includer.path)
+            self._elsewhere[name, includer] = (
+                nearest if nearest is None or is_absolute else os.path.relpath(nearest)
+            )
+        return self._elsewhere[name, includer]
+
+    def refusal(self, directive: Token, name: str) -> PreprocessError:
+        """Why the header cannot be read."""
+        if self.find(name, directive.source).path is not None:
+            message = f"the header {name} is not one of the project's files, so it is not read"
+            advice = "if it is a source file that belongs to the build, pass its folder with -I"
+            return PreprocessError(directive, message, help=advice)
+        folder = self.folder_with(name, directive.source)
+        flag = shlex.quote(f"-I{folder}") if folder else "the folder that holds it with -I"
+        advice = f"pass {flag}, or list that folder under `include`"
+        return MissingHeader(directive, f"cannot find the header {name}", advice, folder)
+
+
+class MissingHeader(PreprocessError):
+    def __init__(self, token: Token, message: str, help: str, folder: str | None) -> None:
+        super().__init__(token, message, help=help)
+        self.folder = folder
+
+
+def _folders(top: str) -> Iterator[str]:
+    for folder, inner, _ in os.walk(top):
+        inner[:] = sorted(name for name in inner if not name.startswith("."))
+        yield folder

@@ -1,0 +1,1 @@
+"""One file per rule that the preprocessor alone decides."""

@@ -1,0 +1,17 @@
+"""Read a device profile, as `cltools devices --save` writes it."""
+
+from cltools.language.profile import Profile, default_profile
+from cltools.spec.documents import BadKey, convert, read_json, reading
+
+
+def read_profile(path: str | None) -> Profile:
+    if path is None:
+        return default_profile()
+    with reading(path):
+        return convert(read_json(path), Profile)
+
+
+def refuse_bad_extensions(extensions: tuple[str, ...], key: str = "extensions") -> None:
+    for name in extensions:
+        if not name.removeprefix("-").isidentifier():
+            raise BadKey(key, f"`{name}` is not an extension's name")

@@ -1,0 +1,51 @@
+"""Which files a variant may read.
+
+Reports and sites quote what they read, and the kernels may come from a stranger's pull request.
+So a variant reads the visible files of its own project. Elsewhere it reads only source files: the
+ones that it names, and those under its `-I` folders or the working folder. Links are followed
+before any of this is decided.
+"""
+
+import os
+from collections.abc import Iterable
+
+from cltools.spec.variant import Variant
+
+_SOURCE_SUFFIXES = (
+    *(".cl", ".opencl", ".ocl", ".clc", ".clh", ".hcl", ".h", ".hh", ".hpp", ".hxx", ".cuh"),
+    *(".c", ".cu", ".inc", ".inl", ".def"),
+)
+
+
+def project_root(folder: str) -> str:
+    """The repository that holds `folder`, or else the nearest folder with settings, or itself."""
+    above = [os.path.realpath(folder)]
+    while (parent := os.path.dirname(above[-1])) != above[-1]:
+        above.append(parent)
+    for mark in (".git", "cltools.toml"):
+        for candidate in above:
+            if os.path.exists(os.path.join(candidate, mark)):
+                return candidate
+    return above[0]
+
+
+class Reach:
+    def __init__(self, anchor: str, named: Iterable[str], folders: Iterable[str]) -> None:
+        """`anchor` is the file that the user pointed at, and `named` the sources that it names."""
+        self.root = project_root(os.path.dirname(anchor))
+        homes = (project_root(os.path.dirname(os.path.realpath(file))) for file in named)
+        self._open = {self.root, *homes, *map(os.path.realpath, (os.curdir, *folders))}
+
+    @classmethod
+    def of(cls, variant: Variant, folders: Iterable[str] = ()) -> "Reach":
+        return cls(variant.origin or variant.file, (*variant.prepend, variant.file), folders)
+
+    def allows(self, path: str) -> bool:
+        real = os.path.realpath(path)
+        if real.lower().endswith(_SOURCE_SUFFIXES):
+            return any(_is_under(real, folder) for folder in self._open)
+        return _is_under(real, self.root) and f"{os.sep}." not in real[len(self.root) :]
+
+
+def _is_under(path: str, folder: str) -> bool:
+    return path.startswith(os.path.join(folder, ""))
