@@ -1,31 +1,45 @@
-// Batch normalisation of interleaved channels, with no padding. A work-item takes VEC_SIZE
-// channels of a pixel, and the last one takes those that are left over, one at a time.
-//
-//   VEC_SIZE_LEFTOVER   the number of channels, modulo VEC_SIZE
+/** @file batch_norm_nhwc.cl
+ * @brief Batch normalisation of interleaved channels, with no padding.
+ */
+#include "activation.h"
 #include "batch_norm.h"
+#include "leftover.h"
 
-kernel void batch_norm_nhwc(TENSOR3D_PARAMETERS(src), TENSOR3D_PARAMETERS(dst),
-                            TENSOR1D_PARAMETERS(mean), TENSOR1D_PARAMETERS(variance),
-                            TENSOR1D_PARAMETERS(gamma), TENSOR1D_PARAMETERS(beta), float epsilon)
+/** @brief Normalises each channel of each pixel with the statistics of that channel.
+ *
+ * A work-item takes VEC_SIZE channels of a pixel, and the last one those that are left over.
+ * Dimension 2 of the launch runs over the rows of all images.
+ *
+ * @note -DVEC_SIZE_LEFTOVER is the number of channels, modulo VEC_SIZE.
+ * @note -DIN_PLACE drops `dst`, and the result replaces `src`.
+ * @note -DUSE_DEFAULT_GAMMA drops `gamma`, and -DUSE_DEFAULT_BETA drops `beta`.
+ * @note -DACTIVATION fuses an activation.
+ *
+ * @param[in]  src      [image][y][x][channel]
+ * @param[out] dst      the shape of `src`
+ * @param[in]  channels the number of channels
+ * @param[in]  mean     [channel]
+ * @param[in]  variance [channel]
+ * @param[in]  gamma    [channel], the scale
+ * @param[in]  beta     [channel], the shift
+ * @param[in]  epsilon  added to the variance
+ */
+kernel void batch_norm_nhwc(TENSOR3D_PARAMETERS(src),
+#ifndef IN_PLACE
+                            TENSOR3D_PARAMETERS(dst),
+#endif
+                            int channels, STATISTICS_PARAMETERS)
 {
     const Window src = WINDOW3D(src);
+#ifdef IN_PLACE
+    const Window dst = src;
+#else
     const Window dst = WINDOW3D(dst);
-    const Window mean = WINDOW1D(mean);
-    const Window variance = WINDOW1D(variance);
-    const Window gamma = WINDOW1D(gamma);
-    const Window beta = WINDOW1D(beta);
-
-#if VEC_SIZE_LEFTOVER > 0
-    if (get_global_id(0) == get_global_size(0) - 1) {
-        for (uint lane = 0; lane < VEC_SIZE_LEFTOVER; lane++) {
-#define ONE(window) (*AT(DATA_TYPE, window, lane, 0, 0))
-            ONE(dst) = NORMALIZE(ONE(src), ONE(mean), ONE(variance), ONE(gamma), ONE(beta), epsilon);
-        }
-        return;
-    }
 #endif
+    const int first = get_global_id(0) * VEC_SIZE;
+    const int count = lanes_within(first, channels);
 
-#define ALL(window) LOAD(VEC_SIZE, AT(DATA_TYPE, window, 0, 0, 0))
-    const LANES y = NORMALIZE(ALL(src), ALL(mean), ALL(variance), ALL(gamma), ALL(beta), epsilon);
-    STORE(VEC_SIZE, y, AT(DATA_TYPE, dst, 0, 0, 0));
+#define OF_CHANNELS(name) load_partial(STATISTIC(name, first), count, 1.0f)
+    const Lanes y = NORMALIZE(load_partial(AT(DATA_TYPE, src, 0, 0, 0), count, 0.0f), OF_CHANNELS);
+    store_partial(ACTIVATE(y), AT(DATA_TYPE, dst, 0, 0, 0), count);
 }

@@ -1,21 +1,9 @@
-// Forward convolution of square images, with one work-item for each output element.
-//
-//   DATA_TYPE                  float or half
-//   gInputPlanes, gInputSize   the input is [batch][gInputPlanes][gInputSize][gInputSize]
-//   gNumFilters, gFilterSize   the filters are [gNumFilters][gInputPlanes][gFilterSize][gFilterSize]
-//   gOutputSize                the output is [batch][gNumFilters][gOutputSize][gOutputSize]
-//   gStride                    pixels from one position of a filter to the next
-//   gPadZeros                  1 to read the input as if gFilterSize / 2 zeros surrounded it, or 0
-//   gBiased                    if defined, each filter has a bias
-#include "helpers.h"
+/** @file convolution.cl
+ * @brief Forward convolution of square images, configured by the macros of convolution.h.
+ */
+#include "convolution.h"
 
-#if gPadZeros == 1
-#define MARGIN (gFilterSize / 2)
-#else
-#define MARGIN 0
-#endif
-
-// One plane of a filter, laid on one plane of an image with its corner at (top, left).
+/** One plane of a filter, laid on one plane of an image with its corner at (top, left). */
 static inline float correlate(global const DATA_TYPE *plane, global const DATA_TYPE *taps, int top,
                               int left)
 {
@@ -24,17 +12,26 @@ static inline float correlate(global const DATA_TYPE *plane, global const DATA_T
         for (int u = 0; u < gFilterSize; u++) {
             const int y = top + v;
             const int x = left + u;
-#if gPadZeros == 1
-            if (y < 0 || y >= gInputSize || x < 0 || x >= gInputSize) {
+            if (is_margin(y, x)) {
                 continue;
             }
-#endif
             sum += (float)plane[y * gInputSize + x] * (float)taps[v * gFilterSize + u];
         }
     }
     return sum;
 }
 
+/** @brief Lays every filter on every image, with one work-item for each output element.
+ *
+ * @note -DgBiased adds `biases`.
+ * @note The launch may be rounded up to whole work-groups.
+ *
+ * @param[in]  batch_size the number of images
+ * @param[in]  images     [image][gInputPlanes][gInputSize][gInputSize]
+ * @param[in]  filters    [gNumFilters][gInputPlanes][gFilterSize][gFilterSize]
+ * @param[in]  biases     [gNumFilters]
+ * @param[out] output     [image][gNumFilters][gOutputSize][gOutputSize]
+ */
 kernel void convolve(const int batch_size, global const DATA_TYPE *images,
                      global const DATA_TYPE *filters,
 #ifdef gBiased
@@ -42,21 +39,20 @@ kernel void convolve(const int batch_size, global const DATA_TYPE *images,
 #endif
                      global DATA_TYPE *output)
 {
-    // The launch is rounded up to whole work-groups, so the last work-items have nothing to do.
     const int id = get_global_id(0);
-    if (id >= batch_size * gNumFilters * gOutputSize * gOutputSize) {
+    if (id >= batch_size * gNumFilters * OUTPUT_AREA) {
         return;
     }
     const int column = id % gOutputSize;
     const int row = id / gOutputSize % gOutputSize;
-    const int filter = id / (gOutputSize * gOutputSize) % gNumFilters;
-    const int image = id / (gOutputSize * gOutputSize * gNumFilters);
+    const int filter = id / OUTPUT_AREA % gNumFilters;
+    const int image = id / (OUTPUT_AREA * gNumFilters);
 
     // The sum is a float even for half data, whose rounding errors would grow with its length.
     float sum = 0.0f;
     for (int plane = 0; plane < gInputPlanes; plane++) {
-        sum += correlate(images + (image * gInputPlanes + plane) * gInputSize * gInputSize,
-                         filters + (filter * gInputPlanes + plane) * gFilterSize * gFilterSize,
+        sum += correlate(images + (image * gInputPlanes + plane) * INPUT_AREA,
+                         filters + (filter * gInputPlanes + plane) * FILTER_AREA,
                          row * gStride - MARGIN, column * gStride - MARGIN);
     }
 #ifdef gBiased

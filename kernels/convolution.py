@@ -1,13 +1,23 @@
-"""The NumPy reference for convolution.cl."""
+"""The NumPy references for convolution.cl and convolution_gradient.cl."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from windows import windows
 
 
-def convolve(images, filters, biases, margin, gStride):
-    padded = np.pad(images, [(0, 0), (0, 0), (margin, margin), (margin, margin)])
-    windows = sliding_window_view(padded, filters.shape[2:], axis=(2, 3))
-    output = np.einsum("npyxvu,fpvu->nfyx", windows[:, :, ::gStride, ::gStride], filters)
-    if biases is not None:
-        output += biases[:, None, None]
-    return {"output": output}
+def square_windows(images, size, stride, margin):
+    return windows(images, (size, size), (stride, stride), (margin, margin))
+
+
+def convolve(images, filters, biases, margin, gFilterSize, gStride):
+    under = square_windows(images, gFilterSize, gStride, margin)
+    output = np.einsum("npyxvu,fpvu->nfyx", under, filters)
+    return {"output": output if biases is None else output + biases[:, None, None]}
+
+
+def filter_gradient(images, output_grads, margin, gFilterSize, gStride):
+    under = square_windows(images, gFilterSize, gStride, margin)
+    return {"filter_grads": np.einsum("npyxvu,nfyx->fpvu", under, output_grads)}
+
+
+def bias_gradient(output_grads):
+    return {"bias_grads": output_grads.sum(axis=(0, 2, 3))}

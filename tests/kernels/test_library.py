@@ -53,7 +53,7 @@ def test_every_variant_passes_where_the_device_has_its_type(variants, cpu):
     [
         ("convolution.cl", "v * gFilterSize + u", "u * gFilterSize + v", "Size=8", "wrong-result"),
         ("convolution.cl", "biases[filter]", "biases[0]", "Size=8", "wrong-result"),
-        ("convolution.cl", "x >= gInputSize", "x > gInputSize", "Size=8", "wrong-result"),
+        ("convolution.h", "x >= gInputSize", "x > gInputSize", "Size=8", "wrong-result"),
         (
             "convolution.cl",
             "id >= batch_size",
@@ -61,9 +61,15 @@ def test_every_variant_passes_where_the_device_has_its_type(variants, cpu):
             "Size=3,gFilterSize=3",
             "stray-write",
         ),
-        ("batch_norm.h", " + (DATA_TYPE)(epsilon)", "", "VEC_SIZE=8", "wrong-result"),
-        ("batch_norm_nchw.cl.toml", "round_up(W, VEC_SIZE) - W", "0", "VEC_SIZE=8", "stray-write"),
-        ("batch_norm_nhwc.cl", "uint lane = 0", "uint lane = 1", "C=5", "unwritten-output"),
+        ("batch_norm.h", " + epsilon", "", "nchw.cl:W=7", "wrong-result"),
+        ("batch_norm_nchw.cl.toml", "round_up(W, VEC_SIZE) - W", "0", "nchw.cl:W=7", "stray-write"),
+        (
+            "lanes.h",
+            "lane = 0; lane < count",
+            "lane = 1; lane < count",
+            "nhwc.cl:C=5",
+            "unwritten-output",
+        ),
     ],
 )
 def test_a_planted_fault_fails_in_every_type(tmp_path, cpu, file, right, wrong, axes, rule):
