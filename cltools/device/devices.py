@@ -1,16 +1,30 @@
 """Find the OpenCL devices, and try each one: a driver can list a device that it cannot use."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 
 from msgspec.structs import replace
 
 from cltools.device.drivers import no_device_advice
-from cltools.device.messages import DeviceInfo, ListDevices, TryDevice
+from cltools.device.messages import (
+    DescribeDevice,
+    DeviceFacts,
+    DeviceInfo,
+    ListDevices,
+    Refusal,
+    TryDevice,
+)
 from cltools.device.process import Worker, WorkerDied
 from cltools.errors import UsageError
 
-__all__ = ["DeviceInfo", "list_devices", "no_device_advice", "pick_device"]
+__all__ = [
+    "DeviceFacts",
+    "DeviceInfo",
+    "describe_device",
+    "list_devices",
+    "no_device_advice",
+    "pick_device",
+]
 
 _PATIENCE = 60
 
@@ -29,6 +43,21 @@ def pick_device(name: str | None) -> DeviceInfo:
                 return device
             problems.append(f"\n  {device.name}: {device.problem}")
     raise UsageError(f"no usable OpenCL device: {no_device_advice()}{''.join(problems)}")
+
+
+def describe_device(
+    device: DeviceInfo, names: Iterable[str] = (), options: Iterable[str] = ()
+) -> DeviceFacts:
+    """`names` are macros to try besides the usual ones, in a build with `options`."""
+    with closing(Worker()) as worker:
+        try:
+            facts: DeviceFacts | Refusal
+            facts = worker.ask(DescribeDevice(device, tuple(names), tuple(options)), _PATIENCE)
+        except WorkerDied as death:
+            raise UsageError(f"cannot ask {device.name} for its macros: {death}") from None
+    if isinstance(facts, Refusal):
+        raise UsageError(facts.message)
+    return facts
 
 
 def _tried(name: str) -> Generator[DeviceInfo, None, None]:

@@ -21,6 +21,26 @@ class DeviceInfo(Struct, frozen=True, kw_only=True):
     address: Address = (0, 0)
 
 
+class DeviceFacts(Struct, frozen=True, kw_only=True):
+    """What a device says of itself, and what its compiler was seen to define."""
+
+    extensions: tuple[str, ...]
+    # CL_DEVICE_OPENCL_C_VERSION, in the form 120.
+    c_version: int
+    # The `__opencl_c_*` names, which only OpenCL 3.0 lists.
+    features: tuple[str, ...]
+    # None for a macro whose body is not an integer.
+    macros: dict[str, int | None]
+
+
+class DescribeDevice(Struct, frozen=True):
+    """Answered with `DeviceFacts`."""
+
+    device: DeviceInfo
+    names: tuple[str, ...]
+    options: tuple[str, ...]
+
+
 class ListDevices(Struct, frozen=True):
     """Answered with a tuple of `DeviceInfo`, not yet tested."""
 

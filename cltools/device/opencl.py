@@ -1,6 +1,7 @@
 """The only code that talks to a driver. It runs in workers, never in the calling process."""
 
 import math
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any, cast
@@ -51,6 +52,12 @@ def _devices() -> dict[DeviceInfo, cl.Device]:
     return found
 
 
+def _version(text: str) -> int:
+    """120 for `OpenCL C 1.2`."""
+    number = re.search(r"(\d)\.(\d)", text)
+    return int(number[1]) * 100 + int(number[2]) * 10 if number else 100
+
+
 def list_untested() -> tuple[DeviceInfo, ...]:
     return tuple(_devices())
 
@@ -60,16 +67,17 @@ def find_problem(info: DeviceInfo) -> str | None:
     numbers = np.arange(4096, dtype=np.int32)
     try:
         device = Device(info)
-        kernel = device.kernel(device.build(_TEST_KERNEL, ()), "twice")
-        guard = device.alignment
-        whole, inner = device.upload(np.pad(numbers.view(np.uint8), guard), guard)
-        device.launch(kernel, [inner], numbers.shape, None)
-        doubled = device.download(whole)[guard:-guard].view(np.int32)
+        program = device.build(_TEST_KERNEL, ())
+        doubled = device.run_once(program, "twice", numbers.view(np.uint8), numbers.size)
     except BuildError as error:
         return f"a test kernel did not build: {' '.join(str(error).split())[:200]}"
     except (cl.Error, LookupError) as error:
         return f"a test kernel did not run: {error}"
-    return None if np.array_equal(doubled, numbers * 2) else "a test kernel gave a wrong result"
+    return (
+        None
+        if doubled.tobytes() == (numbers * 2).tobytes()
+        else "a test kernel gave a wrong result"
+    )
 
 
 class Device:
@@ -89,6 +97,20 @@ class Device:
         self.alignment: int = max(self._device.mem_base_addr_align // 8, 128)
         self.largest_buffer: int = self._device.max_mem_alloc_size
         self.local_memory: int = self._device.local_mem_size
+        self.extensions = frozenset(self._device.extensions.split())
+        self.c_version = _version(self._device.opencl_c_version)
+
+    def c_features(self) -> tuple[str, ...]:
+        if _version(self.info.version) < 300:
+            return ()
+        return tuple(sorted(feature.name for feature in self._device.opencl_c_features))
+
+    def run_once(self, program: cl.Program, name: str, data: Bytes, work_items: int) -> Bytes:
+        """What a kernel with one buffer makes of `data`."""
+        guard = self.alignment
+        whole, inner = self.upload(np.pad(data, guard), guard)
+        self.launch(self.kernel(program, name), [inner], (work_items,), None)
+        return self.download(whole)[guard:-guard]
 
     def build(self, source: str, options: Sequence[str]) -> cl.Program:
         program = cl.Program(self._context, source)

@@ -9,7 +9,8 @@ from multiprocessing.connection import Connection
 
 from cltools.device import opencl
 from cltools.device.job import Job
-from cltools.device.messages import ListDevices, Refusal, TryDevice, UseDevice
+from cltools.device.messages import DescribeDevice, ListDevices, Refusal, TryDevice, UseDevice
+from cltools.device.predefined import facts_of
 from cltools.device.verdict import Judge
 from cltools.errors import UsageError
 
@@ -28,6 +29,11 @@ def _serve(channel: Connection) -> None:
                 channel.send(opencl.list_untested())
             case TryDevice(device):
                 channel.send(opencl.find_problem(device))
+            case DescribeDevice(device, names, options):
+                try:
+                    channel.send(facts_of(opencl.Device(device), names, options))
+                except (LookupError, opencl.BuildError, opencl.DriverError) as error:
+                    raise UsageError(f"cannot ask {device.name} for its macros: {error}") from None
             case UseDevice(device):
                 try:
                     judge = Judge(opencl.Device(device), channel.send)

@@ -6,7 +6,13 @@ import pytest
 from msgspec.structs import replace
 
 from cltools.device import drivers
-from cltools.device.devices import _listed, list_devices, no_device_advice, pick_device
+from cltools.device.devices import (
+    _listed,
+    describe_device,
+    list_devices,
+    no_device_advice,
+    pick_device,
+)
 from cltools.errors import UsageError
 
 
@@ -85,3 +91,16 @@ def test_gpus_come_first_and_then_the_devices_that_skip_the_fewest_variants(devi
     ]
     worker = SimpleNamespace(ask=lambda *_: ranked[::-1])
     assert _listed(worker) == ranked
+
+
+def test_a_compiler_is_asked_which_macros_it_defines(device):
+    options = ["-cl-std=CL1.2", "-DHEX=0x10u", "-DWORD=abc"]
+    facts = describe_device(device, ["HEX", "WORD", "ABSENT"], options)
+    assert [facts.macros[name] for name in ("__OPENCL_C_VERSION__", "HEX", "WORD")] == [
+        120,
+        16,
+        None,
+    ]
+    assert "ABSENT" not in facts.macros
+    assert ("cl_khr_fp16" in facts.extensions) == device.fp16
+    assert facts.c_version >= 120
