@@ -53,7 +53,9 @@ class Chain:
                 pairs = zip(call.parameters, call.arguments, strict=True)
                 arguments = [self._argument(*pair, buffers) for pair in pairs]
                 self._announce(Stage("launch", kernel_name))
-                device.launch(kernel, arguments, launch.global_size, launch.local_size)
+                device.launch(
+                    kernel, arguments, launch.global_size, launch.local_size, launch.offset
+                )
             results = {name: device.download(whole) for name, (whole, _) in buffers.items()}
         except DriverError as error:
             refused = "INVALID_" in str(error) and "INVALID_COMMAND_QUEUE" not in str(error)

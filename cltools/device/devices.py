@@ -51,8 +51,8 @@ def describe_device(
     """`names` are macros to try besides the usual ones, in a build with `options`."""
     with closing(Worker()) as worker:
         try:
-            facts: DeviceFacts | Refusal
-            facts = worker.ask(DescribeDevice(device, tuple(names), tuple(options)), _PATIENCE)
+            question = DescribeDevice(device, tuple(names), tuple(options))
+            facts: DeviceFacts | Refusal = worker.ask(question, _PATIENCE)
         except WorkerDied as death:
             raise UsageError(f"cannot ask {device.name} for its macros: {death}") from None
     if isinstance(facts, Refusal):

@@ -160,7 +160,8 @@ class Device:
         arguments: Sequence[Any],
         global_size: tuple[int, ...],
         local_size: tuple[int, ...] | None,
+        offset: tuple[int, ...] | None = None,
     ) -> None:
         for index, argument in enumerate(arguments):
             kernel.set_arg(index, argument)
-        cl.enqueue_nd_range_kernel(self._queue, kernel, global_size, local_size).wait()
+        cl.enqueue_nd_range_kernel(self._queue, kernel, global_size, local_size, offset).wait()

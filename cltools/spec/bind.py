@@ -47,6 +47,11 @@ def _check_sizes(launch: Launch) -> None:
         raise BindError(f"`global` of `{launch.kernel}` must have 1, 2 or 3 dimensions")
     if group is not None and len(group) != len(sizes):
         raise BindError(f"`local` and `global` of `{launch.kernel}` differ in dimensions")
+    if launch.offset is not None:
+        if len(launch.offset) != len(sizes):
+            raise BindError(f"`offset` and `global` of `{launch.kernel}` differ in dimensions")
+        if any(start + size >= 2**64 for start, size in zip(launch.offset, sizes, strict=True)):
+            raise BindError(f"the ids of `{launch.kernel}` must fit in `size_t`")
     if not all(0 < size < 2**64 for size in (*sizes, *(group or ()))):
         raise BindError(f"the sizes of `{launch.kernel}` must be positive and fit in `size_t`")
 

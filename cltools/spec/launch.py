@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from cltools.spec.tensor import Buffer, Record, Values
+from cltools.spec.tensor import Buffer, Natural, Record, Values
 
 SamplerFlags = Annotated[str, Meta(pattern=r"^\s*CLK_")]
 Argument = bool | int | float | Values | Buffer | SamplerFlags
@@ -24,6 +24,8 @@ class Launch(Record, frozen=True, kw_only=True):
     kernel: str
     global_size: tuple[int, ...] | None = field(default=None, name="global")
     local_size: tuple[int, ...] | None = field(default=None, name="local")
+    # The global id of the first work-item.
+    offset: tuple[Natural, ...] | None = None
     # What `after` calls this launch, if not by the name of its kernel.
     label: str | None = None
     # By parameter name. A struct has a key for each member: `params.width`, `params.box[1].low`.
@@ -41,7 +43,7 @@ class Launch(Record, frozen=True, kw_only=True):
             if not (path and function.isidentifier()):
                 raise ValueError(f"`reference` must be `file.py:function`, not `{self.reference}`")
         details = self.local_size, self.args, self.bind, self.after, self.reference, self.tolerance
-        if self.global_size is None and any(details):
+        if self.global_size is None and (any(details) or self.offset):
             raise ValueError("`global` is missing, and without it the kernel is never launched")
 
     @property

@@ -1,15 +1,18 @@
 """Few rows in which every two values of different axes meet, since most faults need at most two.
 
-Both functions are greedy and deterministic. Neither promises the fewest rows.
+The functions are greedy and deterministic. None promises the fewest rows.
 """
 
 import heapq
 import itertools
-from collections.abc import Hashable, Mapping, Sequence
+import random
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 Axis = TypeVar("Axis", bound=Hashable)
 Value = TypeVar("Value")
+
+_GUESSES = 300
 
 
 def covering_subset(rows: Sequence[Mapping[Axis, Hashable]]) -> list[int]:
@@ -71,3 +74,37 @@ def _place(rows: list[dict[int, int]], pair: dict[int, int]) -> None:
             row |= pair
             return
     rows.append(pair)
+
+
+def covering_rows_where(
+    axes: Mapping[Axis, Sequence[Value]], keeps: Callable[[dict[Axis, Value]], bool]
+) -> list[dict[Axis, Value]]:
+    """Rows that `keeps` allows, for a product too large to list.
+
+    A pair that the plain covering loses to `keeps` is tried in seeded random rows, so one that
+    only a very rare row allows can be missed.
+    """
+    indices = {axis: range(len(values)) for axis, values in axes.items()}
+    dice = random.Random(0)
+
+    def filled(row: dict[Axis, int]) -> dict[Axis, Value]:
+        return {axis: axes[axis][index] for axis, index in row.items()}
+
+    def pairs(row: dict[Axis, int]) -> Iterable[tuple[tuple[Axis, int], ...]]:
+        return itertools.combinations_with_replacement(row.items(), 2)
+
+    def guess(near: dict[Axis, int]) -> dict[Axis, int]:
+        """A few changes to a row that is allowed are more likely to be than a new row is."""
+        share = dice.random()
+        return {a: dice.choice(indices[a]) if dice.random() < share else near[a] for a in near}
+
+    plain = covering_rows(indices)
+    rows = [row for row in plain if keeps(filled(row))]
+    covered = {pair for row in rows for pair in pairs(row)}
+    for pair in dict.fromkeys(pair for row in plain for pair in pairs(row)):
+        if pair not in covered:
+            guesses = (guess(dice.choice(rows or plain)) | dict(pair) for _ in range(_GUESSES))
+            if found := next((row for row in guesses if keeps(filled(row))), None):
+                rows.append(found)
+                covered.update(pairs(found))
+    return [filled(rows[index]) for index in covering_subset(rows)]

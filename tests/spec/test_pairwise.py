@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from cltools.spec.pairwise import covering_rows, covering_subset
+from cltools.spec.pairwise import covering_rows, covering_rows_where, covering_subset
 
 
 def pairs(rows):
@@ -32,3 +32,13 @@ def test_the_rows_are_few():
 
 def test_a_row_with_no_axes_is_kept_once():
     assert covering_subset([{}, {}]) == [0]
+
+
+def test_a_product_too_large_to_list_is_covered_within_its_condition():
+    def keeps(row):
+        return row["a"] <= row["b"] and row["c"] != row["d"]
+
+    rows = covering_rows_where(dict.fromkeys("abcdefghijkl", range(5)), keeps)
+    assert all(map(keeps, rows))
+    assert len(rows) < 100
+    assert pairs(rows) >= pairs(filter(keeps, product(dict.fromkeys("abcdl", range(5)))))
