@@ -1,0 +1,125 @@
+"""Give a recorded launch its parameters' names and types."""
+
+import math
+import struct
+from collections.abc import Iterator, Sequence
+from types import MappingProxyType
+
+from cltools.capture.records import Allocation, Enqueue, Null, Passed, Pixels, Sampler
+from cltools.spec.call import Member, Parameter
+from cltools.spec.dtypes import SCALARS, scalar_size
+from cltools.spec.images import ADDRESSING
+from cltools.spec.launch import Argument, Launch
+from cltools.spec.tensor import Buffer, Tensor, Values
+
+# Bytes are left out: they are pixels and text, and their type bounds them well enough.
+_INDEX_TYPES = frozenset({"short", "ushort", "int", "uint", "long", "ulong"})
+# By the codes of `cl.h`: the channels of each order, and each type with whether it is normalised.
+_CHANNELS = MappingProxyType(
+    dict(zip(range(0x10B0, 0x10BA), (1, 1, 2, 2, None, 4, 4, 4, 1, 1), strict=True))
+)
+_CHANNEL_TYPES = MappingProxyType(
+    {
+        **{0x10D0 + n: (name, True) for n, name in enumerate(("char", "short", "uchar", "ushort"))},
+        **{
+            0x10D7 + n: (name, False)
+            for n, name in enumerate(
+                ("char", "short", "int", "uchar", "ushort", "uint", "half", "float")
+            )
+        },
+    }
+)
+
+
+class Unusable(Exception):
+    """A variants file cannot say what this launch did. The message is why."""
+
+
+def launch_of(
+    enqueue: Enqueue, parameters: Sequence[Parameter]
+) -> tuple[Launch, dict[str, Tensor]]:
+    """The launch, and the tensors that stand for its images."""
+    if any(enqueue.offset):
+        raise Unusable("it has a global offset")
+    args: dict[str, Argument] = {}
+    bind, tensors = {}, {}
+    for index, parameter in enumerate(parameters):
+        passed = enqueue.arguments[index] if index < len(enqueue.arguments) else None
+        if parameter.kind == "image" and isinstance(passed, Pixels):
+            tensor = _image(parameter, passed)
+            shape = "x".join(map(str, tensor.shape))
+            name = f"{parameter.name}_{shape}_{tensor.dtype}{'_normalized' * tensor.normalized}"
+            bind[parameter.name], tensors[name] = name, tensor
+        else:
+            args |= _arguments(parameter, passed)
+    launch = Launch(
+        kernel=enqueue.kernel,
+        global_size=enqueue.global_size,
+        local_size=enqueue.local_size,
+        args=args,
+        bind=bind,
+    )
+    return launch, tensors
+
+
+def _arguments(parameter: Parameter, passed: Passed) -> dict[str, Argument]:
+    name = parameter.name
+    match parameter.kind, passed:
+        case "buffer" | "local", Allocation(size, contents) if size > 0:
+            return {name: _buffer(parameter, size, contents)}
+        case "sampler", Sampler(flags):
+            has_addressing = not ADDRESSING.keys().isdisjoint(flags)
+            # The host's default, which is not a kernel's.
+            return {name: " | ".join(flags if has_addressing else (*flags, "CLK_ADDRESS_CLAMP"))}
+        case "value", bytes(data) if len(data) != parameter.size:
+            raise Unusable(f"`{name}` takes {parameter.size} bytes, and was given {len(data)}")
+        case "value", bytes(data) if members := list(_members(parameter)):
+            numbers = {name + each.path: _numbers(data, each) for each in members}
+            return {key: lanes if len(lanes) > 1 else lanes[0] for key, lanes in numbers.items()}
+    if isinstance(passed, Null) or (isinstance(passed, bytes) and not any(passed)):
+        raise Unusable(f"`{name}` is NULL")
+    raise Unusable(f"`{name}` was not recorded")
+
+
+def _members(parameter: Parameter) -> Iterator[Member]:
+    """A scalar or a vector is its own member. The widest member stands for a union."""
+    if parameter.scalar and parameter.scalar in SCALARS:
+        yield Member("", 0, parameter.scalar, parameter.lanes)
+    taken: set[int] = set()
+    spans = {
+        m: range(m.offset, m.offset + m.lanes * scalar_size(m.scalar)) for m in parameter.members
+    }
+    for member in sorted(spans, key=lambda each: (each.offset, -len(spans[each]))):
+        if taken.isdisjoint(spans[member]):
+            taken.update(spans[member])
+            yield member
+
+
+def _numbers(data: bytes, member: Member) -> Values:
+    return struct.unpack_from(f"={member.lanes}{SCALARS[member.scalar][1]}", data, member.offset)
+
+
+def _buffer(parameter: Parameter, size: int, contents: bytes | None) -> Buffer:
+    scalar = parameter.scalar
+    if contents is None or scalar not in _INDEX_TYPES or size % scalar_size(scalar):
+        return Buffer(size)
+    return Buffer(
+        size, scalar, _numbers(contents, Member("", 0, scalar, size // scalar_size(scalar)))
+    )
+
+
+def _image(parameter: Parameter, pixels: Pixels) -> Tensor:
+    channels = _CHANNELS.get(pixels.channel_order)
+    if (
+        channels is None
+        or pixels.channel_type not in _CHANNEL_TYPES
+        or not math.prod(pixels.region)
+    ):
+        raise Unusable(f"no tensor has the format of the image `{parameter.name}`")
+    scalar, normalized = _CHANNEL_TYPES[pixels.channel_type]
+    width, *others = pixels.region
+    if "1d" in parameter.opaque:
+        shape: tuple[int, ...] = math.prod(others), width
+    else:
+        shape = math.prod(others[1:]), others[0], width
+    return Tensor(f"{scalar}{channels}".removesuffix("1"), shape, normalized=normalized)

@@ -1,0 +1,92 @@
+"""What a host was seen to do. Its arguments are by position, and its values are bare bytes."""
+
+from collections import Counter
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+# Larger buffers are data, not tables of indices, and would swell the variants file.
+LARGEST_CONTENTS = 1 << 14
+
+
+class Build(Struct, frozen=True):
+    source: str
+    options: str
+
+
+class Allocation(Struct, frozen=True):
+    """The memory from a pointer onwards."""
+
+    size: int
+    contents: bytes | None = None
+
+
+class Pixels(Struct, frozen=True):
+    """An image: its width, height and depth, and OpenCL's codes for its format."""
+
+    region: tuple[int, ...]
+    channel_order: int
+    channel_type: int
+
+
+class Sampler(Struct, frozen=True):
+    # As OpenCL C spells them.
+    flags: tuple[str, ...]
+
+
+class Null(Struct, frozen=True):
+    """A pointer to nothing."""
+
+
+# None where it was not recorded.
+Passed = bytes | Allocation | Pixels | Sampler | Null | None
+
+
+class Enqueue(Struct, frozen=True):
+    kernel: str
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...] | None
+    offset: tuple[int, ...]
+    arguments: tuple[Passed, ...]
+
+
+class Capture:
+    """Each distinct build, with its distinct launches."""
+
+    def __init__(self) -> None:
+        self._builds: dict[Build, dict[Enqueue, Enqueue]] = {}
+        # The launches of each kernel whose program came from a binary, SPIR-V or the linker.
+        self.sourceless: Counter[str] = Counter()
+
+    @property
+    def builds(self) -> dict[Build, list[Enqueue]]:
+        return {build: list(enqueues.values()) for build, enqueues in self._builds.items()}
+
+    def add_build(self, build: Build) -> None:
+        self._builds.setdefault(build, {})
+
+    def add_enqueue(self, build: Build | None, enqueue: Enqueue) -> None:
+        """Launches that differ only in contents are one, which keeps the contents they share."""
+        if build is None:
+            self.sourceless[enqueue.kernel] += 1
+            return
+        seen = self._builds.setdefault(build, {})
+        bare = replace(enqueue, arguments=tuple(map(without_contents, enqueue.arguments)))
+        pairs = zip(enqueue.arguments, seen.get(bare, enqueue).arguments, strict=True)
+        shared = (new if new == old else without_contents(new) for new, old in pairs)
+        seen[bare] = replace(enqueue, arguments=tuple(shared))
+
+
+def without_contents(passed: Passed) -> Passed:
+    return Allocation(passed.size) if isinstance(passed, Allocation) else passed
+
+
+def in_order(arguments: dict[int, Passed], handles: dict[int, object]) -> tuple[Passed, ...]:
+    """`handles` tells buffers apart. One that is passed twice can change under its other name."""
+    uses = Counter(handles.values())
+    return tuple(
+        without_contents(arguments.get(index))
+        if uses[handles.get(index)] > 1
+        else arguments.get(index)
+        for index in range(max(arguments, default=-1) + 1)
+    )
