@@ -10,7 +10,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -31,6 +31,8 @@ VERSION = 1
 Key = TypeVar("Key")
 
 _PLACE = re.compile(r"\bline \d+|[^\s`]+\.\w+:\d+")
+# Which sides of the context must agree: both, either, and then neither.
+_BEST_MATCH_FIRST = slice(0, 2), slice(0, 1), slice(1, 2), slice(0, 0)
 
 
 class Entry(Record, frozen=True, order=True):
@@ -41,7 +43,8 @@ class Entry(Record, frozen=True, order=True):
     rule: str
     message: str
     fingerprint: str
-    context: str
+    # The lines before it, and those after it.
+    context: tuple[str, str]
 
 
 class _Document(Record, frozen=True):
@@ -83,7 +86,8 @@ def compare(report: Report, entries: Iterable[Entry], folder: str) -> Comparison
     files = {result.variant.id: result.variant.file for result in report.variants}
     current = dict(_entries(report.diagnostics, files, folder))
     new, unmatched = current, dict(enumerate(entries))
-    for key in (_same_place, _same_finding):
+    for sides in _BEST_MATCH_FIRST:
+        key = partial(_identity, sides)
         new, unmatched = (
             _without(new, unmatched.values(), key),
             _without(unmatched, new.values(), key),
@@ -123,12 +127,8 @@ def settled(comparison: Comparison, folder: str) -> list[Entry]:
     ]
 
 
-def _same_finding(entry: Entry) -> tuple[str, ...]:
-    return entry.kernel_file, entry.file, entry.rule, entry.fingerprint
-
-
-def _same_place(entry: Entry) -> tuple[str, ...]:
-    return *_same_finding(entry), entry.context
+def _identity(sides: slice, entry: Entry) -> tuple[str, ...]:
+    return entry.kernel_file, entry.file, entry.rule, entry.fingerprint, *entry.context[sides]
 
 
 def _without(
@@ -155,13 +155,17 @@ def _entries(
         subject = f"{found.access} {found.buffer}" if found.buffer else message
         fingerprint = _digest(subject, *lines[found.line - 1 : found.line])
         before, after = reversed(lines[: max(found.line - 1, 0)]), lines[found.line :]
-        context = _digest(*islice(filter(None, before), 2), *islice(filter(None, after), 2))
+        context = _neighbours(before), _neighbours(after)
         written = _relative(found.file, folder) if os.path.exists(found.file) else found.file
         for file in dict.fromkeys(files[name] for name in found.variants):
             entry = Entry(
                 _relative(file, folder), written, found.rule, message, fingerprint, context
             )
             yield (index, file), entry
+
+
+def _neighbours(lines: Iterable[str]) -> str:
+    return _digest(*islice(filter(None, lines), 2))[:8]
 
 
 def _squeezed_lines(file: str) -> list[str]:

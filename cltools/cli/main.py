@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from keyword import iskeyword
 from types import ModuleType
@@ -34,20 +34,20 @@ def _command(name: str) -> ModuleType:
     return import_module(f"{commands.__name__}.{name}{'_' * iskeyword(name)}")
 
 
-def whole_parser() -> ArgumentParser:
-    """Every command with its flags, for `--help` and for shell completion."""
+def parsers() -> tuple[ArgumentParser, Mapping[str, ArgumentParser]]:
+    """The whole command line and each command in it, for `--help` and for shell completion."""
     parser = _Parser("cltools", description=cltools.__doc__, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"cltools {cltools.__version__}")
     listing = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in command_names():
         command = _command(name)
         command.configure(listing.add_parser(name, help=command.__doc__))
-    return parser
+    return parser, listing.choices
 
 
 def _dispatch(words: Sequence[str]) -> int:
     if not words or words[0] not in command_names():
-        whole_parser().parse_args(words)
+        parsers()[0].parse_args(words)
         raise UsageError("the command comes first (see `cltools --help`)")
     command = _command(words[0])
     parser = _Parser(f"cltools {words[0]}", description=command.__doc__, allow_abbrev=False)
@@ -62,11 +62,13 @@ def _dispatch(words: Sequence[str]) -> int:
 
 
 def _glued(words: Sequence[str]) -> list[str]:
-    """argparse would take the `-DN=4` of `--options -DN=4` for a flag of its own."""
+    """argparse would take the `-DN=4` of `--options -DN=4` for a flag, and a file `-a.cl` too."""
     glued: list[str] = []
     for word in words:
         if glued[-1:] == ["--options"]:
             glued[-1] += f"={word}"
+        elif word.startswith("-") and "." in word and os.path.lexists(word):
+            glued.append(os.path.join(os.curdir, word))
         else:
             glued.append(word)
     return glued

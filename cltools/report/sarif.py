@@ -33,7 +33,7 @@ def sarif_report(report: Report, flags: Sequence[str], closing_lines: Iterable[s
         },
         "invocations": [
             {
-                "executionSuccessful": report.exit_status() != 2 or not report.variants,
+                "executionSuccessful": not any(result.broke_down for result in report.variants),
                 "toolExecutionNotifications": [
                     {"level": "note", "message": _message(line)}
                     for line in dict.fromkeys(closing_lines)

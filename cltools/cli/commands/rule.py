@@ -1,0 +1,20 @@
+"""explain a rule, or list them all"""
+
+from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="NAME", help="as in `error[NAME]`")
+
+
+def execute(given: Namespace) -> int:
+    from cltools.api.rules import all_rules, rule_named
+
+    if given.name is not None:
+        rule = rule_named(given.name)
+        print(f"{rule.name}: {rule.summary}\n\n{rule.details}")
+        return 0
+    rules = all_rules()
+    for rule in rules.values():
+        print(f"{rule.name:{max(map(len, rules))}}  {rule.summary}")
+    return 0

@@ -1,0 +1,18 @@
+"""print the JSON Schema of specs, for an editor"""
+
+from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "kind", nargs="?", choices=("spec", "variants"), default="spec", help="default: %(default)s"
+    )
+
+
+def execute(given: Namespace) -> int:
+    import json
+
+    from cltools.spec.schema import spec_schema, variants_schema
+
+    print(json.dumps(spec_schema() if given.kind == "spec" else variants_schema(), indent=2))
+    return 0
