@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from cltools.language.integers import PRECEDENCE
+from cltools.language.keywords import TYPE_WORDS
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.tokens import TOKEN, Token
 
@@ -15,10 +16,18 @@ _DEEPEST_INDENT = 20
 _LEAST_ROOM = 48
 # A `}` stays on one line with these.
 _AFTER_BRACE = (";", ",", ")", "else")
+_BEFORE_PARENTHESIS = ("if", "else", "for", "do", "while", "switch", "case", "return")
 # The cost of a break after a token. It is lowest where an expression binds loosest.
 _BREAK_COSTS = {
     **{operator: 3 + level for operator, level in PRECEDENCE.items()},
-    **{",": 0, ";": 0, "?": 2, ":": 2, "=": 8, "+=": 8, "-=": 8, "*=": 8},
+    ",": 0,
+    ";": 0,
+    "?": 2,
+    ":": 2,
+    "=": 8,
+    "+=": 8,
+    "-=": 8,
+    "*=": 8,
 }
 _COST_OF_ANY_BREAK = 60
 _COST_OF_DEPTH = 6
@@ -70,7 +79,8 @@ def broken(line: Line, words: Sequence[str], width: int = WIDTH) -> Iterator[Lin
     depth, start, end = line.depth, line.start, line.end
     while (cut := _best_break(words, start, end, width - len(INDENT) * depth)) < end:
         yield Line(depth, start, cut)
-        depth, start = line.depth + 1, cut
+        # The rest of a block's heading must not line up with the block's statements.
+        depth, start = line.depth + 1 + words[end - 1].endswith("{"), cut
     yield Line(depth, start, end, line.pragma)
 
 
@@ -137,6 +147,8 @@ def _statements(expansion: Expansion) -> Iterator[Line]:
 def _needs_space(left: str, right: str, spaced: bool) -> bool:
     if left in ("(", "[") or right in (")", "]", ",", ";"):
         return False
+    if right == "(" and left.isidentifier() and left not in TYPE_WORDS:
+        return left in _BEFORE_PARENTHESIS
     if spaced or left in (",", ";"):
         return True
     first = TOKEN.match(left + right)
