@@ -29,8 +29,8 @@ _BREAK_COSTS = {
     "-=": 8,
     "*=": 8,
 }
-_COST_OF_ANY_BREAK = 60
-_COST_OF_DEPTH = 6
+_COST_OF_ANY_BREAK = 100
+_COST_OF_DEPTH = 14
 _NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
@@ -145,7 +145,7 @@ def _statements(expansion: Expansion) -> Iterator[Line]:
 
 @lru_cache(maxsize=1 << 14)
 def _needs_space(left: str, right: str, spaced: bool) -> bool:
-    if left in ("(", "[") or right in (")", "]", ",", ";"):
+    if left in ("(", "[") or right in (")", "[", "]", ",", ";"):
         return False
     if right == "(" and left.isidentifier() and left not in TYPE_WORDS:
         return left in _BEFORE_PARENTHESIS
