@@ -1,4 +1,4 @@
-"""Small faults to plant in kernels/: flip an operator, shift an index, drop a guard.
+"""Small faults to plant in kernels/: flip an operator, shift an index, swap axes, drop a guard.
 
 The kernels put a space on each side of a binary operator and on neither side of a unary one, which
 is all the parsing that this needs. A mutant belongs to the variants in which its place is live.
@@ -8,6 +8,7 @@ import random
 import re
 import shutil
 from collections import defaultdict
+from itertools import permutations
 from pathlib import Path
 
 from msgspec import Struct
@@ -18,11 +19,19 @@ from cltools.preprocess.origins import lineage, position
 
 KERNELS = Path(__file__).parents[2] / "kernels"
 
-FLIPS = {
-    **{"+": "-", "-": "+", "*": "+", "/": "*", "%": "/", "+=": "-=", "/=": "%="},
-    **{"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "||": "&&"},
-    **{"fmax": "fmin", "fmin": "fmax", "min": "max", "even": "odd", "odd": "even"},
-}
+OPPOSITES = ["+ -", "< <=", "> >=", "== !=", "+= -=", "fmax fmin", "min max", "even odd"]
+FLIPS = {one: other for pair in OPPOSITES for one, other in permutations(pair.split())}
+FLIPS |= {"*": "+", "/": "*", "%": "/", "/=": "%=", "||": "&&"}
+# Names for the same thing along y and along x.
+TWINS = [
+    "y x",
+    "v u",
+    "row column",
+    "top left",
+    "src_h src_w",
+    "stride_y stride_x",
+    "step_y step_x",
+]
 # What takes coordinates, and how many other arguments come first.
 INDEXERS = {"AT": 2, "PIXEL": 2, "STATISTIC": 1, "DATA_INDEX": 1, "FILTER_INDEX": 0}
 COMPARISON = r" (?:[<>]=?|==) "
@@ -97,6 +106,20 @@ def shifted_indices(code):
             yield start, end, f"({code[start:end]} {shift})"
 
 
+def swapped_axes(code):
+    """Only a spec whose sizes differ from axis to axis can catch these."""
+    twins = {one: other for pair in TWINS for one, other in permutations(pair.split())}
+    for found in re.finditer(r"(?<!int )\b\w+", code):
+        name, function = found[0], code[: found.start()].rpartition("\n}")[2]
+        # A size such as `src_w` is declared by a macro, along with its twin.
+        if name in twins and ("src_" in name or re.search(rf"int {twins[name]}\b", function)):
+            yield *found.span(), twins[name]
+        elif name.isupper():
+            twin = re.sub(r"(?<=_)[XY](?=_|$)", lambda axis: "XY".replace(axis[0], ""), name)
+            if twin != name and twin in code:
+                yield *found.span(), twin
+
+
 def dropped_guards(code):
     """Each leaves the guarded code to run always. A test of several edges loses one at a time."""
     for found in re.finditer(r"(?<!#)\bif (?=\()", code):
@@ -117,7 +140,12 @@ def dropped_guards(code):
 def mutants_of(file):
     source = (KERNELS / file).read_text()
     code = re.sub(r"//.*|/\*(?s:.*?)\*/", lambda comment: " " * len(comment[0]), source)
-    makers = {"operator": flipped_operators, "index": shifted_indices, "guard": dropped_guards}
+    makers = {
+        "operator": flipped_operators,
+        "index": shifted_indices,
+        "axis": swapped_axes,
+        "guard": dropped_guards,
+    }
     return [Mutant(kind, file, *edit) for kind, make in makers.items() for edit in make(code)]
 
 

@@ -1,51 +1,54 @@
-"""The kernels build, stay in bounds and match their references, and the specs can tell if not."""
+"""The kernels build and match their references, and the specs can tell if they do not."""
 
 import shlex
 import shutil
 import subprocess
-from pathlib import Path
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cltools.api.check import check
 from cltools.api.run import run
-from cltools.device.devices import pick_device
-from cltools.errors import UsageError
+from cltools.cores import usable_cores
 from cltools.spec.load import load_variants
-
-KERNELS = Path(__file__).parents[2] / "kernels"
-
-
-@pytest.fixture(scope="module")
-def variants():
-    return load_variants([str(KERNELS)])
+from tests.kernels.mutants import KERNELS
+from tests.kernels.mutation import controls
 
 
-@pytest.fixture(scope="module")
-def cpu():
-    try:
-        return pick_device("cpu")
-    except UsageError as error:
-        pytest.skip(str(error))
-
-
-def test_clang_accepts_every_build_without_a_warning(variants, clang):
-    builds = {(variant.file, variant.options): variant for variant in variants}
-    for variant in builds.values():
+def test_clang_accepts_every_build_without_a_warning(library, clang):
+    def complaint(variant):
         words = [*clang, "-fsyntax-only", "-Wall", *shlex.split(variant.options), variant.file]
         done = subprocess.run(words, capture_output=True, text=True)
-        assert (done.returncode, done.stderr) == (0, ""), variant.id
+        return (done.returncode or done.stderr) and (variant.id, done.stderr)
+
+    builds = {(variant.file, variant.options): variant for variant in library}
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        assert list(filter(None, pool.map(complaint, builds.values()))) == []
 
 
-def test_the_check_finds_nothing(variants):
-    assert not check(variants).diagnostics
+def test_every_file_has_both_types_and_no_tolerance_of_its_own(library):
+    counts = Counter((variant.file, variant.axes["DATA_TYPE"]) for variant in library)
+    files = {str(path) for path in KERNELS.glob("*.cl")}
+    assert counts.keys() == {(file, type) for file in files for type in ("float", "half")}
+    assert counts.total() >= 500
+    assert not any(launch.tolerance for variant in library for launch in variant.launches)
 
 
-def test_every_variant_passes_where_the_device_has_its_type(variants, cpu):
-    report = run(variants, device=cpu.platform, timeout=60)
+def test_every_variant_passes_where_the_device_has_its_type(library, cpu):
+    assert_passes(library, cpu)
+
+
+def test_each_spec_passes_on_a_second_compiler(library, pocl):
+    floats = [variant for variant in library if variant.axes["DATA_TYPE"] == "float"]
+    halves = [variant for variant in library if variant not in floats]
+    assert_passes([*controls(floats, {each.origin for each in floats}), halves[0]], pocl)
+
+
+def assert_passes(variants, device):
+    report = run(variants, device=device.platform, timeout=60)
+    assert report.diagnostics == ()
     statuses = {(each.variant.axes["DATA_TYPE"], each.status) for each in report.variants}
-    assert statuses == {("float", "passed"), ("half", "passed" if cpu.fp16 else "skipped")}
-    assert sum(each.status == "passed" for each in report.variants) >= 100
+    assert statuses == {("float", "passed"), ("half", "passed" if device.fp16 else "skipped")}
 
 
 @pytest.mark.parametrize(

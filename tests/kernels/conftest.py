@@ -1,0 +1,33 @@
+import pytest
+
+from cltools.device.devices import pick_device
+from cltools.errors import UsageError
+from cltools.spec.load import load_variants
+from tests.kernels.mutants import KERNELS, live_mutants
+
+
+@pytest.fixture(scope="session")
+def library():
+    return load_variants([str(KERNELS)])
+
+
+@pytest.fixture(scope="session")
+def mutants(library):
+    return live_mutants(library)
+
+
+def device_called(name):
+    try:
+        return pick_device(name)
+    except UsageError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def cpu():
+    return device_called("cpu")
+
+
+@pytest.fixture(scope="session")
+def pocl():
+    return device_called("portable")

@@ -1,0 +1,89 @@
+"""Every access of the kernels is proved, and the proofs lean on every guard and all the padding."""
+
+import re
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from cltools.api.check import check
+from cltools.spec.conventions import tensor_macros
+from tests.kernels.mutants import built_from
+from tests.kernels.mutation import controls
+
+OVERRUNS = {"out-of-bounds", "padding"}
+BEFORE, AFTER = 0, 1
+AROUND_A_PLANE = [(2, BEFORE), (2, AFTER), (3, BEFORE), (3, AFTER)]
+
+
+def overruns(result):
+    return any(found.rule in OVERRUNS for found in result.diagnostics)
+
+
+def needed_sides(variant):
+    """Where a spec works its padding out from the geometry: tensor, axis and side."""
+    if variant.id.startswith("depthwise_nchw"):
+        return [*(("src", *side) for side in AROUND_A_PLANE), ("dst", 3, AFTER)]
+    if variant.id.startswith("batch_norm_nchw"):
+        return [
+            (name, 3, AFTER) for name in ("src", "dst")[: 1 if variant.names["IN_PLACE"] else 2]
+        ]
+    if variant.names.get("ZERO_BORDER"):
+        return [("input", *side) for side in AROUND_A_PLANE]
+    return []
+
+
+def with_one_less(variant, name, axis, side):
+    tensor = variant.tensors[name]
+    less = tensor.margins[axis][side] - 1
+
+    def cut(widths):
+        pairs = [list(pair) for pair in widths]
+        pairs[axis][side] = min(pairs[axis][side], less)
+        return tuple(map(tuple, pairs))
+
+    border = tensor.border and replace(tensor.border, width=cut(tensor.border.width))
+    tensor = replace(tensor, padding=cut(tensor.margins), border=border)
+    options = variant.options
+    for macro, value in tensor_macros(tensor).items():
+        options = re.sub(rf"-D{macro}=\S+", f"-D{macro}={value}", options)
+    tensors = variant.tensors | {name: tensor}
+    return replace(
+        variant, id=f"{variant.id} {name}[{axis}][{side}]", tensors=tensors, options=options
+    )
+
+
+def test_every_access_is_proved_and_nothing_is_warned_of(library):
+    report = check(library)
+    assert report.diagnostics == ()
+    assert report.exit_status(strict=True) == 0
+    for result in report.variants:
+        counts = result.accesses
+        assert counts.proved > 0 and counts.violated == counts.unproved == 0, result.variant.id
+
+
+def test_one_element_less_of_any_needed_padding_is_reported(library):
+    starved = [
+        with_one_less(variant, name, axis, side)
+        for variant in library
+        for name, axis, side in needed_sides(variant)
+        if variant.tensors[name].margins[axis][side]
+    ]
+    assert len(starved) > 400
+    assert [each.variant.id for each in check(starved).variants if not overruns(each)] == []
+
+
+def test_any_one_guard_less_is_reported_in_each_file_that_has_it(library, mutants, tmp_path):
+    guards = [mutant for mutant in mutants if mutant.kind == "guard"]
+    assert len(guards) >= 24
+    missed = []
+    for number, guard in enumerate(guards):
+        folder = tmp_path / f"guard{number}"
+        guard.plant(folder)
+        by_spec = defaultdict(list)
+        for variant in mutants[guard]:
+            by_spec[variant.origin].append(built_from(variant, folder))
+        for spec, rows in by_spec.items():
+            reports = (check([row, *controls(library, [spec])]) for row in rows)
+            if not any(overruns(report.variants[0]) for report in reports):
+                missed.append((guard.name, spec))
+    assert missed == []
