@@ -1,0 +1,1 @@
+"""Work out, from a kernel file alone, what its host must pass."""

@@ -1,0 +1,115 @@
+"""Find changes to the options that make one condition come out the other way.
+
+The condition is evaluated again, with the macros that were in force there. Each evaluation names
+the macros that decided it, so the search only ever changes one of those.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from cltools.discover.defines import SWITCH, Changes, Defines
+from cltools.discover.survey import Survey
+from cltools.language.literals import integer_literal
+from cltools.preprocess.conditions import STANDARD_NAMES, decide
+from cltools.preprocess.expander import Expander
+from cltools.preprocess.expansion import Decision, Expansion
+from cltools.preprocess.files import Files
+from cltools.preprocess.origins import options_read
+from cltools.preprocess.tokens import PreprocessError, Token
+
+_MOST_EVALUATIONS = 200
+_USUAL_NUMBERS = (1, 0, 2, 4, 8, 16, 3, 32, 64)
+
+
+class Flipper:
+    def __init__(self, files: Files, survey: Survey, first_guess: Callable[[str], str]) -> None:
+        self._files = files
+        self._survey = survey
+        self._first_guess = first_guess
+
+    def flips(
+        self, decision: Decision, expansion: Expansion, defines: Defines, most: int = 1
+    ) -> list[Changes]:
+        """Up to `most` ways, each starting from another macro."""
+        search = _Search(self, decision, expansion, defines)
+        return list(islice(search.solutions({}), most))
+
+    def choices(self, name: str, numbers: list[int], by_value: bool) -> Iterator[str | None]:
+        if not by_value:
+            yield None
+            yield self._first_guess(name) if name in self._survey.valued else SWITCH
+            return
+        compared = self._survey.compared.get(name, {})
+        yield from (f"={word}" for word in compared if word in self._survey.internal)
+        near = (number + step for step in (0, 1, -1) for number in numbers if number + step >= 0)
+        yield from (f"={number}" for number in dict.fromkeys([*near, *_USUAL_NUMBERS]))
+
+
+class _Search:
+    def __init__(
+        self, flipper: Flipper, decision: Decision, expansion: Expansion, defines: Defines
+    ) -> None:
+        self._flipper = flipper
+        self._decision = decision
+        self._macros = expansion.macros_at(decision)
+        self._defines = defines
+        self._evaluations = 0
+
+    def solutions(self, changes: Changes) -> Iterator[Changes]:
+        self._evaluations += 1
+        if self._evaluations > _MOST_EVALUATIONS:
+            return
+        try:
+            taken, causes, tokens, undefined = self._evaluate(changes)
+        except PreprocessError:
+            return
+        is_free = self._flipper._survey.is_free
+        # A host would not leave a compared macro undefined, so neither does a solution.
+        causes = [name for name in undefined if is_free(name)][:1] or causes
+        if taken != self._decision.taken and not any(map(is_free, undefined)):
+            yield changes
+            return
+        numbers = [found[0] for token in tokens if (found := _own_number(token))]
+        by_value = options_read(tokens) | _bare_names(tokens)
+        for name in dict.fromkeys(causes):
+            if name in changes or not is_free(name):
+                continue
+            current = self._defines.get(name)
+            found_ways = (
+                solution
+                for choice in self._flipper.choices(name, numbers, name in by_value)
+                if choice != current and (name in by_value or None in (choice, current))
+                for solution in self.solutions({**changes, name: choice})
+            )
+            yield from islice(found_ways, 1)
+
+    def _evaluate(self, changes: Changes) -> tuple[bool, list[str], list[Token], list[str]]:
+        macros = dict(self._macros)
+        for name, rest in changes.items():
+            if rest is None:
+                macros.pop(name, None)
+            else:
+                head, equals, body = (name + rest).partition("=")
+                macros[name] = self._flipper._files.option(head, body if equals else "1")
+        tokens: list[Token] = []
+
+        def expand(words: list[Token]) -> list[Token]:
+            tokens.extend(Expander(macros).expand(words, condition=True))
+            return tokens
+
+        def is_defined(name: str) -> bool:
+            return name in macros or name in STANDARD_NAMES
+
+        value, undefined = decide(self._decision.directive, expand, is_defined, lambda _: False)
+        return bool(value.number), [*value.causes], tokens, [token.text for token in undefined]
+
+
+def _own_number(token: Token) -> tuple[int, str] | None:
+    """A number that the file wrote, as opposed to an option's value."""
+    return None if options_read([token]) else integer_literal(token.text)
+
+
+def _bare_names(tokens: list[Token]) -> set[str]:
+    """The names that stand for a value, and not after `defined`."""
+    texts = [token.text for token in tokens if token.text != "("]
+    return {text for before, text in zip(["", *texts], texts, strict=False) if before != "defined"}

@@ -1,0 +1,126 @@
+"""Other options under which a symptom might go away."""
+
+import re
+from collections.abc import Iterator
+
+from cltools.discover.defines import SWITCH, Changes, is_number
+from cltools.discover.families import family_values, option_of, shape_of
+from cltools.discover.flips import Flipper
+from cltools.discover.guesses import NUMBERS, TYPES, Guesses, is_type, named_in
+from cltools.discover.spans import statement_around, what_it_rests_on
+from cltools.discover.trial import Lab, Symptom, Trial
+from cltools.preprocess.expansion import Decision
+from cltools.preprocess.origins import calls_behind, lineage, options_read, written
+from cltools.preprocess.tokens import Token
+from cltools.semantics.rules.guards import hidden_declarations
+
+_VALUES_TRIED = 9
+_MOST_DECISIONS = 10
+_WAYS_TO_FLIP = 3
+_MOST_NAMES_FOLLOWED = 12
+
+
+class Repairs:
+    def __init__(self, lab: Lab, guesses: Guesses, flipper: Flipper) -> None:
+        self._lab = lab
+        self._guesses = guesses
+        self._flipper = flipper
+
+    def tokens_behind(self, symptom: Symptom, trial: Trial) -> list[Token]:
+        if symptom.index is None or trial.program is None:
+            return [symptom.token]
+        rest = what_it_rests_on(trial.expansion.tokens, symptom.index, trial.program)
+        return [symptom.token, *rest]
+
+    def suspects(self, symptom: Symptom, trial: Trial) -> list[str]:
+        """The made-up macros that went into the faulty code, nearest first."""
+        is_plain_name = symptom.kind == "undeclared" and not symptom.token.via
+        tokens = [] if is_plain_name else self.tokens_behind(symptom, trial)
+        if symptom.kind == "syntax" and symptom.index is not None:
+            span = statement_around(trial.expansion.tokens, symptom.index)
+            tokens = [symptom.token, *trial.expansion.tokens[span.start : span.stop]]
+        names = [*sorted(options_read(tokens[:1])), *sorted(options_read(tokens))]
+        return [name for name in dict.fromkeys(names) if name in trial.defines]
+
+    def other_values(self, symptom: Symptom, trial: Trial) -> Iterator[Changes]:
+        """Each macro's best alternative comes before any macro's second best."""
+        defines = trial.defines
+        suspects = self.suspects(symptom, trial)
+        deciding = (name for each in self.decisions(symptom, trial) for name in each.causes)
+        names = [
+            n for n in dict.fromkeys([*suspects, *deciding]) if defines.get(n, SWITCH) != SWITCH
+        ]
+        menus = [self._alternatives(name, symptom, trial) for name in names]
+        together = [
+            [dict.fromkeys(group, value) for value in values] if len(group) > 1 else []
+            for values, fits in ((TYPES, is_type), (NUMBERS[:5], is_number))
+            for group in [[name for name in names if fits(defines[name])]]
+        ]
+        for rank in range(_VALUES_TRIED):
+            for name, menu in zip(names, menus, strict=True):
+                yield from ({name: value} for value in menu[rank : rank + 1])
+            yield from (changes for group in together for changes in group[rank : rank + 1])
+        # The name may be a variable here, and a macro only for some other kernel.
+        yield from ({name: None} for name in suspects[:2])
+
+    def _alternatives(self, name: str, symptom: Symptom, trial: Trial) -> list[str]:
+        current = trial.defines[name]
+        offered: list[str] = []
+        if symptom.token.parts:
+            shape = shape_of(symptom.token, lambda piece: name * (option_of(piece) == name))
+            if (name,) in shape:
+                offered = self._guesses.ranked(name, family_values(shape, name, trial))
+        usual = TYPES if is_type(current) else ()
+        values = [*offered, *named_in(symptom.message, current), *self._guesses.menu(name), *usual]
+        return [value for value in dict.fromkeys(values) if value != current]
+
+    def other_arms(self, symptom: Symptom, trial: Trial) -> Iterator[Changes]:
+        for decision in self.decisions(symptom, trial):
+            yield from self._flipper.flips(decision, trial.expansion, trial.defines, _WAYS_TO_FLIP)
+
+    def decisions(self, symptom: Symptom, trial: Trial) -> list[Decision]:
+        """The conditionals that chose the faulty code, or dropped what it needs."""
+        expansion = trial.expansion
+        if symptom.kind == "refusal":
+            around = self._lab.survey.around(symptom.token.source, symptom.token.offset)
+            groups = [(arm.source, arm.group_end) for arm in reversed(around)]
+            return [
+                each
+                for group in groups
+                for each in expansion.decisions
+                if (each.directive.source, each.directive.group_end) == group
+            ]
+        tokens = self.tokens_behind(symptom, trial)
+        names = [symptom.token.text] if symptom.kind != "type" else []
+        if symptom.kind == "syntax":
+            names += [token.text for token in tokens if token.text in self._lab.survey.internal]
+        found = [
+            hidden.decision
+            for name in list(dict.fromkeys(filter(re.compile(r"\w").match, names)))[
+                :_MOST_NAMES_FOLLOWED
+            ]
+            for hidden in hidden_declarations(name, expansion)
+        ]
+        site = written(symptom.token)
+        places = [site, *lineage(symptom.token), *tokens]
+        places += (call.definition for call in calls_behind(tokens))
+        spots = {(token.source, token.offset) for token in places}
+        reach = self._reach(symptom, trial)
+        for decision in reversed(expansion.decisions):
+            arm = decision.directive
+            holds = any(
+                source is arm.source and arm.end <= at < arm.group_end for source, at in spots
+            )
+            is_within = arm.source is site.source and arm.start in reach
+            if holds or is_within:
+                found.append(decision)
+        return list({each.directive: each for each in found}.values())[: _MOST_DECISIONS * 2]
+
+    def _reach(self, symptom: Symptom, trial: Trial) -> range:
+        """The faulty statement's stretch of the source, out to the statements beside it."""
+        if symptom.index is None:
+            return range(0)
+        tokens = trial.expansion.tokens
+        span = statement_around(tokens, symptom.index)
+        first, last = written(tokens[max(span.start - 1, 0)]), written(tokens[span[-1]])
+        return range(first.offset, last.offset) if first.source is last.source else range(0)

@@ -1,0 +1,110 @@
+"""Give a trial the macros that it lacks and that a host would pass."""
+
+from collections.abc import Iterator
+
+from cltools.discover.companions import Companions
+from cltools.discover.defines import Defines
+from cltools.discover.families import family_values, shape_of
+from cltools.discover.guesses import Guesses, by_context
+from cltools.discover.spans import statement_around
+from cltools.discover.trial import Lab, Trial
+from cltools.language.names import looks_like_macro
+from cltools.preprocess.origins import options_read, unexpanded_pieces
+from cltools.preprocess.tokens import Token
+from cltools.semantics.rules.guards import hidden_declarations
+
+
+class Supplier:
+    def __init__(self, lab: Lab, guesses: Guesses, companions: Companions) -> None:
+        self._lab = lab
+        self._guesses = guesses
+        self._companions = companions
+
+    def supplied(self, defines: Defines) -> Trial:
+        """Each macro that is supplied can bring in code that needs more."""
+        while True:
+            trial = self._lab.trial(defines)
+            self._companions.look_for(trial)
+            missing = {
+                name: self._guesses.first(name)
+                for name in list(self._missing(trial))
+                if name not in defines
+            }
+            if not missing:
+                return trial
+            defines = {**defines, **missing}
+
+    def _missing(self, trial: Trial) -> Iterator[str]:
+        is_free = self._lab.survey.is_free
+        expansion = trial.expansion
+        for found in expansion.diagnostics:
+            if found.severity == "warning" and found.symbols == found.symbols[:1]:
+                yield from filter(is_free, filter(self._is_hosts_style, found.symbols))
+        for error in expansion.errors:
+            if "called in a condition" in error.message and is_free(error.symbols[0]):
+                self._guesses.prefer(error.symbols[0], ["(...)=1", "(...)=0"])
+                yield error.symbols[0]
+            elif not error.message.startswith("#error"):
+                pieces = unexpanded_pieces(error.token, expansion.macros)
+                yield from filter(is_free, (*error.symbols[:0], *(each.text for each in pieces)))
+        seen: set[str] = set()
+        for index, role in self._unknown_names(trial):
+            token = expansion.tokens[index]
+            if token.text not in seen:
+                seen.add(token.text)
+                yield from self._macros_for(trial, index, role)
+
+    def _is_hosts_style(self, name: str) -> bool:
+        return looks_like_macro(name) or any(
+            map(str.isdigit, self._lab.survey.compared.get(name, ()))
+        )
+
+    def _unknown_names(self, trial: Trial) -> Iterator[tuple[int, str]]:
+        """Code that does not parse has its names too, and they come first: they say the most."""
+        if not (program := trial.program):
+            return
+        tokens = trial.expansion.tokens
+        for fault in program.faults:
+            if fault.rule == "syntax-error":
+                for index in statement_around(tokens, fault.index):
+                    text = tokens[index].text
+                    is_pasted = bool(tokens[index].parts)
+                    if (is_pasted or looks_like_macro(text)) and text not in program.declared:
+                        yield index, "unknown"
+        yield from ((use.index, use.role) for use in program.undeclared)
+
+    def _macros_for(self, trial: Trial, index: int, role: str) -> Iterator[str]:
+        tokens, macros, survey = trial.expansion.tokens, trial.expansion.macros, self._lab.survey
+        token = tokens[index]
+        pieces = [
+            each.text for each in unexpanded_pieces(token, macros) if survey.is_free(each.text)
+        ]
+        shape = shape_of(token, lambda piece: piece.text if piece.text in pieces else None)
+        offers = {name: family_values(shape, name, trial) for name in pieces}
+        if any(offers.values()) or (pieces and not looks_like_macro(token.text)):
+            for name, values in offers.items():
+                self._guesses.prefer(name, self._guesses.ranked(name, values))
+            yield from pieces
+        elif self._is_from_the_host(token, role, trial):
+            self._guesses.prefer(token.text, by_context(tokens, index))
+            yield token.text
+
+    def _is_from_the_host(self, token: Token, role: str, trial: Trial) -> bool:
+        name, survey = token.text, self._lab.survey
+        if not survey.is_free(name) or name in trial.expansion.macros or options_read([token]):
+            return False
+        if trial.program and name in trial.program.declared and not looks_like_macro(name):
+            return False
+        hidden = hidden_declarations(name, trial.expansion)
+        if any(not each.is_macro for each in hidden) and not looks_like_macro(name):
+            return False
+        if looks_like_macro(name) or name in survey.tested or self._companions.host_defines(name):
+            return True
+        uses = (
+            (use for use in trial.program.undeclared if use.name == name) if trial.program else ()
+        )
+        return (
+            role in ("type", "constant")
+            and not any(use.similar for use in uses)
+            and not token.parts
+        )

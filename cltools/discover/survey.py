@@ -1,0 +1,105 @@
+"""What a file and its headers say about each macro, in live and dropped code alike."""
+
+import re
+from collections.abc import Iterable
+
+from cltools.language.literals import integer_literal
+from cltools.language.names import is_identifier
+from cltools.preprocess.conditions import STANDARD_NAMES
+from cltools.preprocess.files import Files
+from cltools.preprocess.lexing import CONTINUING, OPENING, Definitions, Piece
+from cltools.preprocess.macros import Macro
+from cltools.preprocess.tokens import PreprocessError, Source
+
+_WORD = re.compile(r"[A-Za-z_]\w*")
+_COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
+# The compiler and the device define these, so a host has no say in them.
+_RESERVED = re.compile(r"__\w*|_[A-Z]\w*|cl(es)?_\w+|CL_VERSION_\w+|defined|true|false")
+_KERNEL = re.compile(r"\b(?:__)?kernel\b")
+
+
+class Survey:
+    def __init__(self, files: Files, given: Iterable[str]) -> None:
+        """`given` are the macros that the user has settled."""
+        self._files = files
+        self._given = set(given)
+        self._arms: dict[Source, list[Piece]] = {}
+        # The arms that hold an `#error`, and those that only give a macro its default.
+        self.refusing: set[Piece] = set()
+        self.defaulting: set[Piece] = set()
+        self.defaults: dict[str, Macro] = {}
+        # What the files define for their own use.
+        self.internal: set[str] = set()
+        self.tested: set[str] = set()
+        # Names whose value matters, and not only whether they are defined.
+        self.valued: set[str] = set()
+        # The numbers and names that each macro is compared with.
+        self.compared: dict[str, dict[str, None]] = {}
+
+    def is_free(self, name: str) -> bool:
+        """Whether a host might define it."""
+        is_taken = name in self._given or name in self.internal or name in STANDARD_NAMES
+        return not is_taken and not _RESERVED.fullmatch(name)
+
+    def arms(self, source: Source) -> list[Piece]:
+        return self._arms.get(source, [])
+
+    def around(self, source: Source, offset: int) -> list[Piece]:
+        """The arms that hold this place, outermost first."""
+        return [arm for arm in self.arms(source) if arm.end <= offset < arm.arm_end]
+
+    def read(self, sources: Iterable[Source]) -> None:
+        for source in sources:
+            if source not in self._arms:
+                self._arms[source] = []
+                try:
+                    self._read(source)
+                except PreprocessError:
+                    continue  # every variant reports it
+
+    def _read(self, source: Source) -> None:
+        open_arms: list[Piece] = []
+        for piece in self._files.pieces(source):
+            if isinstance(piece, Definitions):
+                for macro in piece.parsed[0].values():
+                    self._note_definition(macro, open_arms)
+                for start, end in piece.spans:
+                    self.valued.update(_WORD.findall(source.code, start, end)[1:])
+            elif piece.name in (*OPENING, *CONTINUING, "else"):
+                open_arms[len(open_arms) - (piece.name not in OPENING) :] = [piece]
+                self._arms[source].append(piece)
+                self._note_condition(piece)
+            elif piece.name == "endif":
+                open_arms.pop()
+            elif piece.name == "error":
+                self.refusing.update(open_arms[-1:])
+            elif piece.name in (None, "pragma"):
+                self.valued.update(_WORD.findall(source.code, piece.start, piece.end))
+
+    def _note_definition(self, macro: Macro, open_arms: list[Piece]) -> None:
+        name = macro.name.text
+        guard = next((arm for arm in open_arms if name in _WORD.findall(arm.text)), None)
+        if guard is None or not macro.slots:
+            self.internal.add(name)
+        elif guard.name == "ifndef" or guard.text.startswith("!"):
+            self.defaults.setdefault(name, macro)
+            if guard.next_arm is None:
+                self.defaulting.add(guard)
+
+    def _note_condition(self, arm: Piece) -> None:
+        texts = [token.text for token in arm.tokens]
+        self.tested.update(filter(is_identifier, texts))
+        if arm.name not in ("if", "elif"):
+            return
+        bare = [text for text in texts if text not in "()"]
+        for before, name, after in zip(["", *bare], bare, [*bare[1:], ""], strict=False):
+            if name in _COMPARISONS:
+                for left, right in ((before, after), (after, before)):
+                    if right and (is_identifier(right) or integer_literal(right)):
+                        self.compared.setdefault(left, {})[right] = None
+            elif before != "defined" and {before, after} - {"", "!", "&&", "||"}:
+                self.valued.add(name)
+
+
+def guards_a_kernel(arm: Piece) -> bool:
+    return _KERNEL.search(arm.source.code, arm.end, arm.group_end) is not None

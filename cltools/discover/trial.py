@@ -1,0 +1,135 @@
+"""Build a file with made-up options, and list what went wrong."""
+
+from collections import OrderedDict
+from functools import cached_property
+from typing import Literal, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cltools.discover.defines import Defines, as_options
+from cltools.discover.survey import Survey
+from cltools.preprocess.expansion import Expansion
+from cltools.preprocess.files import Files
+from cltools.preprocess.lexing import Piece
+from cltools.preprocess.origins import position, written
+from cltools.preprocess.tokens import FAILED_EXPANSION, PreprocessError, Token
+from cltools.semantics.program import Program
+from cltools.spec.defines import join_options
+from cltools.spec.options import Options, parse_options
+from cltools.spec.variant import Variant
+
+# The work that one file may take, in tokens built. A build counts for at least `_LEAST_COST`.
+MOST_WORK = 4_000_000
+_LEAST_COST = 2_500
+_TRIALS_KEPT = 24
+
+# File, line and column.
+Site = tuple[str, int, int]
+
+
+class Compiler(Protocol):
+    files: Files
+
+    def expand(self, variant: Variant) -> tuple[Options, Expansion]: ...
+    def program(self, expansion: Expansion) -> Program: ...
+
+
+class Symptom(Struct, frozen=True):
+    kind: Literal["refusal", "preprocess", "undeclared", "syntax", "type"]
+    token: Token
+    message: str
+    # Into the trial's tokens. The preprocessor's own errors have none.
+    index: int | None = None
+    error: PreprocessError | None = None
+
+    @property
+    def site(self) -> Site:
+        token = written(self.token)
+        return token.source.path, *position(token)
+
+    @property
+    def key(self) -> tuple[Site, str]:
+        """What stays the same when only values change."""
+        is_named = self.kind == "undeclared" and not self.token.parts and not self.token.via
+        return self.site, self.token.text if is_named else ""
+
+
+class Trial:
+    def __init__(self, defines: Defines, expansion: Expansion, program: Program | None) -> None:
+        self.defines = defines
+        self.expansion = expansion
+        self.program = program
+        self.kernels = frozenset(program.kernels if program else ())
+
+    @cached_property
+    def arms(self) -> set[Piece]:
+        return self.expansion.arms_taken()
+
+    @cached_property
+    def symptoms(self) -> dict[tuple[Site, str], Symptom]:
+        """One for each place, with those that can cause the others first."""
+        tokens = self.expansion.tokens
+        found = [
+            Symptom(
+                "refusal" if is_refusal else "preprocess", error.token, error.message, None, error
+            )
+            for error in self.expansion.errors
+            for is_refusal in [error.message.startswith("#error")]
+        ]
+        if self.program:
+            first_uses = {use.name: use for use in reversed(self.program.undeclared)}
+            found += (
+                Symptom("undeclared", tokens[use.index], use.name, use.index)
+                for use in sorted(first_uses.values(), key=lambda use: use.index)
+            )
+            found += (
+                Symptom(kind, tokens[fault.index], fault.message, fault.index)
+                for kind in ("syntax", "type")
+                for fault in self.program.faults
+                if (fault.rule == "syntax-error") == (kind == "syntax")
+                and tokens[fault.index].text != FAILED_EXPANSION
+            )
+        symptoms: dict[tuple[Site, str], Symptom] = {}
+        for symptom in found:
+            symptoms.setdefault(symptom.key, symptom)
+        return symptoms
+
+
+class OutOfWork(Exception):
+    pass
+
+
+class Lab:
+    """Builds one file, until the work allowed for it is spent."""
+
+    def __init__(self, compiler: Compiler, base: Variant, work: int) -> None:
+        self.files = compiler.files
+        self.base = base
+        given = (head.partition("(")[0] for head, _ in parse_options(base.options).macros)
+        self.survey = Survey(compiler.files, given)
+        self._compiler = compiler
+        self._work = work
+        self._recent: OrderedDict[str, Trial] = OrderedDict()
+
+    def variant(self, defines: Defines) -> Variant:
+        return replace(self.base, options=join_options(self.base.options, as_options(defines)))
+
+    def trial(self, defines: Defines) -> Trial:
+        variant = self.variant(defines)
+        if variant.options not in self._recent:
+            if self._work < 0:
+                raise OutOfWork
+            _, expansion = self._compiler.expand(variant)
+            self._work -= max(len(expansion.tokens), _LEAST_COST)
+            self.survey.read(expansion.sources)
+            program = self._compiler.program(expansion) if expansion.complete else None
+            self._recent[variant.options] = Trial(defines, expansion, program)
+            if len(self._recent) > _TRIALS_KEPT:
+                self._recent.popitem(last=False)
+        self._recent.move_to_end(variant.options)
+        return self._recent[variant.options]
+
+    def is_live(self, token: Token, trial: Trial) -> bool:
+        """Whether the trial compiles the line where the token is spelt."""
+        return trial.arms.issuperset(self.survey.around(token.source, token.offset)[-1:])
