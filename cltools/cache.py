@@ -2,27 +2,64 @@
 
 import contextlib
 import os
-import tempfile
+import zlib
 from pathlib import Path
 
-import platformdirs
+MOST_BYTES = 500_000_000
+# Only files that end so are ever deleted, since the user may name a folder that holds others.
+_SUFFIX = ".cltools"
+_CHECK_BYTES = 4
+# Listing the folder costs more than most writes, so it is done for about one in this many bytes.
+_BYTES_BETWEEN_SWEEPS = 2_000_000
 
 
 def folder() -> Path:
-    return Path(os.environ.get("CLTOOLS_CACHE_DIR") or platformdirs.user_cache_dir("cltools"))
+    if chosen := os.environ.get("CLTOOLS_CACHE_DIR"):
+        return Path(chosen)
+    import platformdirs
+
+    return Path(platformdirs.user_cache_dir("cltools"))
+
+
+def _checksum(data: bytes | memoryview) -> bytes:
+    return zlib.crc32(data).to_bytes(_CHECK_BYTES)
 
 
 def load(name: str) -> bytes | None:
+    """None too for an entry that a full disk or a power cut has damaged."""
+    path = os.path.join(folder(), name + _SUFFIX)
     try:
-        return (folder() / name).read_bytes()
+        with open(path, "rb") as file:
+            checksum, data = file.read(_CHECK_BYTES), file.read()
     except OSError:
         return None
+    with contextlib.suppress(OSError):
+        os.utime(path)
+    return data if checksum == _checksum(data) else None
 
 
 def store(name: str, data: bytes) -> None:
     """Write whole or not at all, since other runs may be reading. A read-only folder is fine."""
+    home = folder()
+    draft = os.path.join(home, f"draft-{os.urandom(8).hex()}{_SUFFIX}")
     with contextlib.suppress(OSError):
-        folder().mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder(), delete=False) as draft:
-            draft.write(data)
-        os.replace(draft.name, folder() / name)
+        os.makedirs(home, exist_ok=True)
+        with open(draft, "xb") as file:
+            file.write(_checksum(data) + data)
+        os.replace(draft, os.path.join(home, name + _SUFFIX))
+        if int.from_bytes(os.urandom(4)) % _BYTES_BETWEEN_SWEEPS < len(data):
+            sweep()
+
+
+def sweep(most_bytes: int = MOST_BYTES) -> None:
+    """Delete what was used longest ago, drafts of killed runs included, until the rest fits."""
+    entries = []
+    for entry in os.scandir(folder()):
+        if entry.name.endswith(_SUFFIX):
+            with contextlib.suppress(OSError):
+                entries.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+    for _, size, path in sorted(entries, reverse=True):
+        most_bytes -= size
+        if most_bytes < 0:
+            with contextlib.suppress(OSError):
+                os.remove(path)

@@ -1,47 +1,67 @@
 """Every static rule, on every variant."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 
-from cltools.api.pipeline import Pipeline
-from cltools.api.processes import in_chunks
-from cltools.api.results import Report, VariantResult, report_of
-from cltools.spec.bind import refuse_unbound_tensors
+from msgspec.structs import replace
+
+from cltools.api import across
+from cltools.api.processes import LEAST_CHUNK, in_chunks
+from cltools.api.results import Report, report_of
+from cltools.api.stored import Checked, Store
 from cltools.spec.variant import Variant
 
 
 def check(
-    variants: Sequence[Variant], *, bounds: bool = True, use_cache: bool = True, processes: int = 1
+    variants: Sequence[Variant],
+    *,
+    bounds: bool = True,
+    explore: bool = False,
+    coverage: bool = False,
+    hosts: Sequence[str] = (),
+    whole: bool = True,
+    use_cache: bool = True,
+    processes: int = 1,
 ) -> Report:
-    results = list(in_chunks(partial(_check_all, bounds, use_cache), variants, processes))
-    _refuse_unbound(results)
-    return report_of(_without_headers(results))
+    """If `variants` are not the `whole` of their specs, the rules that need all of them are off."""
+    settings = bounds, explore, coverage, tuple(hosts), use_cache
+    store = Store((bounds, explore, coverage, bool(hosts))) if use_cache else None
+    known = [store.find(variant) if store else None for variant in variants]
+    waiting = [variant for variant, found in zip(variants, known, strict=True) if found is None]
+    is_slow = explore and any(variant.origin is None for variant in waiting)
+    work = partial(_check_all, *settings)
+    fresh = list(in_chunks(work, waiting, processes, 1 if is_slow else LEAST_CHUNK))
+    if store:
+        store.keep(list(zip(waiting, fresh, strict=True)))
+    new = iter(fresh)
+    checked = [found or next(new) for found in known]
+
+    headers = across.headers_among([result for each in checked for result in each.results])
+    checked = [each for each in checked if each.results[0].variant.file not in headers]
+    results = [result for each in checked for result in each.results]
+    if whole:
+        across.refuse_unbound(results)
+        results = across.with_unchecked_kernels(results)
+    if hosts:
+        from cltools.api.host_notes import with_host_notes
+
+        results = with_host_notes(results, hosts)
+    return replace(
+        report_of(results),
+        notes=tuple(note for each in checked for note in each.notes),
+        coverage=across.coverage_of(results) if coverage else None,
+    )
 
 
-def _check_all(bounds: bool, use_cache: bool, variants: Sequence[Variant]) -> list[VariantResult]:
-    return list(map(Pipeline(bounds, use_cache).check, variants))
+def _check_all(
+    bounds: bool,
+    explore: bool,
+    coverage: bool,
+    hosts: tuple[str, ...],
+    use_cache: bool,
+    variants: Sequence[Variant],
+) -> list[Checked]:
+    from cltools.api.pipeline import Pipeline  # a run that finds everything stored needs no stage
 
-
-def _refuse_unbound(results: list[VariantResult]) -> None:
-    """Only a spec whose every launch was bound shows that a tensor is never used."""
-    doubtful = {
-        result.variant.origin
-        for result in results
-        if len(result.calls) < sum(each.global_size is not None for each in result.variant.launches)
-    }
-    sound = (result for result in results if result.variant.origin not in doubtful)
-    refuse_unbound_tensors([(result.variant, result.calls) for result in sound])
-
-
-def _without_headers(results: list[VariantResult]) -> list[VariantResult]:
-    """A file with no spec and no kernel, which others include, was checked as part of them."""
-    included = set(map(os.path.realpath, {path for each in results for path in each.includes}))
-    return [
-        result
-        for result in results
-        if result.variant.origin
-        or result.kernels
-        or result.dropped
-        or os.path.realpath(result.variant.file) not in included
-    ]
+    pipeline = Pipeline(bounds, coverage, hosts, use_cache)
+    return [pipeline.check(variant, explore and variant.origin is None) for variant in variants]

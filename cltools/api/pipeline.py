@@ -1,73 +1,109 @@
 """One variant through every static stage."""
 
+import os
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 
 from cltools.api.frontend import Frontend
 from cltools.api.launches import check_launches
 from cltools.api.results import Place, VariantResult
+from cltools.api.stored import ABSENT, Checked, digest, listing_digest
 from cltools.errors import UsageError
 from cltools.preprocess.expansion import Expansion
+from cltools.preprocess.headers import HeaderError
 from cltools.preprocess.origins import position, unexpanded_pieces, written
 from cltools.preprocess.rules.unused_define import unused_defines
 from cltools.preprocess.surface import spelt_kernels, template_placeholder
 from cltools.semantics import typed
 from cltools.semantics.analysis import findings
+from cltools.semantics.program import Program
 from cltools.semantics.rules.missing_kernel import missing_kernels
+from cltools.spec.options import Options
 from cltools.spec.variant import Variant
+
+if TYPE_CHECKING:
+    from cltools.discover.host import Host
+    from cltools.discover.trial import Trial
 
 
 class Pipeline:
     """Holds what variants share: the files as first read, and the statements already parsed."""
 
-    def __init__(self, bounds: bool, use_cache: bool) -> None:
+    def __init__(self, bounds: bool, coverage: bool, hosts: Sequence[str], use_cache: bool) -> None:
         self._bounds = bounds
+        self._coverage = coverage
+        self._hosts = hosts
         self._frontend = Frontend(use_cache)
-        self._spelt: dict[str, frozenset[str]] = {}
+        self._source = self._frontend.files.source
+        self._spelt = cache(lambda file: frozenset(spelt_kernels(self._source(file))))
+        self._digest = cache(lambda path: digest(path, self._source(path).text))
+        # Whether the present variant's results rest on more than the files that it lists.
+        self._is_unrepeatable = False
 
-    def check(self, variant: Variant) -> VariantResult:
+    @cached_property
+    def _host(self) -> "Host":
+        from cltools.discover.host import Host
+
+        return Host(self._hosts)
+
+    def check(self, variant: Variant, explore: bool = False) -> Checked:
+        self._is_unrepeatable = False
         try:
-            result = self._check(variant)
+            result = self._built(variant)
+            if result.has_errors and (
+                placeholder := template_placeholder(self._source(variant.file))
+            ):
+                reason = (
+                    f"it is a text template (`{placeholder}`): check the file that it renders to"
+                )
+                result = replace(result, diagnostics=(), kernels={}, not_checked=reason)
+            elif explore and not any(each.rule == "bad-option" for each in result.diagnostics):
+                return self._explored(variant)
+            return self._checked(variant, [result])
         except UsageError:
             raise
         except Exception as error:
             # One variant's failure must not cost the others their results.
             too_deep = isinstance(error, RecursionError)
             reason = "its code nests too deeply" if too_deep else f"internal error: {error!r}"
-            return VariantResult(variant=variant, not_checked=reason, broke_down=True)
-        source = self._frontend.files.source(variant.file)
-        if result.has_errors and (placeholder := template_placeholder(source)):
-            reason = f"it is a text template (`{placeholder}`): check the file that it renders to"
-            return VariantResult(variant=variant, not_checked=reason)
-        if variant.file not in self._spelt:
-            self._spelt[variant.file] = spelt_kernels(source)
-        return replace(result, dropped=self._spelt[variant.file].difference(result.kernels))
+            return Checked((VariantResult(variant=variant, not_checked=reason, broke_down=True),))
 
-    def _check(self, variant: Variant) -> VariantResult:
+    def _explored(self, variant: Variant) -> Checked:
+        from cltools.api.explored import explored
+
+        def result_of(trial: "Trial") -> VariantResult:
+            return self._result(variant, Options(), trial.expansion, trial.program)
+
+        results, notes, consulted = explored(variant, self._frontend, self._host, result_of)
+        self._is_unrepeatable |= bool(self._hosts)
+        return self._checked(variant, results, notes, consulted)
+
+    def _checked(
+        self,
+        variant: Variant,
+        results: Sequence[VariantResult],
+        notes: Sequence[str] = (),
+        consulted: Sequence[str] = (),
+    ) -> Checked:
+        if self._is_unrepeatable:
+            return Checked(tuple(results), tuple(notes))
+        read = (variant.file, *results[0].includes, *filter(None, [variant.profile]), *consulted)
+        inputs = [
+            (path, listing_digest(path) if path.endswith(os.sep) else self._digest(path))
+            for path in read
+        ]
+        inputs += ((path, ABSENT) for path in results[0].absent)
+        return Checked(tuple(results), tuple(notes), tuple(inputs))
+
+    def _built(self, variant: Variant) -> VariantResult:
         options, expansion = self._frontend.expand(variant)
-        read = dict.fromkeys([*(source.path for source in expansion.sources), *expansion.probed])
-        result = VariantResult(
-            variant=variant,
-            diagnostics=expansion.diagnostics,
-            includes=tuple(path for path in read if path != variant.file),
-            absent=expansion.absent,
-        )
-        if not expansion.complete:
+        program = self._frontend.program(expansion) if expansion.complete else None
+        result = self._result(variant, options, expansion, program)
+        if program is None:
             return result
-        program = self._frontend.program(expansion)
-        undeclared = (
-            cause
-            for use in program.undeclared
-            for token in [expansion.tokens[use.index]]
-            for cause in unexpanded_pieces(token, expansion.macros) or [token]
-        )
-        result = replace(
-            result,
-            kernels={name: _place(kernel, expansion) for name, kernel in program.kernels.items()},
-            diagnostics=(
-                *findings(program, expansion),
-                *unused_defines(options, expansion, undeclared),
-            ),
-        )
         builds = not result.has_errors
         launched = (launch.kernel for launch in variant.launches)
         missing = missing_kernels(launched, variant.file, program, expansion)
@@ -75,6 +111,38 @@ class Pipeline:
         if not builds:
             return result
         return check_launches(result, options, program, expansion, self._frontend, self._bounds)
+
+    def _result(
+        self, variant: Variant, options: Options, expansion: Expansion, program: Program | None
+    ) -> VariantResult:
+        self._is_unrepeatable |= any(isinstance(each, HeaderError) for each in expansion.errors)
+        read = dict.fromkeys([*(source.path for source in expansion.sources), *expansion.probed])
+        arms = expansion.arms_taken() if self._coverage else ()
+        result = VariantResult(
+            variant=variant,
+            diagnostics=expansion.diagnostics,
+            dropped=self._spelt(variant.file),
+            includes=tuple(path for path in read if path != variant.file),
+            absent=expansion.absent,
+            decisions=tuple(sorted((arm.source.path, position(arm.anchor)[0]) for arm in arms)),
+        )
+        if program is None:
+            return result
+        undeclared = (
+            cause
+            for use in program.undeclared
+            for token in [expansion.tokens[use.index]]
+            for cause in unexpanded_pieces(token, expansion.macros) or [token]
+        )
+        return replace(
+            result,
+            kernels={name: _place(kernel, expansion) for name, kernel in program.kernels.items()},
+            dropped=result.dropped.difference(program.kernels),
+            diagnostics=(
+                *findings(program, expansion),
+                *unused_defines(options, expansion, undeclared),
+            ),
+        )
 
 
 def _place(kernel: typed.Function, expansion: Expansion) -> Place:

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 _RECURSION_LIMIT = 12_000
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 # Starting a worker, and warming its memos, costs about as much as checking this many variants.
-_LEAST_CHUNK = 12
+LEAST_CHUNK = 12
 _CHUNKS_PER_WORKER = 2
 
 
@@ -24,12 +24,18 @@ def tune_process() -> None:
 
 
 def in_chunks(
-    work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], processes: int
+    work: Callable[[Sequence[Item]], list[Result]],
+    items: Sequence[Item],
+    processes: int,
+    least: int = LEAST_CHUNK,
 ) -> Iterator[Result]:
-    """The results in order. Neighbours stay together, since they share the most."""
-    chunks = min(processes * _CHUNKS_PER_WORKER, len(items) // _LEAST_CHUNK)
+    """The results in order. Neighbours stay together, since they share the most.
+
+    `least` is how many items are worth a worker: the fewer, the more their costs differ.
+    """
+    chunks = min(processes * _CHUNKS_PER_WORKER * LEAST_CHUNK // least, len(items) // least)
     if processes < 2 or chunks < 2:
-        yield from work(items)
+        yield from work(items) if items else ()
         return
     from concurrent.futures import ProcessPoolExecutor
 

@@ -1,10 +1,12 @@
 """Arguments that several commands share."""
 
+import os
 import shlex
 from argparse import Action, ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cltools.spec.load import Flags
     from cltools.spec.variant import Variant
 
 
@@ -23,6 +25,10 @@ class _InOrder(Action):
 def add_inputs(parser: ArgumentParser, single: bool = False) -> None:
     kinds = "a folder, a kernel file, a spec or a variants file"
     parser.add_argument("paths", nargs=1 if single else "+", metavar="PATH", help=kinds)
+    add_compiler_flags(parser)
+
+
+def add_compiler_flags(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("compiler flags, added to every variant")
     for flag, metavar, meaning in (
         ("-D", "NAME[=VALUE]", "define a macro"),
@@ -55,13 +61,42 @@ def add_reporting(parser: ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="make warnings fail")
 
 
-def variants_of(given: Namespace) -> tuple["Variant", ...]:
-    from cltools.spec.load import Flags, load_variants
-
-    flags = Flags(
-        " ".join(given.options), tuple(given.include), tuple(given.prepend), given.profile
+def add_host(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--host",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="C, C++ or Python code to search for the lines that define each macro",
     )
-    return load_variants(given.paths, flags)
+
+
+def hosts_of(given: Namespace) -> tuple[str, ...]:
+    """Those of `--host`, or else those that the projects of the paths name."""
+    from cltools.spec.project import Projects
+
+    projects = Projects()
+    folders = (path if os.path.isdir(path) else os.path.dirname(path) for path in given.paths)
+    named = (host for folder in folders for host in projects.of(folder).host)
+    return tuple(dict.fromkeys(given.host or named))
+
+
+def flags_of(given: Namespace) -> "Flags":
+    from cltools.spec.load import Flags
+
+    return Flags(
+        " ".join(given.options),
+        tuple(given.include),
+        tuple(given.prepend),
+        given.profile,
+        getattr(given, "pairwise", False),
+    )
+
+
+def variants_of(given: Namespace) -> tuple["Variant", ...]:
+    from cltools.spec.load import load_variants
+
+    return load_variants(given.paths, flags_of(given))
 
 
 def compiler_flags(given: Namespace) -> list[str]:

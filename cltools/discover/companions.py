@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from cltools.discover.trial import Lab, Trial
 from cltools.errors import UsageError
 from cltools.language.names import looks_like_macro
-from cltools.preprocess.headers import MissingHeader
+from cltools.preprocess.headers import HeaderError
 from cltools.preprocess.origins import written
 from cltools.preprocess.surface import spelt_kernels, template_placeholder
 from cltools.preprocess.tokens import Source
@@ -46,7 +46,7 @@ class Companions:
             return
         base = self._base
         for error in trial.expansion.errors:
-            if isinstance(error, MissingHeader) and error.folder not in (None, *base.include):
+            if isinstance(error, HeaderError) and error.folder not in (None, *base.include):
                 raise StartAgain(replace(base, include=(*base.include, error.folder)))
         for use in trial.program.undeclared if trial.program and self._is_joinable else ():
             is_global = use.role in ("type", "function", "unknown")
@@ -83,7 +83,7 @@ class Companions:
             steps = os.path.relpath(source.path, here or os.curdir).count(os.sep)
             return bool(spelt_kernels(source)), steps
 
-        nearest_last = reversed(sorted(sources, key=distance))
+        nearest_last = sorted(sources, key=distance)[::-1]
         return {name: source.path for source in nearest_last for name in _provided(source)}
 
     def _neighbours(self, here: str) -> Iterator[Source]:
@@ -94,7 +94,10 @@ class Companions:
         is_root = os.path.exists(os.path.join(top, ".git"))
         if not is_root and any(name.endswith(KERNEL_SUFFIXES) for name in os.listdir(parent)):
             top = parent
+        consulted = self._lab.consulted
+        consulted.append(os.path.join(parent, ""))
         for folder, inner, names in os.walk(top):
+            consulted.append(os.path.join(folder, ""))
             inner[:] = sorted(name for name in inner if not name.startswith("."))
             for name in sorted(names):
                 path = os.path.normpath(os.path.join(folder, name))
@@ -103,6 +106,7 @@ class Companions:
                         source = self._lab.files.source(path)
                     except UsageError:
                         continue
+                    consulted.append(path)
                     is_itself = os.path.samefile(path, self._base.file)
                     if not is_itself and not template_placeholder(source):
                         yield source

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import combinations
+from typing import Generic, Literal, TypeVar, get_args
 
 from msgspec import Struct
 
@@ -32,24 +33,31 @@ _MOST_RESTARTS = 16
 _VALUES_PAIRED = 2
 _ATTEMPTS_AT_AN_ARM = 2
 
+T = TypeVar("T")
 Outcome = tuple[Piece, bool]
+# The last step to take.
+Depth = Literal["arms", "pairs", "members"]
 
 
-class Derived(Struct, frozen=True):
+class Derived(Struct, Generic[T], frozen=True):
     defines: Defines
     kernels: frozenset[str]
     # Where the file is at fault under these options, and whether they cause other errors too.
     faults: frozenset[Site]
     is_misguessed: bool
+    # Whether it reached an arm that none before it had.
+    is_new: bool
+    # What the caller's `observe` made of the build.
+    seen: T
 
 
-class Exploration(Struct, frozen=True):
+class Exploration(Struct, Generic[T], frozen=True):
     # The variant that was given, with any folders and files that it turned out to need.
     base: Variant
-    derived: tuple[Derived, ...]
+    derived: tuple[Derived[T], ...]
     choices: frozenset[frozenset[str]]
-    # By macro: the members of its families that were tried and built.
-    accepted: dict[str, list[str]]
+    # The first error that no guess got past, if any.
+    obstacle: str
     is_finished: bool
     lab: Lab
 
@@ -57,29 +65,34 @@ class Exploration(Struct, frozen=True):
 def explore(
     compiler: Compiler,
     base: Variant,
+    observe: Callable[[Trial], T],
     host_defines: Callable[[str], bool] = lambda name: False,
-    thorough: bool = True,
-) -> Exploration:
-    """Unless `thorough`, it stops when each arm has been reached."""
+    depth: Depth = "members",
+) -> Exploration[T]:
+    """Builds are too large to keep, so `observe` takes from each what the caller wants."""
     restarts = 0
+    consulted: list[str] = []
     while True:
         lab = Lab(compiler, base, MOST_WORK)
+        lab.consulted = consulted
         companions = Companions(lab, host_defines, restarts < _MOST_RESTARTS)
         try:
-            return _Explorer(lab, companions).run(thorough)
+            return _Explorer(lab, companions, observe).run(depth)
         except StartAgain as again:
             base, restarts = again.base, restarts + 1
 
 
-class _Explorer:
-    def __init__(self, lab: Lab, companions: Companions) -> None:
+class _Explorer(Generic[T]):
+    def __init__(self, lab: Lab, companions: Companions, observe: Callable[[Trial], T]) -> None:
+        self._observe = observe
+        self._obstacle = ""
         self._lab = lab
         guesses = Guesses(lab.survey)
         self._flipper = Flipper(lab.files, lab.survey, guesses.first)
         self._supplier = Supplier(lab, guesses, companions)
         self._judge = Judge(lab, guesses, self._supplier, Repairs(lab, guesses, self._flipper))
         self._members = Members(lab, self._supplier, self._judge)
-        self._derived: dict[str, Derived] = {}
+        self._derived: dict[str, Derived[T]] = {}
         self._reached: set[Outcome] = set()
         self._attempts: dict[Outcome, list[Changes]] = {}
         self._waiting: deque[tuple[Defines, Changes, Outcome]] = deque()
@@ -87,12 +100,12 @@ class _Explorer:
         self._starts: dict[frozenset[str], Defines] = {}
         self._switches: dict[frozenset[str], list[Changes]] = {}
 
-    def run(self, thorough: bool) -> Exploration:
+    def run(self, depth: Depth) -> Exploration[T]:
         is_finished = False
         with suppress(OutOfWork):
             self._visit({})
             self._reach_arms()
-            for phase in (self._pair_switches, self._try_members) if thorough else ():
+            for phase in (self._pair_switches, self._try_members)[: get_args(Depth).index(depth)]:
                 for kernels, start in list(self._starts.items()):
                     if kernels or len(self._starts) == 1:
                         phase(kernels, start)
@@ -100,8 +113,7 @@ class _Explorer:
             is_finished = True
         derived = tuple(self._derived.values())
         choices = frozenset(self._judge.choices)
-        accepted = self._members.accepted
-        return Exploration(self._lab.base, derived, choices, accepted, is_finished, self._lab)
+        return Exploration(self._lab.base, derived, choices, self._obstacle, is_finished, self._lab)
 
     def _visit(self, defines: Defines, is_wanted: Callable[[Trial], bool] = bool) -> Trial:
         trial = self._judge.settled(self._supplier.supplied(defines), is_wanted)
@@ -111,14 +123,23 @@ class _Explorer:
     def _record(self, trial: Trial) -> None:
         faults = self._judge.faults_in(trial)
         is_misguessed = len(faults) < len(trial.symptoms)
+        if is_misguessed and not self._obstacle:
+            first = next(each for each in trial.symptoms.values() if each not in faults)
+            said = (
+                f"{first.message} is not defined" if first.kind == "undeclared" else first.message
+            )
+            self._obstacle = f"{first.site[0]}:{first.site[1]}: {said}"
         if trial.program is None and not faults:
             return
         sites = frozenset(fault.site for fault in faults)
-        derived = Derived(trial.defines, trial.kernels, sites, is_misguessed)
-        self._derived.setdefault(as_options(trial.defines), derived)
         self._starts.setdefault(trial.kernels, trial.defines)
         decisions = trial.expansion.decisions
-        self._reached.update((each.directive, each.taken) for each in decisions)
+        new = {(each.directive, each.taken) for each in decisions} - self._reached
+        self._reached |= new
+        if (options := as_options(trial.defines)) not in self._derived:
+            self._derived[options] = Derived(
+                trial.defines, trial.kernels, sites, is_misguessed, bool(new), self._observe(trial)
+            )
         for decision in decisions:
             goal = decision.directive, not decision.taken
             if goal not in self._reached and self._is_worth_flipping(decision):

@@ -1,18 +1,21 @@
 """The values that make a pasted name one that exists: `LOAD_ ## N` takes 2 if there is a LOAD_2."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 from cltools.diagnostic import COMMAND_LINE
 from cltools.discover.trial import Trial
 from cltools.language.keywords import FLOAT_TYPES, INTEGER_TYPES, VECTOR_WIDTHS, built_in_type_names
-from cltools.preprocess.origins import lineage, pasted_pieces
+from cltools.preprocess.origins import calls_behind, lineage, pasted_pieces
 from cltools.preprocess.tokens import Token
 from cltools.semantics.overloads import is_builtin
 
 SCALARS = (*FLOAT_TYPES, *INTEGER_TYPES)
 WIDTHS = tuple(map(str, VECTOR_WIDTHS))
+
+# A pasted name as fixed text and, in tuples, the macros that fill the gaps.
+Shape = tuple[str | tuple[str], ...]
 
 
 def option_of(piece: Token) -> str | None:
@@ -23,14 +26,43 @@ def option_of(piece: Token) -> str | None:
     return None
 
 
-def shape_of(token: Token, is_open: Callable[[Token], str | None]) -> tuple[str | tuple[str], ...]:
-    """The pasted name as fixed text and, in tuples, the macros that `is_open` names."""
+def shape_of(token: Token, is_open: Callable[[Token], str | None]) -> Shape:
+    """`is_open` gives the macro that a piece stands for, if it is to be a gap."""
     return tuple(
         (name,) if (name := is_open(piece)) else piece.text for piece in pasted_pieces(token)
     )
 
 
-def family_values(shape: tuple[str | tuple[str], ...], name: str, trial: Trial) -> list[str]:
+def shapes_by_macro(tokens: Iterable[Token], trial: Trial) -> dict[str, list[Shape]]:
+    """For each made-up macro, the shapes of the names among `tokens` that it was pasted into."""
+    found: dict[str, set[Shape]] = {}
+    for token in {token.text: token for token in tokens if token.parts}.values():
+        pieces = [(piece.text, option_of(piece)) for piece in pasted_pieces(token)]
+        for name in {option for _, option in pieces if option and option in trial.defines}:
+            shape = tuple((name,) if option == name else text for text, option in pieces)
+            found.setdefault(name, set()).add(shape)
+    return {name: sorted(found[name], key=str) for name in sorted(found)}
+
+
+def common_values(shapes: Sequence[Shape], name: str, trial: Trial) -> list[str]:
+    offers = [family_values(shape, name, trial) for shape in shapes]
+    return [value for value in offers[0] if all(value in other for other in offers)]
+
+
+def accepted_values(trial: Trial) -> dict[str, list[str]]:
+    """For each macro that is pasted, the values for which all its pasted names exist."""
+    tokens = trial.expansion.tokens
+    accepted = {}
+    for name, shapes in shapes_by_macro(
+        [*tokens, *(c.name for c in calls_behind(tokens))], trial
+    ).items():
+        # A name that the paste itself declares, such as `row ## N`, takes any value.
+        choosy = [shape for shape in shapes if len(family_values(shape, name, trial)) > 1]
+        accepted[name] = common_values(choosy, name, trial) if choosy else []
+    return accepted
+
+
+def family_values(shape: Shape, name: str, trial: Trial) -> list[str]:
     """What `name` can be for a name of this shape to exist, whatever its other macros are."""
     fixed = "".join(part for part in shape if isinstance(part, str))
     found = list(_built_in_values(shape, name))
@@ -49,10 +81,10 @@ def family_values(shape: tuple[str | tuple[str], ...], name: str, trial: Trial) 
 
 
 @cache
-def _built_in_values(shape: tuple[str | tuple[str], ...], name: str) -> tuple[str, ...]:
+def _built_in_values(shape: Shape, name: str) -> tuple[str, ...]:
     types = built_in_type_names(120) | set(SCALARS)
 
-    def fillings(parts: tuple[str | tuple[str], ...], value: str) -> Iterator[str]:
+    def fillings(parts: Shape, value: str) -> Iterator[str]:
         if not parts:
             yield ""
             return

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cltools.discover.families import SCALARS, WIDTHS
 from cltools.discover.spans import argument_count, closing
-from cltools.discover.survey import Survey
-from cltools.language.keywords import QUALIFIERS, TYPE_WORDS, built_in_type_names
+from cltools.discover.survey import TYPE_NAMES, Survey
+from cltools.language.keywords import QUALIFIERS
 from cltools.language.names import is_identifier
 from cltools.preprocess.tokens import Token
 
@@ -16,8 +16,7 @@ TYPES = tuple(
 NUMBERS = ("=4", "=1", "=2", "=8", "=16", "=0", "=1.0f", "=3", "=64")
 # What the host puts there is code of some kind, which no guess can stand in for.
 FRAGMENT = "="
-_TYPE_NAMES = built_in_type_names(120) | TYPE_WORDS
-_TYPE_HINT = re.compile(r"(^|_)(TYPE|DTYPE|REAL)\d*(_|$)|(^|_)T\d?$|[a-z]Type$")
+_TYPE_HINT = re.compile(r"(^|_)D?TYPE\d*(_|$)|^REAL$|(^|_)T\d?$|[a-z]Type$")
 _ZERO_HINT = re.compile(r"LEFTOVER|PARTIAL|REMAINDER")
 _REAL_HINT = re.compile(r"EPSILON|SCALE|ALPHA|BETA|SLOPE")
 _BEFORE_AN_EXPRESSION = ("return", "case", "else", "sizeof", "do")
@@ -26,7 +25,7 @@ _STARTS = (";", "{", "}", "")
 
 
 def is_type(rest: str) -> bool:
-    return rest[1:] in _TYPE_NAMES
+    return rest[1:] in TYPE_NAMES
 
 
 def is_opaque(rest: str) -> bool:
@@ -61,16 +60,15 @@ class Guesses:
         return sorted(options, key=lambda rest: liked.index(rest) if rest in liked else len(liked))
 
     def _by_name(self, name: str) -> Iterator[str]:
-        if default := self._survey.defaults.get(name):
-            if default.parameters is None and len(default.slots) == 1:
-                yield f"={default.slots[0].token.text}"
+        default = self._survey.defaults.get(name)
+        if default and default.parameters is None and len(default.slots) == 1:
+            yield f"={default.slots[0].token.text}"
         compared = self._survey.compared.get(name, {})
-        if _TYPE_HINT.search(name) and all(word in _TYPE_NAMES for word in compared):
+        if _TYPE_HINT.search(name) and all(word in TYPE_NAMES for word in compared):
             yield from TYPES
-            return
         if _ZERO_HINT.search(name):
             yield "=1"
-        if not compared or "4" in compared or compared.keys() <= {"0", "1"} ^ {"1"}:
+        if not compared or "4" in compared or compared.keys() == {"0"}:
             yield "=1.0f" if _REAL_HINT.search(name) and not compared else "=4"
         yield from (f"={word}" for word in compared if not self._survey.is_free(word))
         yield from (f"={word}" for word in compared if word[0].isdigit())
@@ -89,7 +87,7 @@ def by_context(tokens: Sequence[Token], index: int) -> tuple[str, ...]:
         return _called(tokens, index, before)
     if before == ".":
         return ("=x",)
-    if after in _TYPE_NAMES or after in _STATEMENT_WORDS or (after in QUALIFIERS and starts):
+    if after in TYPE_NAMES or after in _STATEMENT_WORDS or (after in QUALIFIERS and starts):
         return (FRAGMENT, *TYPES[:1])
     if is_identifier(after):
         declares = text(2) in ("=", ";", ",", ")", "[", "(") or text(2) in QUALIFIERS
@@ -150,7 +148,7 @@ def _called(tokens: Sequence[Token], index: int, before: str) -> tuple[str, ...]
         needs_type = is_definition and not has_type
         return (f"{head}kernel void a0",) if needs_type else (f"{head}a0", f"{head}1")
     if is_identifier(after):
-        is_type = after not in _TYPE_NAMES and after not in (*QUALIFIERS, *_STATEMENT_WORDS)
+        is_type = after not in TYPE_NAMES and after not in (*QUALIFIERS, *_STATEMENT_WORDS)
         return (f"{head}float4", f"{head}float", head) if is_type else (head,)
     if before in _STARTS and after in (";", "}", "{"):
         return (head, f"{head}if (1)")

@@ -10,13 +10,15 @@ combination that the file offers and cannot build.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 from cltools.discover.defines import SWITCH, Changes, changed
+from cltools.discover.families import option_of
 from cltools.discover.guesses import Guesses, is_opaque, is_type, may_declare
 from cltools.discover.repairs import Repairs
 from cltools.discover.supply import Supplier
 from cltools.discover.trial import Lab, Site, Symptom, Trial
-from cltools.preprocess.headers import MissingHeader
+from cltools.preprocess.headers import HeaderError
 from cltools.preprocess.origins import options_read, written
 
 _MOST_STEPS = 40
@@ -170,7 +172,8 @@ class Judge:
     def _is_unknowable(self, symptom: Symptom, trial: Trial) -> bool:
         defines = trial.defines
         rests = [defines[name] for name in self._repairs.suspects(symptom, trial)]
-        if any(map(is_opaque, rests)):
+        is_made_up = option_of(symptom.token) in defines
+        if any(map(is_opaque, rests)) or (is_made_up and symptom.kind != "type"):
             return True
         if symptom.kind in ("undeclared", "syntax") and any(map(may_declare, defines.values())):
             return True
@@ -179,21 +182,16 @@ class Judge:
         if symptom.kind == "type" and any(map(is_type, rests)):
             # The host's type may be a struct.
             texts = [token.text for token in self._repairs.tokens_behind(symptom, trial)]
-            members = (b for a, b in zip(texts, texts[1:], strict=False) if a in (".", "->"))
+            members = (b for a, b in pairwise(texts) if a in (".", "->"))
             return any(name in symptom.message and not _SWIZZLE.fullmatch(name) for name in members)
         return False
 
     def _is_reportable(self, symptom: Symptom, trial: Trial) -> bool:
         """A refusal, or a missing header, stands only if no option led to it."""
-        if symptom.kind == "refusal" or isinstance(symptom.error, MissingHeader):
+        if symptom.kind == "refusal" or isinstance(symptom.error, HeaderError):
             causes = (n for each in self._repairs.decisions(symptom, trial) for n in each.causes)
             return not any(map(self._lab.survey.is_free, causes))
-        return not (
-            symptom.error
-            and set(symptom.error.symbols) - trial.expansion.macros - {symptom.token.text}
-            and symptom.kind == "preprocess"
-            and "include" in symptom.message
-        )
+        return "an include needs" not in symptom.message
 
 
 def _is_better(other: Trial, trial: Trial) -> bool:

@@ -8,15 +8,13 @@ the members on both sides of it build.
 from collections.abc import Iterator
 
 from cltools.discover.defines import Defines, changed, value_of
-from cltools.discover.families import family_values, option_of, shape_of
+from cltools.discover.families import Shape, common_values, option_of, shape_of, shapes_by_macro
 from cltools.discover.judge import Judge
 from cltools.discover.supply import Supplier
 from cltools.discover.trial import Lab, Symptom, Trial
 from cltools.preprocess.origins import calls_behind, lineage
 
 _MOST_MEMBERS = 16
-
-Shape = tuple[str | tuple[str], ...]
 
 
 class Members:
@@ -25,7 +23,6 @@ class Members:
         self._supplier = supplier
         self._judge = judge
         self._tried: set[Shape] = set()
-        self.accepted: dict[str, list[str]] = {}
 
     def trials(self, start: Defines) -> Iterator[Trial]:
         """Those that build, or that show a fault."""
@@ -36,24 +33,21 @@ class Members:
             if self._tried.issuperset(shapes):
                 continue
             self._tried.update(shapes)
-            offers = [family_values(shape, name, first) for shape in shapes]
-            values = [value for value in offers[0] if all(value in other for other in offers)]
+            values = common_values(shapes, name, first)
             yield from self._try(name, values[:_MOST_MEMBERS], start, first)
 
     def _try(self, name: str, values: list[str], start: Defines, first: Trial) -> Iterator[Trial]:
-        builds: dict[str, bool] = {}
         suspects: list[tuple[int, Defines]] = []
         for position, value in enumerate(values):
             trial = self._supplier.supplied(changed(start, {name: f"={value}"}))
             news = _news(trial, first)
-            if news and all(each.kind == "type" for each in news):
-                # Another size may have to grow with this one.
-                if roomier := self._roomier(name, trial, first):
-                    trial, start = roomier, roomier.defines
-                    news = _news(trial, first)
-            builds[value] = not news
+            # Another size may have to grow with this one.
+            if {each.kind for each in news} == {"type"} and (
+                wider := self._roomier(name, trial, first)
+            ):
+                trial, start = wider, wider.defines
+                news = _news(trial, first)
             if not news:
-                self.accepted.setdefault(name, []).append(value)
                 yield trial
             elif all(each.kind != "undeclared" for each in news):
                 suspects.append((position, trial.defines))
@@ -100,14 +94,7 @@ class Members:
 
 def _families(trial: Trial) -> dict[str, list[Shape]]:
     """For each made-up macro, the shapes of the macro names that it was pasted into."""
-    found: dict[str, dict[Shape, None]] = {}
-    for call in calls_behind(trial.expansion.tokens):
-        if call.name.parts:
-            for part in shape_of(call.name, option_of):
-                if isinstance(part, tuple) and (name := part[0]) in trial.defines:
-                    shape = shape_of(call.name, lambda piece: name * (option_of(piece) == name))
-                    found.setdefault(name, {})[shape] = None
-    return {name: sorted(found[name], key=str) for name in sorted(found)}
+    return shapes_by_macro((call.name for call in calls_behind(trial.expansion.tokens)), trial)
 
 
 def _news(trial: Trial, first: Trial) -> list[Symptom]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from cltools.language.keywords import TYPE_WORDS, built_in_type_names
 from cltools.language.literals import integer_literal
 from cltools.language.names import is_identifier
 from cltools.preprocess.conditions import STANDARD_NAMES
@@ -15,6 +16,7 @@ _WORD = re.compile(r"[A-Za-z_]\w*")
 _COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
 # The compiler and the device define these, so a host has no say in them.
 _RESERVED = re.compile(r"__\w*|_[A-Z]\w*|cl(es)?_\w+|CL_VERSION_\w+|defined|true|false")
+TYPE_NAMES = built_in_type_names(120) | TYPE_WORDS
 _KERNEL = re.compile(r"\b(?:__)?kernel\b")
 
 
@@ -33,13 +35,27 @@ class Survey:
         self.tested: set[str] = set()
         # Names whose value matters, and not only whether they are defined.
         self.valued: set[str] = set()
-        # The numbers and names that each macro is compared with.
-        self.compared: dict[str, dict[str, None]] = {}
+        # The numbers and names that each macro is compared with, and whether for equality.
+        self.compared: dict[str, dict[str, bool]] = {}
 
     def is_free(self, name: str) -> bool:
         """Whether a host might define it."""
         is_taken = name in self._given or name in self.internal or name in STANDARD_NAMES
-        return not is_taken and not _RESERVED.fullmatch(name)
+        return not (is_taken or name in TYPE_NAMES or _RESERVED.fullmatch(name))
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(self._arms)
+
+    def equal_to(self, name: str) -> list[str]:
+        return [word for word, is_equality in self.compared.get(name, {}).items() if is_equality]
+
+    def first_mention(self, name: str, file: str) -> tuple[str, int, int]:
+        """In `file` if it is there, and else in a header."""
+        for source in sorted(self._arms, key=lambda source: source.path != file):
+            if match := re.search(rf"\b{re.escape(name)}\b", source.code):
+                return source.path, *source.position(match.start())
+        return file, 0, 0
 
     def arms(self, source: Source) -> list[Piece]:
         return self._arms.get(source, [])
@@ -96,7 +112,8 @@ class Survey:
             if name in _COMPARISONS:
                 for left, right in ((before, after), (after, before)):
                     if right and (is_identifier(right) or integer_literal(right)):
-                        self.compared.setdefault(left, {})[right] = None
+                        words = self.compared.setdefault(left, {})
+                        words[right] = words.get(right, False) or name in ("==", "!=")
             elif before != "defined" and {before, after} - {"", "!", "&&", "||"}:
                 self.valued.add(name)
 

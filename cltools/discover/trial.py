@@ -1,5 +1,6 @@
 """Build a file with made-up options, and list what went wrong."""
 
+import sys
 from collections import OrderedDict
 from functools import cached_property
 from typing import Literal, Protocol
@@ -108,9 +109,16 @@ class Lab:
         self.base = base
         given = (head.partition("(")[0] for head, _ in parse_options(base.options).macros)
         self.survey = Survey(compiler.files, given)
+        self.absent: dict[str, None] = {}
+        # Files and folders that were searched, though no build read them.
+        self.consulted: list[str] = []
         self._compiler = compiler
         self._work = work
         self._recent: OrderedDict[str, Trial] = OrderedDict()
+
+    def unlimited(self) -> "Lab":
+        self._work = sys.maxsize
+        return self
 
     def variant(self, defines: Defines) -> Variant:
         return replace(self.base, options=join_options(self.base.options, as_options(defines)))
@@ -122,6 +130,7 @@ class Lab:
                 raise OutOfWork
             _, expansion = self._compiler.expand(variant)
             self._work -= max(len(expansion.tokens), _LEAST_COST)
+            self.absent |= dict.fromkeys(expansion.absent)
             self.survey.read(expansion.sources)
             program = self._compiler.program(expansion) if expansion.complete else None
             self._recent[variant.options] = Trial(defines, expansion, program)

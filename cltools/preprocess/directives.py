@@ -24,7 +24,7 @@ from cltools.preprocess.headers import Header, header_name
 from cltools.preprocess.lexing import CONTINUING, OPENING, Definitions, Piece
 from cltools.preprocess.macros import Macro
 from cltools.preprocess.origins import position, written
-from cltools.preprocess.pragmas import separate_pragmas
+from cltools.preprocess.pragmas import separate_pragmas, unroll_operand
 from cltools.preprocess.rules.preprocess_error import preprocess_error
 from cltools.preprocess.rules.undefined_in_condition import undefined_in_condition
 from cltools.preprocess.tokens import PreprocessError, Source, Token
@@ -83,6 +83,8 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._expander = Expander(self._computed_macros())
         self._output: list[Token] = []
         self._held: list[Token] = []
+        self._pragmas: list[tuple[int, str]] = []
+        self._unrolls: list[tuple[int, tuple[Token, ...]]] = []
         self._decisions: list[Decision] = []
         self._undefined_operands: dict[str, Token] = {}
 
@@ -90,14 +92,13 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         try:
             self._define_options()
             self._read(self._roots)
-            self._output += self._expander.expand(self._held)
+            self._keep(self._expander.expand(self._held))
         except PreprocessError as error:
             self._expander.errors.append(error)
             self._complete = False
-        tokens, pragmas = separate_pragmas(self._output)
         return Expansion(
-            tokens,
-            pragmas,
+            tuple(self._output),
+            tuple(self._pragmas),
             tuple(self._decisions),
             tuple(self._sources),
             frozenset(self._expander.macros),
@@ -108,6 +109,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             tuple(self._probed),
             tuple(self._history),
             tuple(self._expander.errors),
+            tuple(self._unrolls),
         )
 
     def _diagnostics(self) -> Iterator[Diagnostic]:
@@ -260,9 +262,15 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         if text:
             # A directive can stand among a macro's arguments, so an open call waits for the rest.
             text, self._held = self._held + text, []
-            self._output += self._expander.expand(
-                text, held=self._held, steps=self._trace_run(text)
-            )
+            self._keep(self._expander.expand(text, held=self._held, steps=self._trace_run(text)))
+
+    def _keep(self, tokens: list[Token]) -> None:
+        for code, pragma in separate_pragmas(tokens):
+            self._output += code
+            if pragma:
+                self._pragmas.append((len(self._output), pragma.text))
+                if operand := unroll_operand(pragma):
+                    self._unrolls.append((len(self._output), tuple(self._expander.expand(operand))))
 
     def _act_on(self, piece: Piece) -> None:
         name = piece.name or ""
@@ -270,7 +278,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             self._once.add(os.path.realpath(piece.source.path))
         elif name == "pragma":
             pragma = Token(f"#pragma {piece.text}", True, piece.source, piece.anchor.offset)
-            (self._held or self._output).append(pragma)
+            (self._held.extend if self._held else self._keep)([pragma])
         elif name == "error":
             # Go on, since a file often has one #error for each macro that it needs.
             refusal = PreprocessError(piece.anchor, f"#error {piece.text}", self._causes_of(piece))

@@ -52,6 +52,8 @@ class Expansion(Struct, frozen=True):
     probed: tuple[str, ...] = ()
     history: tuple[Change, ...] = ()
     errors: tuple[PreprocessError, ...] = ()
+    # The expanded operand of each `#pragma unroll` that has one, by the index of the next token.
+    unrolls: tuple[tuple[int, tuple[Token, ...]], ...] = ()
 
     def macros_at(self, decision: Decision) -> dict[str, Macro | Computed]:
         """The macros in force at that directive."""

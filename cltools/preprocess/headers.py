@@ -33,6 +33,11 @@ def header_name(directive: Token, operand: list[Token]) -> str:
     raise PreprocessError(directive, 'an include needs "FILE" or <FILE>', unexpanded)
 
 
+def header_candidates(name: str, includer: str, folders: tuple[str, ...]) -> Iterator[str]:
+    beside = (os.path.dirname(includer),) if name[0] == '"' else ()
+    return (path_from(folder, name[1:-1]) for folder in (*beside, *folders))
+
+
 class Headers:
     """The answers for one list of `-I` folders, each looked up once."""
 
@@ -48,10 +53,8 @@ class Headers:
         return self._found[name, includer]
 
     def _search(self, name: str, includer: Source) -> Header:
-        beside = (os.path.dirname(includer.path),) if name[0] == '"' else ()
         absent: list[str] = []
-        for folder in (*beside, *self._folders):
-            path = path_from(folder, name[1:-1])
+        for path in header_candidates(name, includer.path, self._folders):
             if os.path.isfile(path):
                 return Header(path, tuple(absent), self._reach.allows(path))
             absent.append(path)
@@ -81,14 +84,16 @@ class Headers:
         if self.find(name, directive.source).path is not None:
             message = f"the header {name} is not one of the project's files, so it is not read"
             advice = "if it is a source file that belongs to the build, pass its folder with -I"
-            return PreprocessError(directive, message, help=advice)
+            return HeaderError(directive, message, advice, None)
         folder = self.folder_with(name, directive.source)
         flag = shlex.quote(f"-I{folder}") if folder else "the folder that holds it with -I"
         advice = f"pass {flag}, or list that folder under `include`"
-        return MissingHeader(directive, f"cannot find the header {name}", advice, folder)
+        return HeaderError(directive, f"cannot find the header {name}", advice, folder)
 
 
-class MissingHeader(PreprocessError):
+class HeaderError(PreprocessError):
+    """`folder` is the `-I` that would find the header, if there is one."""
+
     def __init__(self, token: Token, message: str, help: str, folder: str | None) -> None:
         super().__init__(token, message, help=help)
         self.folder = folder

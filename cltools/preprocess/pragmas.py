@@ -1,14 +1,15 @@
 """Take pragmas out of the tokens: they can stand anywhere, and the grammar has no use for them."""
 
 import re
+from collections.abc import Iterator
 
-from cltools.preprocess.tokens import Token
+from msgspec.structs import replace
+
+from cltools.preprocess.tokens import TOKEN, Token
 
 
-def separate_pragmas(tokens: list[Token]) -> tuple[tuple[Token, ...], tuple[tuple[int, str], ...]]:
-    """The other tokens, and each `#pragma` or `_Pragma` with the index of the token after it."""
-    kept: list[Token] = []
-    pragmas = []
+def separate_pragmas(tokens: list[Token]) -> Iterator[tuple[list[Token], Token | None]]:
+    """Each stretch of code, and the `#pragma` or `_Pragma` after it as one `#pragma` token."""
     done = 0
     for at in [n for n, token in enumerate(tokens) if "ragma" in token.text]:
         text, *operand = (token.text for token in tokens[at : at + 4])
@@ -18,7 +19,12 @@ def separate_pragmas(tokens: list[Token]) -> tuple[tuple[Token, ...], tuple[tupl
             length, text = 4, "#pragma " + re.sub(r'\\(["\\])', r"\1", operand[1][1:-1])
         else:
             continue
-        kept += tokens[done:at]
-        pragmas.append((len(kept), text))
+        yield tokens[done:at], replace(tokens[at], text=text)
         done = at + length
-    return (*kept, *tokens[done:]), tuple(pragmas)
+    yield tokens[done:] if done else tokens, None
+
+
+def unroll_operand(pragma: Token) -> list[Token]:
+    """A compiler expands these tokens, though it prints them as they are."""
+    _, _, name, *operand = [*TOKEN.findall(pragma.text), ""]
+    return [replace(pragma, text=text) for text in operand[:-1]] if name == "unroll" else []

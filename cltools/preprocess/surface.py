@@ -9,9 +9,10 @@ _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\)
 _PLACEHOLDER = re.compile(r"\{%|(?<![=,{\s])\s*\{\{\s*[A-Za-z_][\w.]*\s*\}\}")
 
 
-def spelt_kernels(source: Source) -> frozenset[str]:
-    """The kernels whose `kernel` keyword and name are written out, not made by a macro."""
-    return frozenset(_KERNEL.findall(_ATTRIBUTE.sub(" ", source.code)))
+def spelt_kernels(source: Source) -> dict[str, int]:
+    """The offset of each kernel whose keyword and name are written out, not made by a macro."""
+    code = _ATTRIBUTE.sub(lambda attribute: " " * len(attribute[0]), source.code)
+    return {match[1]: match.start(1) for match in _KERNEL.finditer(code)}
 
 
 def template_placeholder(source: Source) -> str | None:

@@ -43,7 +43,7 @@ def sarif_report(report: Report, flags: Sequence[str], closing_lines: Iterable[s
         "originalUriBaseIds": {_ROOT: {"uri": f"{root.as_uri().removesuffix('/')}/"}},
         "columnKind": "unicodeCodePoints",
         "results": [
-            _result(found, rules.index(found.rule), findings._notes(found), root)
+            _result(found, rules.index(found.rule), findings.notes(found), root)
             for found in pinned(report)
         ],
     }

@@ -10,6 +10,7 @@ from cltools.report.text import counted
 def gaps(report: Report) -> Iterator[str]:
     """A line for each file that was not checked, and for each reason to skip a variant."""
     results = report.variants
+    yield from (f"note: {note}" for note in report.notes)
     for file, reason in dict.fromkeys((r.variant.file, r.not_checked) for r in results):
         if reason:
             yield f"{file} was not checked: {reason}"
@@ -36,6 +37,13 @@ def check_summary(report: Report) -> Iterator[str]:
             f" {sum(each.violated for each in counts)} violated,"
             f" {sum(each.unproved for each in counts)} unproved."
         )
+    if coverage := report.coverage:
+        yield from (
+            f"{arm.file}:{arm.line}: no variant reaches {arm.directive}"
+            for arm in coverage.unreached
+        )
+        reached = coverage.arms - len(coverage.unreached)
+        yield f"Coverage: {reached} of {counted(coverage.arms, '#if arm')} reached."
     if left := "; ".join(_not_checked(checked, len(report.variants) - len(checked))):
         yield f"Not checked: {left}."
 

@@ -14,6 +14,7 @@ from cltools.report.console import styled
 from cltools.report.text import printable
 from cltools.report.triggers import expand_command, which_variants
 from cltools.source import read_source
+from cltools.spec.variant import Variant
 
 _COLOURS = {"error": "bold red", "warning": "bold yellow"}
 _FRAME = "blue"
@@ -39,7 +40,7 @@ class Findings:
         yield styled((f"{found.severity}[{found.rule}]", colour), (f": {found.message}", "bold"))
         place = ":".join(map(str, filter(None, (found.file, found.line, found.column))))
         yield styled((f"{margin}┌─ ", _FRAME), place)
-        notes = list(self._notes(found))
+        notes = list(self.notes(found))
         lines = self._lines(found.file) if found.line else []
         if 0 < found.line <= len(lines):
             text, indent, width = _excerpt(lines[found.line - 1], found.column, found.length)
@@ -51,7 +52,7 @@ class Findings:
         for note in notes:
             yield styled((f"{margin}= ", _FRAME), note.replace("\n", f"\n{margin}  "))
 
-    def _notes(self, found: Diagnostic) -> Iterator[str]:
+    def notes(self, found: Diagnostic) -> Iterator[str]:
         frames = [
             f"through {frame.macro}, {frame.file}" + (f":{frame.line}" if frame.line else "")
             for frame in found.expansion
@@ -61,6 +62,7 @@ class Findings:
         yield from frames
         yield from found.notes
         affected = [self._variants[name] for name in found.variants]
+        is_derived = bool(affected) and not affected[0].origin and bool(affected[0].axes)
         files = {variant.file for variant in affected}
         siblings = [variant for variant in self._variants.values() if variant.file in files]
         if len(siblings) > 1:
@@ -69,8 +71,13 @@ class Findings:
             yield f"shown for {affected[0].id}"
         if found.help:
             yield f"help: {found.help}"
-        if found.expansion or found.rule in _ABOUT_EXPANSION:
-            yield f"see it: {expand_command(affected[0], self._flags)}"
+        if affected and (is_derived or found.expansion or found.rule in _ABOUT_EXPANSION):
+            shown = min(affected, key=_complexity) if is_derived else affected[0]
+            yield f"see it: {expand_command(shown, self._flags)}"
+
+
+def _complexity(variant: Variant) -> int:
+    return len(variant.options)
 
 
 def _source_lines(file: str) -> list[str]:

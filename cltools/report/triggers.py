@@ -41,5 +41,10 @@ def _condition(affected: Sequence[Variant], siblings: Sequence[Variant]) -> str:
 
 def expand_command(variant: Variant, flags: Sequence[str]) -> str:
     """`flags` are the command line's own, which the variant's id does not carry."""
-    chosen = [variant.origin, "--variant", variant.id] if variant.origin else [variant.file]
-    return shlex.join(["cltools", "expand", *chosen, *flags])
+    if variant.origin:
+        return shlex.join(["cltools", "expand", variant.origin, "--variant", variant.id, *flags])
+    own = [f"--options={variant.options}"] if variant.options else []
+    own += [f"-I{folder}" for folder in variant.include]
+    own += [f"--prepend={file}" for file in variant.prepend]
+    own += [f"--profile={variant.profile}"] if variant.profile else []
+    return shlex.join(["cltools", "expand", variant.file, *own])

@@ -26,6 +26,8 @@ class Flags(Struct, frozen=True):
     include: tuple[str, ...] = ()
     prepend: tuple[str, ...] = ()
     profile: str | None = None
+    # Of each spec's matrix, take only enough rows for every two values to meet.
+    pairwise: bool = False
 
 
 def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant, ...]:  # noqa: B008
@@ -109,5 +111,5 @@ def _with_flags(variant: Variant, flags: Flags) -> Variant:
         options=join_options(variant.options, flags.options),
         profile=flags.profile or variant.profile,
         include=variant.include + flags.include,
-        prepend=variant.prepend + files_before(variant.file, flags.prepend),
+        prepend=tuple(dict.fromkeys(variant.prepend + files_before(variant.file, flags.prepend))),
     )

@@ -32,6 +32,14 @@ def is_kernel_file(path: str) -> bool:
     return not path.lower().endswith((".toml", ".json"))
 
 
+def is_input(path: str, project: Project) -> bool:
+    """Whether a search of its folder would find it. Excluding a kernel file excludes its spec."""
+    name = os.path.basename(path)
+    if name.startswith(".") or not name.lower().endswith(_input_suffixes(project)):
+        return False
+    return not any(map(project.excludes, {path, path.removesuffix(".toml")}))
+
+
 def _input_suffixes(project: Project) -> tuple[str, ...]:
     kernels = (*KERNEL_SUFFIXES, *project.suffixes)
     return (*kernels, *(f"{suffix}.toml" for suffix in kernels), VARIANTS_SUFFIX)
@@ -65,8 +73,5 @@ def _walk(top: str, projects: Projects) -> Iterator[str]:
         ]
         for name in sorted(files):
             path = os.path.join(folder, name).removeprefix("./")
-            is_input = name.lower().endswith(_input_suffixes(project))
-            # Excluding a kernel file excludes its spec.
-            names = {path, path.removesuffix(".toml")}
-            if is_input and not name.startswith(".") and not any(map(project.excludes, names)):
+            if is_input(path, project):
                 yield path

@@ -1,0 +1,74 @@
+"""The results of exploring one file: its own faults, and none that made-up options caused."""
+
+import shlex
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from cltools.api.explore import named
+from cltools.api.frontend import Frontend
+from cltools.api.results import VariantResult
+from cltools.diagnostic import Diagnostic
+from cltools.discover.explorer import Derived, Exploration, explore
+from cltools.discover.host import Host
+from cltools.discover.trial import Trial
+from cltools.spec.variant import Variant
+
+_MOST_NAMED = 40
+
+
+def explored(
+    variant: Variant, frontend: Frontend, host: Host, result_of: Callable[[Trial], VariantResult]
+) -> tuple[list[VariantResult], list[str], list[str]]:
+    """The results, the notes, and the files and folders that were looked at besides."""
+    exploration = explore(frontend, variant, result_of, host.defines)
+    lab = exploration.lab
+    read = tuple(source.path for source in lab.survey.sources if source.path != variant.file)
+    shared = {"includes": read, "absent": tuple(lab.absent)}
+    compiled = {name for each in exploration.derived for name in each.kernels}
+    results = [
+        replace(
+            derived.seen,
+            variant=each,
+            diagnostics=tuple(_own_findings(derived)),
+            dropped=derived.seen.dropped | (compiled - derived.kernels),
+            **shared,
+        )
+        for each, derived in named(exploration)
+    ]
+    if not results or (compiled and not any(each.kernels or each.has_errors for each in results)):
+        reason = (
+            f"no options that could be made up build it ({exploration.obstacle}): give it a spec"
+        )
+        unchecked = VariantResult(variant=variant, not_checked=reason, dropped=frozenset(compiled))
+        return [replace(unchecked, **shared)], [], lab.consulted
+    return results, list(filter(None, [_note(variant, exploration)])), lab.consulted
+
+
+def _own_findings(derived: Derived[VariantResult]) -> list[Diagnostic]:
+    def is_own(found: Diagnostic) -> bool:
+        if found.severity == "error":
+            return (found.file, found.line, found.column) in derived.faults
+        compares_types = found.rule == "undefined-in-condition" and "types" in found.message
+        return compares_types or derived.defines.keys().isdisjoint(found.symbols)
+
+    return list(filter(is_own, derived.seen.diagnostics))
+
+
+def _note(given: Variant, exploration: Exploration[VariantResult]) -> str:
+    always: dict[str, set[str]] = {}
+    for each in exploration.derived:
+        for kernel in each.kernels:
+            always[kernel] = always.get(kernel, set(each.defines)) & each.defines.keys()
+    required = sorted(set().union(*always.values()))
+    base = exploration.base
+    flags = [f"-I{folder}" for folder in base.include if folder not in given.include]
+    flags += [f"--prepend={file}" for file in base.prepend if file not in given.prepend]
+    more = f" and {len(required) - _MOST_NAMED} more" if len(required) > _MOST_NAMED else ""
+    parts = (
+        required and f"needs {', '.join(required[:_MOST_NAMED])}{more} from the host",
+        flags and f"was explored with {shlex.join(flags)}",
+        not exploration.is_finished and "has more combinations than exploring tries",
+    )
+    said = "; it ".join(part for part in parts if isinstance(part, str))
+    return said and f"{given.file} {said}"

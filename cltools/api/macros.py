@@ -1,0 +1,158 @@
+"""Which `-D` macros each kernel needs, and where the host defines them."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cltools.api.frontend import Frontend
+from cltools.api.processes import in_chunks
+from cltools.diagnostic import Diagnostic
+from cltools.discover.explorer import Exploration, explore
+from cltools.discover.host import Host, HostLine
+from cltools.discover.needs import NO_KERNEL, Reading, reading_of, required_by
+from cltools.discover.rules.unset_macro import unset_macro
+from cltools.preprocess.surface import template_placeholder
+from cltools.spec.options import parse_options
+from cltools.spec.variant import Variant
+
+
+class MacroUse(Struct, frozen=True, kw_only=True):
+    name: str
+    file: str
+    # Whether any kernel requires it.
+    required: bool
+    # The kernels that require or heed it, and those of them that require it.
+    kernels: tuple[str, ...]
+    required_by: tuple[str, ...]
+    # If the host must pass it or one of some others: all of them.
+    one_of: tuple[str, ...] = ()
+    # Its parameters, if it takes any, as in `(a0,a1)`.
+    parameters: str = ""
+    # Those that pasted names or `#if` comparisons offer. Empty if the file does not say.
+    values: tuple[str, ...] = ()
+    is_switch: bool = False
+    default: str | None = None
+    # Where the file first spells it.
+    place: tuple[str, int, int]
+    host: tuple[HostLine, ...] = ()
+
+
+class FileMacros(Struct, frozen=True):
+    file: str
+    kernels: tuple[str, ...] = ()
+    macros: tuple[MacroUse, ...] = ()
+    # Why the lists may be short of something, if so.
+    caveat: str = ""
+
+
+class MacroReport(Struct, frozen=True):
+    files: tuple[FileMacros, ...]
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def macros(
+    variants: Sequence[Variant],
+    hosts: Sequence[str] = (),
+    *,
+    use_cache: bool = True,
+    processes: int = 1,
+) -> MacroReport:
+    """One entry for each file. What a spec defines is set aside, and a bare file's `-D` is kept."""
+    host = Host(hosts)
+    firsts = {variant.file: variant for variant in reversed(variants)}
+    bases = [bare(variant) for variant in reversed(firsts.values())]
+    files = list(in_chunks(partial(_files, host, use_cache), bases, processes, 1))
+    if not host:
+        return MacroReport(tuple(files), ())
+    files = [_with_host(each, host) for each in files]
+    unset = (use for each in files for use in each.macros if use.required and not use.host)
+    return MacroReport(
+        tuple(files), tuple(unset_macro(use.name, use.required_by, use.place) for use in unset)
+    )
+
+
+def bare(variant: Variant) -> Variant:
+    if variant.origin is None:
+        return variant
+    options = parse_options(variant.options)
+    standard = f"-cl-std=CL{options.standard // 100}.{options.standard // 10 % 10}"
+    return Variant(
+        id=variant.file,
+        file=variant.file,
+        prepend=variant.prepend,
+        include=(*variant.include, *options.include),
+        options=shlex.join([standard, *options.flags]),
+        profile=variant.profile,
+        extensions=variant.extensions,
+    )
+
+
+def _with_host(found: FileMacros, host: Host) -> FileMacros:
+    lines = host.lines([use.name for use in found.macros])
+    uses = (replace(use, host=tuple(lines[use.name])) for use in found.macros)
+    return replace(found, macros=tuple(uses))
+
+
+def _files(host: Host, use_cache: bool, bases: Sequence[Variant]) -> list[FileMacros]:
+    frontend = Frontend(use_cache)
+
+    def read(base: Variant) -> FileMacros:
+        placeholder = template_placeholder(frontend.files.source(base.file))
+        if placeholder:
+            return FileMacros(base.file, caveat=f"it is a text template (`{placeholder}`)")
+        return file_macros(explore(frontend, base, reading_of, host.defines, "pairs"))
+
+    return list(map(read, bases))
+
+
+def file_macros(exploration: Exploration[Reading]) -> FileMacros:
+    derived = exploration.derived
+    kernels = tuple(dict.fromkeys(name for each in derived for name in sorted(each.kernels)))
+    sound = {name for each in derived if not each.is_misguessed for name in each.kernels}
+    caveat = ""
+    if not derived or sound != set(kernels):
+        caveat = f"some of it could not be built with made-up options ({exploration.obstacle})"
+    elif not exploration.is_finished:
+        caveat = "it has more combinations than exploring tries"
+    uses = _uses(exploration, kernels or (NO_KERNEL,)) if derived else ()
+    ordered = sorted(uses, key=lambda use: (not use.required, use.name.lower()))
+    return FileMacros(exploration.base.file, kernels, tuple(ordered), caveat)
+
+
+def _uses(exploration: Exploration[Reading], kernels: tuple[str, ...]) -> Iterator[MacroUse]:
+    survey, derived = exploration.lab.survey, exploration.derived
+    needs = {kernel: required_by(kernel, exploration) for kernel in kernels}
+    heeded = {
+        kernel: set().union(*needs[kernel], *(each.seen.heeded.get(kernel, ()) for each in derived))
+        for kernel in kernels
+    }
+    for name in filter(survey.is_free, set().union(*heeded.values())):
+        rests = [each.defines[name] for each in derived if name in each.defines]
+        if not rests and name not in survey.tested:
+            continue
+        offers = (value for each in derived for value in each.seen.values.get(name, ()))
+        requiring = [kernel for kernel in kernels if name in needs[kernel][0]]
+        choices = [choice for choice in exploration.choices if name in choice]
+        default = survey.defaults.get(name)
+        yield MacroUse(
+            name=name,
+            file=exploration.base.file,
+            required=bool(requiring),
+            kernels=tuple(kernel for kernel in kernels if kernel and name in heeded[kernel]),
+            required_by=tuple(filter(None, requiring)),
+            one_of=tuple(sorted(max(choices, key=len, default=()))),
+            parameters=rests[0].partition("=")[0] if rests else "",
+            values=tuple(sorted({*offers, *survey.equal_to(name)}, key=_numbers_first)),
+            is_switch=name not in survey.valued,
+            default="".join(" " * s.token.spaced + s.token.text for s in default.slots).strip()
+            if default
+            else None,
+            place=survey.first_mention(name, exploration.base.file),
+        )
+
+
+def _numbers_first(value: str) -> tuple[int, str]:
+    return (int(value), "") if value.isdigit() else (1 << 64, value)

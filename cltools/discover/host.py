@@ -1,0 +1,103 @@
+"""Find the lines of C, C++ or Python host code that define a macro. Nothing of it is run."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from cltools.errors import UsageError
+
+_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inl", ".m", ".mm", ".py")
+_LARGEST_FILE = 5_000_000
+_LONGEST_LINE = 200
+_QUOTED = r'"(?:\\.|[^"\\\n])*"' + r"|'(?:\\.|[^'\\\n])*'"
+_C_STRINGS = re.compile(rf'//.*|/\*(?s:.*?)\*/|(R"(\w*)\((?s:.*?)\)\2"|{_QUOTED})')
+_PYTHON_STRINGS = re.compile(rf"#.*|((\"\"\"|''')(?s:.*?)\2|{_QUOTED})")
+_DEFINES = re.compile(r"(?:(?<![\w-])|(?<=\\[nt]))(?:-D\s*|#\s*define\s+)([A-Za-z_]\w*)")
+_NAME_ALONE = re.compile(r"""["']\s*([A-Za-z_]\w*)(?:\([\w\s,.]*\))?\s*(?:=[^"']*)?["']""")
+# A kernel that the host holds as text has comments of its own, which often quote a `-D`.
+_QUOTED_COMMENT = re.compile(r"\s*[\"']?\s*(//|/?\*)")
+_SHORTEST_PART = 4
+
+
+class HostLine(Struct, frozen=True):
+    file: str
+    line: int
+    text: str
+
+
+class Host:
+    """The strings of the host's code, by the macros that they define or name."""
+
+    def __init__(self, folders: Sequence[str]) -> None:
+        for folder in folders:
+            if not os.path.exists(folder):
+                raise UsageError(f"--host: no such file or folder: {folder}")
+        self._folders = tuple(folders)
+
+    def __bool__(self) -> bool:
+        return bool(self._folders)
+
+    def defines(self, name: str) -> bool:
+        return name in self._index[0]
+
+    def lines(self, names: Collection[str]) -> dict[str, list[HostLine]]:
+        """The host file that defines the most of `names` is the likeliest, so it comes first."""
+        found = {name: self._lines(name) for name in names}
+        share = Counter(file for lines in found.values() for file in {each.file for each in lines})
+        return {
+            name: sorted(lines, key=lambda each: (-share[each.file], each.file, each.line))
+            for name, lines in found.items()
+        }
+
+    def _lines(self, name: str) -> list[HostLine]:
+        """A name that no string spells may be put together, as `prefix + "_SIZE_X"` is."""
+        defined, named = self._index
+        cuts = [at for at, letter in enumerate(name) if letter == "_"]
+        parts = [*(name[at:] for at in cuts), *(name[: at + 1] for at in reversed(cuts))]
+        parts += [name.rstrip("0123456789")]
+        long_parts = (part for part in parts if len(part) >= _SHORTEST_PART)
+        ways = (index.get(each) for each in (name, *long_parts) for index in (defined, named))
+        return next(filter(None, ways), [])
+
+    @cached_property
+    def _index(self) -> tuple[dict[str, list[HostLine]], dict[str, list[HostLine]]]:
+        defined: dict[str, list[HostLine]] = {}
+        named: dict[str, list[HostLine]] = {}
+        for path in self._files():
+            text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+            line, done = 1, 0
+            for name, at, is_definition in _mentions(text, path.endswith(".py")):
+                line, done = line + text.count("\n", done, at), at
+                start = text.rfind("\n", 0, at) + 1
+                whole = text[start : start + _LONGEST_LINE].partition("\n")[0].strip()
+                if not _QUOTED_COMMENT.match(whole):
+                    index = defined if is_definition else named
+                    index.setdefault(name, []).append(HostLine(path, line, whole))
+        return defined, named
+
+    def _files(self) -> Iterator[str]:
+        for top in self._folders:
+            if os.path.isfile(top):
+                yield top
+            for folder, inner, names in os.walk(top):
+                inner[:] = sorted(name for name in inner if not name.startswith("."))
+                for name in sorted(names):
+                    path = os.path.normpath(os.path.join(folder, name))
+                    is_code = name.lower().endswith(_SUFFIXES) and not os.path.islink(path)
+                    if is_code and os.path.isfile(path) and os.path.getsize(path) < _LARGEST_FILE:
+                        yield path
+
+
+def _mentions(text: str, is_python: bool) -> Iterator[tuple[str, int, bool]]:
+    for string in (_PYTHON_STRINGS if is_python else _C_STRINGS).finditer(text):
+        if string[1] is None:
+            continue
+        if alone := _NAME_ALONE.fullmatch(string[1]):
+            yield alone[1], string.start(), False
+        for definition in _DEFINES.finditer(string[1]):
+            yield definition[1], string.start() + definition.start(1), True

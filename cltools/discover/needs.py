@@ -1,0 +1,118 @@
+"""Which macros each kernel of an explored file requires, and which it merely heeds."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from cltools.discover.defines import Defines, changed
+from cltools.discover.explorer import Exploration
+from cltools.discover.families import accepted_values
+from cltools.discover.trial import Lab, Trial
+from cltools.language.names import is_identifier
+from cltools.preprocess.origins import calls_behind, options_read, written
+from cltools.preprocess.tokens import Token
+
+# Stands for the whole of a file that has no kernel.
+NO_KERNEL = ""
+
+
+class Reading(Struct, frozen=True):
+    """What one build shows: by kernel, the names that it heeds; by macro, the values that fit."""
+
+    heeded: dict[str, set[str]]
+    values: dict[str, list[str]]
+
+
+def reading_of(trial: Trial) -> Reading:
+    tokens = trial.expansion.tokens
+    items = list(_items(tokens))
+    parts = {NO_KERNEL: items}
+    if trial.program and trial.kernels:
+        starts = [item.start for item in items]
+        owners: dict[str, list[range]] = {}
+        for name, places in trial.program.declared.items():
+            for at in places:
+                item = items[bisect_right(starts, at) - 1]
+                if _is_named_by(item, at, tokens):
+                    owners.setdefault(name, []).append(item)
+        parts = {name: _closure(name, owners, tokens) for name in trial.kernels}
+    heeded = {kernel: _heeded(trial, spans) for kernel, spans in parts.items()}
+    return Reading(heeded, accepted_values(trial))
+
+
+def _items(tokens: Sequence[Token]) -> Iterator[range]:
+    """The declarations at program scope."""
+    start = depth = 0
+    is_function = False
+    for index, token in enumerate(tokens):
+        text = token.text
+        if text == "{" and depth == 0:
+            is_function = tokens[index - 1].text == ")"
+        depth += (text == "{") - (text == "}")
+        if depth == 0 and (text == ";" or (text == "}" and is_function)):
+            yield range(start, index + 1)
+            start = index + 1
+    if start < len(tokens):
+        yield range(start, len(tokens))
+
+
+def _is_named_by(item: range, at: int, tokens: Sequence[Token]) -> bool:
+    if tokens[item[-1]].text == ";":
+        return True
+    before = [token.text for token in tokens[item.start : min(at, item.start + 200)]]
+    return "{" not in before and before.count("(") == before.count(")")
+
+
+def _closure(kernel: str, owners: dict[str, list[range]], tokens: Sequence[Token]) -> list[range]:
+    """The kernel, and all that it calls or names."""
+    names, spans = [kernel], []
+    for name in names:
+        for span in owners.get(name, ()):
+            spans.append(span)
+            used = {token.text for token in tokens[span.start : span.stop]}
+            names += (used & owners.keys()).difference(names)
+    return spans
+
+
+def _heeded(trial: Trial, spans: list[range]) -> set[str]:
+    tokens = trial.expansion.tokens
+    code = [token for span in spans for token in tokens[span.start : span.stop]]
+    ends = [(written(tokens[span[0]]), written(tokens[span[-1]])) for span in spans]
+    spots = {call.definition for call in calls_behind(code)} | {first for first, _ in ends}
+    names = options_read(code)
+    for decision in trial.expansion.decisions:
+        arm = decision.directive
+        is_inside = any(a.source is arm.source and a.offset < arm.start < z.offset for a, z in ends)
+        if is_inside or any(
+            spot.source is arm.source and arm.end <= spot.offset < arm.group_end for spot in spots
+        ):
+            names.update(decision.causes, filter(is_identifier, (t.text for t in arm.tokens)))
+    return names
+
+
+def required_by(kernel: str, exploration: Exploration[Reading]) -> tuple[set[str], set[str]]:
+    """What it cannot be built without, and what its smallest build has that it could replace."""
+    builds = [each for each in exploration.derived if kernel in (each.kernels or {NO_KERNEL})]
+    sound = [each.defines for each in builds if not each.is_misguessed] or [
+        each.defines for each in builds
+    ]
+    smallest = _trimmed(exploration.lab.unlimited(), min(sound, key=len), kernel)
+    required = set(smallest).intersection(*sound)
+    return required, set(smallest) - required
+
+
+def _trimmed(lab: Lab, defines: Defines, kernel: str) -> Defines:
+    def complaints(trial: Trial) -> int:
+        return len(trial.symptoms) + len(trial.expansion.diagnostics)
+
+    usual, size = complaints(lab.trial(defines)), len(defines) + 1
+    while len(defines) < size:
+        size = len(defines)
+        for name in list(defines):
+            trial = lab.trial(changed(defines, {name: None}))
+            is_there = trial.program is not None and kernel in (trial.kernels or {NO_KERNEL})
+            is_missed = any(name in (s.token.text, s.message) for s in trial.symptoms.values())
+            if is_there and complaints(trial) <= usual and not is_missed:
+                defines = trial.defines
+    return defines

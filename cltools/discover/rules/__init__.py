@@ -1,0 +1,1 @@
+"""One file per rule about what the host passes."""

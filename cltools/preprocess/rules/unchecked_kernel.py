@@ -1,0 +1,57 @@
+"""unchecked-kernel: a kernel that no variant compiles, or that its spec never launches.
+
+Nothing was checked about the first kind, and nothing about the bounds of the second, so a clean
+report says nothing of them.
+
+    #if defined(WIDTH)    // and no variant defines WIDTH
+    kernel void scale(global float *x) { x[get_global_id(0)] *= WIDTH; }
+    #endif
+
+Fix: add a variant with the macros that the guard tests, or a `[kernels.NAME]` table to the spec.
+"""
+
+from collections.abc import Collection, Iterator
+
+from cltools.diagnostic import Diagnostic
+from cltools.preprocess.lexing import CONTINUING, OPENING, Piece, cut
+from cltools.preprocess.origins import finding
+from cltools.preprocess.surface import spelt_kernels
+from cltools.preprocess.tokens import Source, Token
+
+RULE = "unchecked-kernel"
+
+
+def never_compiled(source: Source, names: Collection[str]) -> Iterator[Diagnostic]:
+    arms = [p for p in cut(source) if isinstance(p, Piece) and p.name in (*OPENING, *CONTINUING)]
+    for name, offset in spelt_kernels(source).items():
+        if name in names:
+            around = [arm for arm in arms if arm.end <= offset < arm.group_end]
+            if any(arm.text == "0" and offset < arm.arm_end for arm in around):
+                continue  # commented out
+            yield finding(
+                Token(name, True, source, offset),
+                RULE,
+                f"no variant compiles the kernel {name}",
+                severity="warning",
+                symbols=[name],
+                notes=tuple(
+                    f"guarded by `#{arm.name} {arm.text}` at line {source.position(arm.start)[0]}"
+                    for arm in around
+                ),
+                help="add a variant with the macros that it needs: `cltools macros` lists them",
+            )
+
+
+def never_launched(name: str, place: tuple[str, int, int], spec: str) -> Diagnostic:
+    file, line, column = place
+    return Diagnostic(
+        rule=RULE,
+        severity="warning",
+        message=f"{spec} launches other kernels, but never {name}",
+        file=file,
+        line=line,
+        column=column,
+        length=len(name),
+        symbols=(name,),
+        help=f"add a [kernels.{name}] table with its `global` size",
+    )
