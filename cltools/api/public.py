@@ -32,6 +32,7 @@ class CompilerFlags(TypedDict, total=False):
 def check(
     paths: Paths,
     *,
+    explore: bool = False,
     use_cache: bool = True,
     processes: int = 1,
     **flags: Unpack[CompilerFlags],
@@ -41,7 +42,7 @@ def check(
 
     with _tuned():
         variants = _variants(paths, flags)
-        return check.check(variants, use_cache=use_cache, processes=processes)
+        return check.check(variants, explore=explore, use_cache=use_cache, processes=processes)
 
 
 def run(

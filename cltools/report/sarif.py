@@ -70,7 +70,7 @@ def _result(found: Diagnostic, rule: int, notes: Iterable[str], root: Path) -> d
         "ruleId": found.rule,
         "ruleIndex": rule,
         "level": found.severity,
-        "message": _message("\n".join(filter(None, (found.message, found.label, *notes)))),
+        "message": _message("\n".join(filter(None, (f"{found.message}.", found.label, *notes)))),
         "locations": [_location(found.file, region, root)],
         "relatedLocations": [
             _location(frame.file, {"startLine": frame.line}, root)

@@ -1,0 +1,35 @@
+"""Files that were edited, added or deleted. A folder stands for all that is in it."""
+
+import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from cltools.api import git
+
+
+class Changes:
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = {os.path.abspath(path) for path in paths if not _is_foreign_settings(path)}
+        here = os.path.join(os.getcwd(), "")
+        # Those under the working folder, from there.
+        self.files = sorted(path[len(here) :] for path in self._paths if path.startswith(here))
+        self.deleted_names = {os.path.basename(p) for p in self._paths if not os.path.exists(p)}
+        self.touch = cache(self._touch)
+        self._covers = cache(self._is_covered)
+
+    def _touch(self, path: str) -> bool:
+        """By the name that it is opened with, or by where its links lead."""
+        return self._covers(os.path.abspath(path)) or self._covers(os.path.realpath(path))
+
+    def _is_covered(self, path: str) -> bool:
+        parent = os.path.dirname(path)
+        return path in self._paths or (parent != path and self._covers(parent))
+
+
+def _is_foreign_settings(path: str) -> bool:
+    """A `pyproject.toml` that says nothing to cltools, and did not before."""
+    if os.path.basename(path) != "pyproject.toml":
+        return False
+    text = Path(path).read_bytes() if os.path.isfile(path) else b""
+    return b"cltools" not in text and b"cltools" not in git.earlier_text(path)

@@ -1,0 +1,167 @@
+"""The kernel files that might depend on some changes, found without preprocessing any of them."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from cltools.api import git
+from cltools.api.changes import Changes
+from cltools.api.outlines import Build, Outline, outlines
+from cltools.errors import UsageError
+from cltools.preprocess.mentions import Mentions, Reachable
+from cltools.preprocess.tokens import Source
+from cltools.source import read_source
+from cltools.spec.load import Flags
+from cltools.spec.project import Project, Projects
+from cltools.spec.search import KERNEL_SUFFIXES, find_inputs, is_input, is_kernel_file
+
+
+class Selection(Struct, frozen=True):
+    # What to load, and the real paths of the kernel files to check out of it.
+    inputs: tuple[str, ...]
+    files: frozenset[str]
+    # The origin and file of the variants that depend on a change, whatever they turn out to read.
+    certain: frozenset[tuple[str | None, str]]
+    hosts: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def select(changes: Changes, flags: Flags, use_cache: bool) -> Selection:
+    projects, real = Projects(), cache(os.path.realpath)
+    files = _project_files(changes, projects)
+    inputs = dict(_inputs(files, projects))
+    found = outlines(inputs.items(), flags, use_cache)
+    mentions = Mentions(files)
+    headers = {
+        build: mentions.reachable((*build.prepend, build.file), build.folders, not build.origin)
+        for outline in found.values()
+        for build in outline.builds
+    }
+    found = _without_parts(found, headers.values())
+    builds = [build for outline in found.values() for build in outline.builds]
+
+    certain = {
+        build
+        for path, outline in found.items()
+        if any(map(changes.touch, _describing(path, outline, inputs[path])))
+        for build in outline.builds
+    }
+    loners = {b.file: b for b in builds if not b.origin and headers[b] == Reachable()}
+    certain.update(loners[file] for file in _borrowers(loners, changes))
+
+    def may_depend(build: Build) -> bool:
+        read = filter(None, (build.file, build.profile, *build.prepend, *headers[build].paths))
+        return any(map(changes.touch, read)) or headers[build].is_open
+
+    # All the variants of a file are checked together, since some rules compare them.
+    wanted = {real(build.file) for build in builds if build in certain or may_depend(build)}
+    chosen = [p for p, each in found.items() if any(real(b.file) in wanted for b in each.builds)]
+    problems = {path: each.problem for path, each in found.items() if each.problem}
+    for path, problem in problems.items():
+        if path in chosen or any(problem.endswith(f" {file}") for file in changes.files):
+            raise UsageError(problem)
+    return Selection(
+        tuple(chosen),
+        frozenset(wanted),
+        frozenset((build.origin, build.file) for build in certain),
+        tuple(dict.fromkeys(host for path in chosen for host in inputs[path].host)),
+        tuple(f"{path} was not checked: {problem}" for path, problem in problems.items()),
+    )
+
+
+def _project_files(changes: Changes, projects: Projects) -> list[str]:
+    """Git's list leaves out build folders and drafts, and is quicker than a search."""
+    known = git.tracked_files()
+    if known is None:
+        with suppress(UsageError):
+            known = find_inputs([os.curdir], projects)
+    return list(dict.fromkeys([*(known or ()), *changes.files]))
+
+
+def _inputs(files: Iterable[str], projects: Projects) -> Iterator[tuple[str, Project]]:
+    by_folder = defaultdict(list)
+    for path in files:
+        by_folder[os.path.dirname(path)].append(path)
+    for folder, paths in by_folder.items():
+        if f"{os.sep}." in f"{os.sep}{folder}":
+            continue
+        project = Project()
+        with suppress(UsageError):  # loading an input of this folder will say so again
+            project = projects.of(folder)
+        for path in paths:
+            if is_input(path, project) and os.path.isfile(path):
+                has_spec = is_kernel_file(path) and os.path.isfile(f"{path}.toml")
+                yield f"{path}.toml" if has_spec else path, project
+
+
+def _without_parts(found: dict[str, Outline], headers: Iterable[Reachable]) -> dict[str, Outline]:
+    """Leave out each bare file that is built as a part of another input."""
+    built = {
+        file
+        for path, outline in found.items()
+        for build in outline.builds
+        for file in (build.file, *build.prepend)
+        if file != path
+    }
+    included = {path for each in headers for path in each.paths}
+    built, included = (set(map(os.path.realpath, paths)) for paths in (built, included))
+
+    def is_part(path: str) -> bool:
+        real = os.path.realpath(path)
+        return real in built or (real in included and not kernels_in(path))
+
+    return {p: each for p, each in found.items() if not (is_kernel_file(p) and is_part(p))}
+
+
+def _describing(path: str, outline: Outline, project: Project) -> Iterator[str]:
+    """The input, the spec that it could have had, and each settings file that could govern it."""
+    yield path
+    if is_kernel_file(path):
+        yield f"{path}.toml"
+    if outline.uses_settings:
+        for folder in Path(path).parents:
+            for name in ("cltools.toml", "pyproject.toml"):
+                yield (settings := str(folder / name))
+                if settings == project.path:
+                    return
+
+
+def _borrowers(loners: Iterable[str], changes: Changes) -> Iterator[str]:
+    """Exploring puts in front of a file with no `#include` the neighbours that define what it uses.
+
+    So it depends on a changed file that defines, or did define, a name that it only uses.
+    """
+    changed = [file for file in changes.files if file.endswith(KERNEL_SUFFIXES)]
+    waiting = {file: _source(file) for file in loners if changed and not changes.touch(file)}
+    if not waiting:
+        return
+    from cltools.discover.companions import _provided
+
+    earlier = (Source(file, git.earlier_text(file).decode(errors="replace")) for file in changed)
+    lenders = [
+        source for source in (*map(_source, changed), *earlier) if "#include" not in source.code
+    ]
+    needs = {file: set(re.findall(r"\w+", s.code)) - _provided(s) for file, s in waiting.items()}
+    while lenders:
+        offered = _provided(lenders.pop())
+        for file in [file for file in waiting if not offered.isdisjoint(needs[file])]:
+            lenders.append(waiting.pop(file))
+            yield file
+
+
+def kernels_in(path: str) -> frozenset[str]:
+    from cltools.preprocess.surface import spelt_kernels
+
+    return frozenset(spelt_kernels(_source(path)))
+
+
+def _source(path: str) -> Source:
+    with suppress(UsageError):
+        return Source(path, read_source(path))
+    return Source(path, "")

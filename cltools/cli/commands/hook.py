@@ -1,0 +1,63 @@
+"""check the variants that depend on changed files, as a git hook"""
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from cltools.cli.arguments import add_compiler_flags, flags_of
+from cltools.cli.output import add_reporting, finish, print_lines
+from cltools.cores import usable_cores
+from cltools.errors import UsageError
+
+if TYPE_CHECKING:
+    from cltools.api.results import Report
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="what changed (default: what git has staged)"
+    )
+    add_compiler_flags(parser)
+    add_reporting(parser)
+    parser.add_argument("--no-cache", action="store_true", help="leave the cache folder alone")
+
+
+def execute(given: Namespace) -> int:
+    from cltools.api.changes import Changes
+    from cltools.api.hook import check_changes
+
+    changes = Changes(_changed(given))
+    if given.baseline and changes.touch(given.baseline):
+        changes = Changes([os.curdir])  # it may excuse less than it did, of any file
+    report = check_changes(
+        changes, flags_of(given), use_cache=not given.no_cache, processes=usable_cores()
+    )
+    whole = all(changes.touch(result.variant.file) for result in report.variants)
+    status = finish(report, given, _summary, whole=whole)
+    if given.format == "json":
+        print_lines(_summary(report), stderr=True)
+    # For `check` it is a failure to have checked nothing. Most commits touch no kernel.
+    return 0 if status == 2 and not any(result.broke_down for result in report.variants) else status
+
+
+def _changed(given: Namespace) -> list[str]:
+    from cltools.api.git import changed_files
+
+    if given.paths or os.environ.get("PRE_COMMIT"):
+        # pre-commit never passes a deleted file.
+        return [*given.paths, *(changed_files("D") or ())]
+    if (staged := changed_files("ADMT")) is None:
+        raise UsageError("this is not a git repository, so name the files that changed")
+    return staged
+
+
+def _summary(report: "Report") -> Iterator[str]:
+    from cltools.api.hook import kernel_counts
+    from cltools.report.summary import check_summary
+    from cltools.report.text import counted
+
+    if report.variants:
+        yield from check_summary(report)
+    checked, missed = kernel_counts(report)
+    yield f"{counted(checked, 'kernel')} checked, {missed} could not be checked."

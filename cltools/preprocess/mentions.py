@@ -1,0 +1,84 @@
+"""Every header that a file could read in any variant, found without preprocessing it.
+
+It errs towards too many: it reads dropped code and comments too.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from cltools.preprocess.headers import header_candidates
+
+_SPLICE = re.compile(rb"\\[ \t]*(?:\r\n?|\n)")
+# A word in place of a name is a macro, unless the `include` before it is prose.
+_INCLUDE = re.compile(
+    rb"include\b(?:[ \t(]|/\*(?s:.*?)\*/)*+(?:(\"[^\"\r\n]+\"|<[^>\r\n]+>)|[A-Za-z_])"
+)
+_DIRECTIVE_ENDINGS = (b"#", b"*/", b"__has_")
+
+
+class Reachable(Struct, frozen=True):
+    # Each path that is tried for a header, whether or not it is there.
+    paths: frozenset[str] = frozenset()
+    # Whether a macro names some header, which could then be any file.
+    is_open: bool = False
+
+
+class Mentions:
+    """A snapshot: each file is read once."""
+
+    def __init__(self, project_files: Iterable[str]) -> None:
+        self._project_files = project_files
+        self._names = cache(_names_in)
+        self._tried = cache(self._search)
+
+    def reachable(self, roots: Iterable[str], folders: tuple[str, ...], roam: bool) -> Reachable:
+        """With `roam`, a missing header is any file of its name, as it is when exploring."""
+        found: set[str] = set()
+        waiting, is_open = list(roots), False
+        while waiting:
+            file = waiting.pop()
+            is_open |= None in self._names(file)
+            waiting += self._tried(file, folders, roam) - found
+            found |= self._tried(file, folders, roam)
+        return Reachable(frozenset(found), is_open)
+
+    def _search(self, file: str, folders: tuple[str, ...], roam: bool) -> set[str]:
+        tried = set()
+        for name in filter(None, self._names(file)):
+            for path in header_candidates(name, file, folders):
+                tried.add(path)
+                if os.path.isfile(path):
+                    break
+            else:
+                tried.update(self._namesakes[os.path.basename(name[1:-1])] if roam else ())
+        return tried
+
+    @cached_property
+    def _namesakes(self) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
+        for path in self._project_files:
+            by_name[os.path.basename(path)].append(path)
+        return by_name
+
+
+def _names_in(file: str) -> frozenset[str | None]:
+    """With their quotes or brackets. None is one that a macro gives."""
+    text = b""
+    with suppress(OSError):
+        text = _SPLICE.sub(b"", Path(file).read_bytes()) if os.path.isfile(file) else b""
+    return frozenset(
+        os.fsdecode(match[1]) if match[1] else None
+        for match in _INCLUDE.finditer(text)
+        if match[1] or _is_directive(text, match.start())
+    )
+
+
+def _is_directive(text: bytes, start: int) -> bool:
+    return text[text.rfind(b"\n", 0, start) + 1 : start].rstrip().endswith(_DIRECTIVE_ENDINGS)
