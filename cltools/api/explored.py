@@ -26,11 +26,14 @@ def explored(
     read = tuple(source.path for source in lab.survey.sources if source.path != variant.file)
     shared = {"includes": read, "absent": tuple(lab.absent)}
     compiled = {name for each in exploration.derived for name in each.kernels}
+    # The simplest build that has a fault describes it for all the others.
+    simplest_last = sorted(exploration.derived, key=lambda each: -len(each.defines))
+    wording = {_place(found): found for each in simplest_last for found in _own_findings(each)}
     results = [
         replace(
             derived.seen,
             variant=each,
-            diagnostics=tuple(_own_findings(derived)),
+            diagnostics=tuple(wording[_place(found)] for found in _own_findings(derived)),
             dropped=derived.seen.dropped | (compiled - derived.kernels),
             **shared,
         )
@@ -43,6 +46,10 @@ def explored(
         unchecked = VariantResult(variant=variant, not_checked=reason, dropped=frozenset(compiled))
         return [replace(unchecked, **shared)], [], lab.consulted
     return results, list(filter(None, [_note(variant, exploration)])), lab.consulted
+
+
+def _place(found: Diagnostic) -> object:
+    return found.rule, found.file, found.line, found.column
 
 
 def _own_findings(derived: Derived[VariantResult]) -> list[Diagnostic]:

@@ -50,9 +50,7 @@ class Companions:
                 raise StartAgain(replace(base, include=(*base.include, error.folder)))
         for use in trial.program.undeclared if trial.program and self._is_joinable else ():
             is_global = use.role in ("type", "function", "unknown")
-            if (
-                is_global and not looks_like_macro(use.name) and self._lab.survey.is_free(use.name)
-            ) or (is_global and not looks_like_macro(use.name)):
+            if is_global and not looks_like_macro(use.name):
                 self._prepend(use.name, written(trial.expansion.tokens[use.index]).source.path)
 
     def _prepend(self, name: str, user: str) -> None:

@@ -93,6 +93,7 @@ class _Explorer(Generic[T]):
         self._judge = Judge(lab, guesses, self._supplier, Repairs(lab, guesses, self._flipper))
         self._members = Members(lab, self._supplier, self._judge)
         self._derived: dict[str, Derived[T]] = {}
+        self._simplified: set[Site] = set()
         self._reached: set[Outcome] = set()
         self._attempts: dict[Outcome, list[Changes]] = {}
         self._waiting: deque[tuple[Defines, Changes, Outcome]] = deque()
@@ -118,6 +119,11 @@ class _Explorer(Generic[T]):
     def _visit(self, defines: Defines, is_wanted: Callable[[Trial], bool] = bool) -> Trial:
         trial = self._judge.settled(self._supplier.supplied(defines), is_wanted)
         self._record(trial)
+        for fault in self._judge.faults_in(trial):
+            if fault.site not in self._simplified:
+                simplest = self._judge.simplest(trial, fault)
+                self._simplified.update(each.site for each in self._judge.faults_in(simplest))
+                self._record(simplest)
         return trial
 
     def _record(self, trial: Trial) -> None:

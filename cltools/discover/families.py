@@ -66,7 +66,7 @@ def family_values(shape: Shape, name: str, trial: Trial) -> list[str]:
     """What `name` can be for a name of this shape to exist, whatever its other macros are."""
     fixed = "".join(part for part in shape if isinstance(part, str))
     found = list(_built_in_values(shape, name))
-    if fixed.strip("_"):
+    if any(map(str.isalpha, fixed)):
         groups = (
             re.escape(part) if isinstance(part, str) else r"(\w+)" if part == (name,) else r"\w+?"
             for part in shape

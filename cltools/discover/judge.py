@@ -18,6 +18,7 @@ from cltools.discover.guesses import Guesses, is_opaque, is_type, may_declare
 from cltools.discover.repairs import Repairs
 from cltools.discover.supply import Supplier
 from cltools.discover.trial import Lab, Site, Symptom, Trial
+from cltools.language.names import looks_like_macro
 from cltools.preprocess.headers import HeaderError
 from cltools.preprocess.origins import options_read, written
 
@@ -48,6 +49,15 @@ class Judge:
 
     def convict(self, symptom: Symptom) -> None:
         self._faults.add((symptom.site, symptom.message))
+
+    def simplest(self, trial: Trial, fault: Symptom) -> Trial:
+        """The trial with each macro taken away that the fault does not need."""
+        for name in sorted(trial.defines, key=lambda name: trial.defines[name] != SWITCH):
+            other = self._lab.trial(changed(trial.defines, {name: None}))
+            is_same = fault.key in other.symptoms and other.symptoms.keys() <= trial.symptoms.keys()
+            if is_same and len(other.expansion.diagnostics) <= len(trial.expansion.diagnostics):
+                trial = other
+        return trial
 
     def settled(self, trial: Trial, is_wanted: Wanted) -> Trial:
         """The nearest trial with the fewest symptoms of which `is_wanted` still holds."""
@@ -177,8 +187,14 @@ class Judge:
             return True
         if symptom.kind in ("undeclared", "syntax") and any(map(may_declare, defines.values())):
             return True
+        if "cannot be called" in symptom.message and rests:
+            return True
         if symptom.kind == "undeclared":
-            return bool(rests) or _VENDOR.fullmatch(symptom.message) is not None
+            # A type that had to be made up shows that the host puts code in front of this file.
+            is_a_part = any(
+                is_type(rest) and not looks_like_macro(name) for name, rest in defines.items()
+            )
+            return is_a_part or bool(rests) or _VENDOR.fullmatch(symptom.message) is not None
         if symptom.kind == "type" and any(map(is_type, rests)):
             # The host's type may be a struct.
             texts = [token.text for token in self._repairs.tokens_behind(symptom, trial)]

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from cltools.discover.defines import SWITCH, Changes, is_number
 from cltools.discover.families import family_values, option_of, shape_of
 from cltools.discover.flips import Flipper
-from cltools.discover.guesses import NUMBERS, TYPES, Guesses, is_type, named_in
-from cltools.discover.spans import statement_around, what_it_rests_on
+from cltools.discover.guesses import NUMBERS, TYPES, Guesses, by_context, is_type, named_in
+from cltools.discover.spans import argument_count, statement_around, what_it_rests_on
 from cltools.discover.trial import Lab, Symptom, Trial
 from cltools.preprocess.expansion import Decision
+from cltools.preprocess.macros import Macro
 from cltools.preprocess.origins import calls_behind, lineage, options_read, written
 from cltools.preprocess.tokens import Token
 from cltools.semantics.rules.guards import hidden_declarations
@@ -18,6 +19,7 @@ _VALUES_TRIED = 9
 _MOST_DECISIONS = 10
 _WAYS_TO_FLIP = 3
 _MOST_NAMES_FOLLOWED = 12
+_BUILT_IN_BY_ARITY = ("=get_work_dim", "=fabs", "=max", "=clamp")
 
 
 class Repairs:
@@ -70,9 +72,41 @@ class Repairs:
             shape = shape_of(symptom.token, lambda piece: name * (option_of(piece) == name))
             if (name,) in shape:
                 offered = self._guesses.ranked(name, family_values(shape, name, trial))
+        offered += self._by_use(name, symptom, trial)
         usual = TYPES if is_type(current) else ()
         values = [*offered, *named_in(symptom.message, current), *self._guesses.menu(name), *usual]
         return [value for value in dict.fromkeys(values) if value != current]
+
+    def _by_use(self, name: str, symptom: Symptom, trial: Trial) -> Iterator[str]:
+        """A guard asks for a macro before any use of it has been seen, so its value may not fit."""
+        tokens = trial.expansion.tokens
+        for index in statement_around(tokens, symptom.index) if symptom.index is not None else ():
+            token = tokens[index]
+            if (
+                not token.parts
+                and option_of(token) == name
+                and trial.defines[name] == f"={token.text}"
+            ):
+                if (
+                    index + 1 < len(tokens)
+                    and tokens[index + 1].text == "("
+                    and not is_type(f"={token.text}")
+                ):
+                    yield from self._callees(argument_count(tokens, index + 1), trial)
+                yield from by_context(tokens, index) if is_number(trial.defines[name]) else ()
+
+    def _callees(self, count: int, trial: Trial) -> list[str]:
+        """The file's own macros that take so many arguments, and a built-in that does."""
+        source = self._lab.files.source(self._lab.base.file)
+        own = [
+            f"={name}"
+            for change in trial.expansion.history
+            if not isinstance(change, str)
+            for name, macro in change.items()
+            if isinstance(macro, Macro) and macro.name.source is source
+            if macro.parameters is not None and len(macro.parameters) == count
+        ]
+        return [*own[:2], *_BUILT_IN_BY_ARITY[count : count + 1]]
 
     def other_arms(self, symptom: Symptom, trial: Trial) -> Iterator[Changes]:
         for decision in self.decisions(symptom, trial):

@@ -7,6 +7,7 @@ from cltools.discover.defines import Defines
 from cltools.discover.families import family_values, shape_of
 from cltools.discover.guesses import Guesses, by_context
 from cltools.discover.spans import statement_around
+from cltools.discover.survey import TYPE_NAMES
 from cltools.discover.trial import Lab, Trial
 from cltools.language.names import looks_like_macro
 from cltools.preprocess.origins import options_read, unexpanded_pieces
@@ -69,7 +70,10 @@ class Supplier:
                 for index in statement_around(tokens, fault.index):
                     text = tokens[index].text
                     is_pasted = bool(tokens[index].parts)
-                    if (is_pasted or looks_like_macro(text)) and text not in program.declared:
+                    is_declarator = tokens[index - 1].text in TYPE_NAMES and not text.isupper()
+                    if text in program.declared or is_declarator:
+                        continue
+                    if is_pasted or looks_like_macro(text):
                         yield index, "unknown"
         yield from ((use.index, use.role) for use in program.undeclared)
 
