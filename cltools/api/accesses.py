@@ -3,36 +3,63 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from cltools.api.frontend import Frontend
 from cltools.api.results import Accesses
-from cltools.bounds.launches import judge_launch
-from cltools.bounds.machine import Unsupported
-from cltools.bounds.rules.out_of_bounds import out_of_bounds
-from cltools.bounds.rules.unproved_access import unfollowed_kernel, unproved_access
-from cltools.bounds.verdicts import Unproved, Violated
+from cltools.bounds.accesses import Unsupported
+from cltools.bounds.findings import findings
+from cltools.bounds.footprints import Build
+from cltools.bounds.launches import Examination
+from cltools.bounds.rules.unproved_access import unfollowed_kernel
+from cltools.bounds.sites import Reporter
+from cltools.bounds.subject import Subject
 from cltools.diagnostic import Diagnostic
 from cltools.preprocess.expansion import Expansion
 from cltools.semantics.program import Program
 from cltools.spec.call import Call
+from cltools.spec.defines import join_options
+from cltools.spec.options import Options
+from cltools.spec.variant import Variant
+
+
+def build_of(
+    variant: Variant, options: Options, program: Program, expansion: Expansion, frontend: Frontend
+) -> Build:
+    def rebuilt(more: str) -> Program | None:
+        _, other = frontend.expand(replace(variant, options=join_options(variant.options, more)))
+        found = frontend.program(other) if other.complete else None
+        is_same = found and found.kernels.keys() == program.kernels.keys()
+        return found if is_same and found and not (found.faults or found.undeclared) else None
+
+    return Build(program, expansion, options, rebuilt)
 
 
 def check_accesses(
-    program: Program, expansion: Expansion, calls: Sequence[Call]
+    variant: Variant, build: Build, calls: Sequence[Call]
 ) -> tuple[list[Diagnostic], Accesses]:
-    outcomes = [each for call in calls for each in _outcomes(program, expansion, call)]
-    counts = Counter(found.severity if found else "proved" for found in outcomes)
-    return [*filter(None, outcomes)], Accesses(counts["proved"], counts["error"], counts["warning"])
+    if variant.ranges:
+        from cltools.api.ranges import Search
+
+        return tallied([each for call in calls for each in Search(variant, build, call).outcomes()])
+    subjects = (Subject(call, build.options) for call in calls)
+    return tallied([each for subject in subjects for each in outcomes(variant, build, subject)])
 
 
-def _outcomes(program: Program, expansion: Expansion, call: Call) -> Iterator[Diagnostic | None]:
-    """For each access, its finding, or None if it is proved."""
-    judged = judge_launch(program, expansion, call)
-    if isinstance(judged, Unsupported):
-        yield unfollowed_kernel(call.launch.kernel, judged, expansion.tokens)
+def tallied(found: list[list[Diagnostic]]) -> tuple[list[Diagnostic], Accesses]:
+    counts = Counter(each[0].severity if each else "proved" for each in found)
+    tally = Accesses(counts["proved"], counts["error"], counts["warning"])
+    return [one for each in found for one in each], tally
+
+
+def outcomes(variant: Variant, build: Build, subject: Subject) -> Iterator[list[Diagnostic]]:
+    """For each access its findings, which are none if it is proved."""
+    tokens = build.expansion.tokens
+    try:
+        examination = Examination(subject, build, variant.tensors)
+    except Unsupported as obstacle:
+        yield [unfollowed_kernel(subject.call.launch.kernel, obstacle, tokens)]
         return
-    for each in judged:
-        if isinstance(each.verdict, Violated):
-            yield out_of_bounds(each.access, each.verdict, expansion.tokens)
-        elif isinstance(each.verdict, Unproved):
-            yield unproved_access(each.access, each.verdict, expansion.tokens)
-        else:
-            yield None
+    reporter = Reporter(examination.judge, tokens)
+    for accesses in examination.sites:
+        yield findings(reporter, examination.judged(accesses))

@@ -32,9 +32,11 @@ def check_launches(
     result = replace(result, diagnostics=(*result.diagnostics, *refused), calls=calls)
     if not (calls and bounds):
         return result
-    from cltools.api.accesses import check_accesses  # a file with no launch need not load it
+    # A file with no launch need not load the bounds pass.
+    from cltools.api.accesses import build_of, check_accesses
 
-    found, counts = check_accesses(program, expansion, calls)
+    build = build_of(variant, options, program, expansion, frontend)
+    found, counts = check_accesses(variant, build, calls)
     return replace(
         result,
         diagnostics=(*result.diagnostics, *found),

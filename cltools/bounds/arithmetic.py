@@ -1,6 +1,7 @@
-"""C's integer operators on terms. What is not quasi-affine becomes an unknown with safe limits."""
+"""C's integer operators on terms. What is not quasi-affine becomes a computed leaf."""
 
-from cltools.bounds.terms import Term, Terms, high, low
+from cltools.bounds.nodes import Term, high, low
+from cltools.bounds.terms import Terms
 from cltools.language.integers import COMPARISONS, fold_binary
 from cltools.semantics.types import BOOL, Scalar
 
@@ -32,7 +33,9 @@ def compare(terms: Terms, symbol: str, left: Term, right: Term) -> Term:
 
 def operate(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) -> Term:
     """`left symbol right` for operands of `type`. A comparison gives 0 or 1."""
-    if isinstance(left, int) and isinstance(right, int):
+    if symbol not in ("+", "-", "*"):
+        left, right = left if symbol == "<<" else terms.plain(left), terms.plain(right)
+    if isinstance(left, int) and isinstance(right, int) and symbol not in ("+", "-", "*", "<<"):
         folded = fold_binary(symbol, left, right, type.bits, type.signed)
         if folded is not None:
             return folded
@@ -45,6 +48,8 @@ def operate(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) ->
         case "+" | "-":
             result = terms.add(left, right, 1 if symbol == "+" else -1)
         case "*":
+            if not (isinstance(left, int) or isinstance(right, int)):
+                left, right = (terms.unwrapped(side, type.bits) for side in (left, right))
             result = terms.multiply(left, right)
         case "/" | "%":
             result = _divide(terms, symbol, left, right, type)
@@ -62,11 +67,21 @@ def _divide(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) ->
         negative = terms.subtract(0, magnitude(terms.subtract(0, left), abs(right)))
         result = terms.select(terms.at_least(left, 0), positive, negative)
         return terms.subtract(0, result) if symbol == "/" and right < 0 else result
-    least, most = limits(type)
-    if low(left) >= 0 and low(right) > 0:
-        least, most = 0, high(left) // low(right) if symbol == "/" else high(right) - 1
-    reason = "a division by zero" if right == 0 else "a division by a value that varies"
-    return terms.applied("unknown", reason, (symbol, left, right), least, most)
+    # The quotient of the magnitudes, by a divisor that is kept from 0.
+    is_negative = terms.at_least(-1, left), terms.at_least(-1, right)
+    dividend, divisor = magnitude_of(terms, left), terms.maximum(magnitude_of(terms, right), 1)
+    result = terms.divided(symbol, dividend, divisor)
+    for flips in is_negative[: 2 if symbol == "/" else 1]:
+        result = terms.select(flips, terms.subtract(0, result), result)
+    if (is_defined := terms.nonzero(right)) == 1:
+        return result
+    undefined = terms.applied("unknown", "a division by zero", (symbol, left, right), *limits(type))
+    return terms.select(is_defined, result, undefined)
+
+
+def magnitude_of(terms: Terms, value: Term) -> Term:
+    magnitude = terms.maximum(value, terms.subtract(0, value))
+    return terms.maximum(magnitude, 0)
 
 
 def _shift(terms: Terms, symbol: str, value: Term, count: Term, type: Scalar) -> Term:
@@ -78,7 +93,7 @@ def _shift(terms: Terms, symbol: str, value: Term, count: Term, type: Scalar) ->
         return by(value, count)
     ends = [low(by(end, n)) for end in (low(value), high(value)) for n in (count.low, count.high)]
     reason = "a shift by a count that varies"
-    return terms.applied("unknown", reason, (symbol, value, count), min(ends), max(ends))
+    return terms.computed(symbol, reason, (value, count), min(ends), max(ends))
 
 
 def _bitwise(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) -> Term:
@@ -94,7 +109,7 @@ def _bitwise(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) -
     elif len(nonnegative) == 2:
         least, most = 0, (1 << max(nonnegative).bit_length()) - 1
     reason = f"a bitwise `{symbol}` of values that vary"
-    return terms.applied("unknown", reason, (left, right), least, most)
+    return terms.computed(symbol, reason, (left, right), least, most)
 
 
 def _common_bits(terms: Terms, left: Term, right: Term, type: Scalar) -> Term | None:

@@ -1,13 +1,15 @@
-"""Built-in functions: those that touch memory, and the integer ones that addresses are made of."""
+"""Built-in functions that compute: the integer and float ones that addresses are made of."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from cltools.bounds.arithmetic import clamped, limits, narrowed
-from cltools.bounds.machine import Kind, Machine
+from cltools.bounds import reals
+from cltools.bounds.arithmetic import clamped, limits, magnitude_of, narrowed
+from cltools.bounds.machine import Machine
+from cltools.bounds.nodes import Term, high, low
+from cltools.bounds.reals import Real
 from cltools.bounds.state import NOWHERE, NULL, Address, Atom, Untracked, Value, choose, unknown
-from cltools.bounds.terms import Term, Terms, high, low
-from cltools.bounds.work_items import DIMENSIONS, work_item_functions
+from cltools.bounds.terms import Terms
+from cltools.bounds.work_items import DIMENSIONS
 from cltools.semantics import overloads, typed
 from cltools.semantics.types import (
     Opaque,
@@ -19,20 +21,14 @@ from cltools.semantics.types import (
     is_integer,
     lanes_of,
 )
-from cltools.spec.launch import Launch
-
-
-def _absolute(terms: Terms, value: Term) -> Term:
-    return terms.maximum(value, terms.subtract(0, value))
-
 
 # Exact over all the integers. The result then saturates if the name says so, and else wraps.
 _INTEGER_FUNCTIONS: dict[str, Callable[..., Term]] = {
     "min": Terms.minimum,
     "max": Terms.maximum,
     "clamp": clamped,
-    "abs": _absolute,
-    "abs_diff": lambda terms, a, b: _absolute(terms, terms.subtract(a, b)),
+    "abs": magnitude_of,
+    "abs_diff": lambda terms, a, b: magnitude_of(terms, terms.subtract(a, b)),
     "add_sat": Terms.add,
     "sub_sat": Terms.subtract,
     "hadd": lambda terms, a, b: terms.floor_divide(terms.add(a, b), 2),
@@ -42,8 +38,16 @@ _INTEGER_FUNCTIONS: dict[str, Callable[..., Term]] = {
     "mad_sat": lambda terms, a, b, c: terms.add(terms.multiply(a, b), c),
     "__builtin_expect": lambda terms, value, _likely: value,
 }
-# They take pointers, but read or write nothing that a launch could get wrong.
-_HARMLESS = ("printf", "prefetch", "wait_group_events")
+# A comparison as one that `reals` has, the order of its operands, and whether it is negated.
+_FLOAT_TESTS = {
+    "<": ("<", 1, False),
+    ">": ("<", -1, False),
+    ">=": ("<", 1, True),
+    "<=": ("<", -1, True),
+    "==": ("==", 1, False),
+    "!=": ("==", 1, True),
+}
+_ROUNDINGS = {"rte": "rint", "rtp": "ceil", "rtn": "floor"}
 
 
 def lanes(value: Value) -> list[Atom]:
@@ -51,35 +55,67 @@ def lanes(value: Value) -> list[Atom]:
     return value if isinstance(value, list) else [value]  # type: ignore[list-item]
 
 
+def _is_whole(value: Value) -> bool:
+    return isinstance(value, Mapping)
+
+
 def from_lanes(atoms: list[Atom], type: Type) -> Value:
     return atoms if isinstance(type, Vector) else atoms[0]
 
 
 class Builtins(Machine):
-    def __init__(self, launch: Launch) -> None:
-        super().__init__()
-        self.work_items = work_item_functions(self.terms, launch)
+    # Set while the strides are probed, when offsets may be larger than the launch's own.
+    ignores_domains = False
 
     def convert_atom(self, value: Atom, target: Type, saturate: bool = False) -> Atom:
         if isinstance(target, Pointer):
             return value if isinstance(value, Address) else NULL if value == 0 else NOWHERE
+        if isinstance(target, Opaque):
+            return value
         if not is_integer(target):
-            return value if isinstance(value, Untracked) else Untracked.OTHER
+            return value if isinstance(value, Untracked) else self.real("float", target, value)
         if isinstance(value, Term):
             if saturate:
-                return clamped(self.terms, value, *limits(target))
+                return clamped(self.terms, self.terms.plain(value), *limits(target))
             return narrowed(self.terms, value, target)
         if isinstance(value, Address):
-            if target.kind == "bool" and value.region is not None:
-                return int(value != NULL)
+            if target.kind == "bool" and (is_null := self.is_null(value)) is not None:
+                return self.terms.negate(is_null)
             return unknown(self.terms, target, "an address used as a number")
         if target.kind == "bool":
-            return self.float_test(is_free=value is Untracked.INPUT)
+            return self.float_test("!=", value, Real((0.0, 0.0)), value is Untracked.INPUT)
+        if isinstance(value, Real):
+            whole, (least, most) = reals.whole(self.terms, value), limits(target)
+            if saturate or least <= low(whole) <= high(whole) <= most:
+                return clamped(self.terms, whole, least, most)
+            fits = self.terms.equal(whole, clamped(self.terms, whole, least, most))
+            beyond = unknown(self.terms, target, f"a float that `{target}` cannot hold")
+            return choose(self.terms, fits, clamped(self.terms, whole, least, most), beyond)
         return unknown(self.terms, target, "floating-point arithmetic")
 
-    def float_test(self, is_free: bool) -> Term:
-        outcome = self.terms.leaf("input" if is_free else "unknown", "a comparison of floats", 0, 1)
-        return self.terms.nonzero(outcome)
+    def is_null(self, address: Address) -> Term | None:
+        if address.region is None:
+            return None
+        regions = (holds for holds, each in address.alternatives() if each.region is NULL.region)
+        return self.terms.all([self.terms.any(regions), self.terms.equal(address.offset, 0)])
+
+    def real(self, function: str, type: Type, *operands: Atom) -> Atom:
+        """A float operation. `half` is not followed."""
+        known = [each for each in operands if isinstance(each, Real | Term)]
+        is_wide = isinstance(type, Scalar | Vector) and element_of(type).size >= 4
+        if len(known) < len(operands) or not (is_wide and self.subject.follows_floats):
+            return Untracked.OTHER
+        return reals.real(self.terms, function, *known) or Untracked.OTHER
+
+    def float_test(self, symbol: str, left: Atom, right: Atom, is_free: bool) -> Term:
+        """`is_free` says that the host can make it come out either way."""
+        if isinstance(left, Real) and isinstance(right, Real) and symbol in _FLOAT_TESTS:
+            function, order, is_negated = _FLOAT_TESTS[symbol]
+            if outcome := reals.real(self.terms, function, *(left, right)[::order]):
+                holds = self.terms.nonzero(reals.whole(self.terms, outcome))
+                return self.terms.negate(holds) if is_negated else holds
+        free = self.terms.leaf("input" if is_free else "unknown", "a comparison of floats", 0, 1)
+        return self.terms.nonzero(free)
 
     def lane_test(self, value: Atom, type: Type) -> Term:
         """Whether `select` takes its second operand: a vector's lanes go by their top bit."""
@@ -90,13 +126,9 @@ class Builtins(Machine):
 
     def builtin(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
         name = node.name
-        if name in self.work_items:
+        if name in self.subject.work_items.functions:
             return self._work_item(node, values)
-        if match := overloads.VECTOR_ACCESS.fullmatch(name):
-            return self._vector_access(node, match, values)
-        if any(isinstance(argument.type, Pointer | Opaque) for argument in node.arguments):
-            self.pass_pointers(node.at, name, node.arguments, values)
-        elif isinstance(node.type, Scalar | Vector) and values:
+        if isinstance(node.type, Scalar | Vector) and values and not any(map(_is_whole, values)):
             result = self._computed(node, element_of(node.type), [lanes(value) for value in values])
             if result is not None:
                 return from_lanes(result, node.type)
@@ -109,49 +141,16 @@ class Builtins(Machine):
             unknown(self.terms, type, reason) if isinstance(type, Scalar | Pointer | Opaque) else {}
         )
 
-    def pass_pointers(
-        self, at: int, name: str, arguments: tuple[typed.Expression, ...], values: list[Value]
-    ) -> None:
-        if name in _HARMLESS or name.startswith("get_image_"):
-            return
-        for argument, value in zip(arguments, values, strict=True):
-            if isinstance(argument.type, Pointer) and isinstance(value, Address):
-                doubt = "" if overloads.touches_one_element(name) else f"{name} is not modelled"
-                kind: Kind = "read" if "_read" in name or "_load" in name else "write"
-                self.record(at, kind, value, argument.type.target.size, doubt)
-                self.forget(value.region)
-            elif isinstance(argument.type, Opaque) and argument.type.name.startswith("image"):
-                self.record(at, "read", NOWHERE, 0, "image coordinates are not checked")
-
     def _work_item(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
         dimension = values[0] if values else 0
         assert isinstance(dimension, Term)
         if high(dimension) >= DIMENSIONS:
             return self.unknown_value(node.type, f"a dimension beyond the third in {node.name}")
-        by_dimension = self.work_items[node.name]
+        by_dimension = self.subject.work_items.functions[node.name]
         result = by_dimension[high(dimension)]
         for n in range(low(dimension), high(dimension)):
             result = self.terms.select(self.terms.equal(dimension, n), by_dimension[n], result)
         return result
-
-    def _vector_access(
-        self, node: typed.BuiltinCall, form: re.Match[str], values: list[Value]
-    ) -> Value:
-        *data, index, start = values
-        pointer = node.arguments[-1].type
-        assert (
-            isinstance(pointer, Pointer) and isinstance(start, Address) and isinstance(index, Term)
-        )
-        element, count = pointer.target, int(form["lanes"] or 1)
-        stride = element.size * (4 if form["aligned"] and count == 3 else count)
-        address = self.moved(start, self.terms.multiply(index, stride))
-        self.record(node.at, "write" if data else "read", address, count * element.size)
-        places = [self.moved(address, n * element.size) for n in range(count)]
-        if not data:
-            return from_lanes([self.load_atom(place, element) for place in places], node.type)
-        for place, lane in zip(places, lanes(data[0]), strict=True):
-            self.store(place, element, lane)
-        return Untracked.OTHER
 
     def _computed(
         self, node: typed.BuiltinCall, result: Scalar, operands: list[list[Atom]]
@@ -166,12 +165,18 @@ class Builtins(Machine):
             tests = [self.lane_test(lane, Vector(element_of(last), 2)) for lane in operands[0]]
             return [self.terms.any(tests) if name == "any" else self.terms.all(tests)]
         if match := overloads.CONVERT.fullmatch(name):
-            return [
-                self.convert_atom(lane, result, bool(match["saturate"])) for lane in operands[0]
-            ]
+            given = operands[0]
+            if is_integer(result) and (rounding := _ROUNDINGS.get(name[-3:])):
+                given = [self.real(rounding, last, x) if isinstance(x, Real) else x for x in given]
+            return [self.convert_atom(lane, result, bool(match["saturate"])) for lane in given]
         flat = [lane for operand in operands for lane in operand]
         if not is_integer(result):
-            return [Untracked.OTHER] * lanes_of(node.type)
+            if name not in (*reals.FUNCTIONS, "clamp", "fma"):
+                return None
+            return [self._float(name, result, *row) for row in zip(*operands, strict=True)]
+        if name in ("shuffle", "shuffle2") and all(isinstance(n, int) for n in operands[-1]):
+            sources = flat[: -len(operands[-1])]
+            return [sources[n % len(sources)] for n in operands[-1] if isinstance(n, int)]
         if not all(isinstance(lane, Term) for lane in flat):
             return None
         if overloads.REINTERPRET.fullmatch(name) and lanes_of(last) == lanes_of(node.type):
@@ -180,8 +185,16 @@ class Builtins(Machine):
             return [self._integer(name, result, *row) for row in zip(*operands, strict=True)]
         return None
 
+    def _float(self, name: str, type: Scalar, *operands: Atom) -> Atom:
+        steps = {"clamp": ("max", "min"), "fma": ("*", "+")}.get(name)
+        if steps is None:
+            return self.real(name, type, *operands)
+        return self.real(steps[1], type, self.real(steps[0], type, *operands[:2]), operands[2])
+
     def _integer(self, name: str, type: Scalar, *operands: Term) -> Atom:
         terms = self.terms
+        if not name.endswith("24"):
+            operands = tuple(map(terms.plain, operands))
         exact = _INTEGER_FUNCTIONS[name](terms, *operands)
         result = self.convert_atom(exact, type, saturate=name.endswith("_sat"))
         # Outside these conditions the specification leaves the result to the device.
@@ -191,6 +204,10 @@ class Builtins(Machine):
             )
         else:
             defined = terms.at_least(operands[2], operands[1]) if name == "clamp" else 1
-        if defined == 1:
+        if (
+            defined == 1
+            or self.ignores_domains
+            or self.queries.estimate(terms.negate(defined), self.state.path) == 0
+        ):
             return result
         return choose(terms, defined, result, unknown(terms, type, f"{name} outside its domain"))

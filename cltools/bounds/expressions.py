@@ -5,9 +5,12 @@ from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
+from cltools.bounds.accesses import Kind, Unsupported
 from cltools.bounds.arithmetic import compare, narrowed, operate
-from cltools.bounds.builtins import Builtins, from_lanes, lanes
-from cltools.bounds.machine import Kind, Unsupported
+from cltools.bounds.builtins import from_lanes, lanes
+from cltools.bounds.loads import passed
+from cltools.bounds.nodes import Term
+from cltools.bounds.reals import Real
 from cltools.bounds.state import (
     NULL,
     Address,
@@ -16,21 +19,25 @@ from cltools.bounds.state import (
     State,
     Untracked,
     Value,
+    Window,
     as_cells,
     choose,
     integer_parts,
     merge,
     unknown,
 )
-from cltools.bounds.terms import Term
+from cltools.bounds.transfers import Transfers
 from cltools.language.integers import COMPARISONS
 from cltools.semantics import typed
 from cltools.semantics.types import (
     VOID,
+    Array,
     Pointer,
+    Record,
     Scalar,
     Type,
     Vector,
+    alignment,
     element_of,
     is_integer,
     lanes_of,
@@ -46,10 +53,14 @@ class Reference(NamedTuple):
     type: Type
     # Where it was dereferenced. None for a variable named directly, which cannot be out of bounds.
     at: int | None
+    # The offset that was dereferenced, and the alignment that the compiler takes it to have.
+    aligned: tuple[Term, int] = (0, 1)
+    # The arrays that were subscripted on the way.
+    windows: tuple[Window, ...] = ()
     selected: tuple[int, ...] | None = None
 
 
-class Expressions(Builtins, ABC):
+class Expressions(Transfers, ABC):
     _operands: tuple[Value, ...] = ()
 
     @abstractmethod
@@ -67,6 +78,8 @@ class Expressions(Builtins, ABC):
                 return number
             case typed.Constant(value=0) if isinstance(node.type, Pointer):
                 return NULL
+            case typed.Constant(value=float(number), type=Scalar() as type):
+                return passed(self.terms, number, type)
             case typed.Constant():
                 return self.unknown_value(node.type, "a constant that is not computed")
             case typed.Convert():
@@ -86,7 +99,7 @@ class Expressions(Builtins, ABC):
             case typed.Call():
                 return self.inline(node, [self.value(argument) for argument in node.arguments])
             case typed.AddressOf():
-                return self._reference(node.place).address
+                return self._decayed(node.place, self._reference(node.place))
             case typed.Lanes():
                 return self._lanes(node)
             case typed.Unary():
@@ -140,12 +153,11 @@ class Expressions(Builtins, ABC):
             case typed.Named():
                 return Reference(Address(self.region(node.variable), 0), node.type, None)
             case typed.Dereference():
-                address = self.value(node.pointer)
-                assert isinstance(address, Address)
-                return Reference(address, node.type, node.at)
+                return self._dereference(node)
             case typed.Member():
                 whole = self._reference(node.base)
-                return Reference(self.moved(whole.address, node.offset), node.type, whole.at)
+                address = self.moved(whole.address, node.offset)
+                return Reference(address, node.type, whole.at, whole.aligned, whole.windows)
             case typed.Lanes():
                 whole = self._reference(node.base)
                 outer = (*(whole.selected or range(lanes_of(whole.type))), 3)
@@ -154,12 +166,44 @@ class Expressions(Builtins, ABC):
         self.initialise(node.variable, self.value(node.value))
         return Reference(Address(self.region(node.variable), 0), node.type, None)
 
+    def _dereference(self, node: typed.Dereference) -> Reference:
+        pointer = node.pointer
+        start = pointer.pointer if isinstance(pointer, typed.Advance) else pointer
+        if not (isinstance(start, typed.AddressOf) and isinstance(start.place.type, Array)):
+            address = self.value(pointer)
+            assert isinstance(address, Address)
+            return Reference(address, node.type, node.at, (address.offset, alignment(node.type)))
+        # A subscript stays in its array, though a pointer into a row may walk on to the next.
+        array = self._reference(start.place)
+        address = self._decayed(start.place, array)
+        windows = (*array.windows, *filter(None, [array.address.within]))
+        if isinstance(start.place, typed.Dereference) and array.type.size:
+            windows += (Window(f"a row of type `{array.type}`", address.offset, array.type.size),)
+        if isinstance(pointer, typed.Advance):
+            distance = self.terms.multiply(self.term(pointer.count), pointer.stride)
+            address = self.moved(address, distance)
+        return Reference(address, node.type, node.at, array.aligned, windows)
+
+    def _decayed(self, place: typed.Place, reference: Reference) -> Address:
+        """The address of a place. That of an array in a struct or a union is tied to the array."""
+        address, type = reference.address, place.type
+        if not (isinstance(place, typed.Member) and isinstance(type, Array)):
+            return address
+        record = place.base.type
+        assert isinstance(record, Record)
+        is_last = place.offset + type.size + record.alignment > record.size
+        if not type.length or (type.length == 1 and is_last and reference.at is not None):
+            return address  # the start of whatever follows the struct
+        fields = (f for f in record.fields or () if (f.offset, f.type) == (place.offset, type))
+        name = next((f"the member `{field.name}`" for field in fields), "a member")
+        return address._replace(within=Window(name, address.offset, type.size))
+
     def _touch(self, reference: Reference, kind: Kind) -> list[tuple[Address, Type]]:
         """Record the access, and return its parts: the whole, or each selected lane."""
-        address, type, at, selected = reference
+        address, type, at, aligned, windows, selected = reference
         if at is not None:
             # A compiler may load and store the whole vector to get at some of its lanes.
-            self.record(at, kind, address, type.size)
+            self.record(at, kind, address, type.size, aligned, windows)
         if selected and isinstance(type, Vector):
             return [(self.moved(address, n * type.element.size), type.element) for n in selected]
         return [(address, type)]
@@ -206,6 +250,8 @@ class Expressions(Builtins, ABC):
 
     def _unary(self, node: typed.Unary, lane: Atom) -> Atom:
         assert isinstance(node.type, Scalar | Vector)
+        if isinstance(lane, Real):
+            return self.real("-", node.type, Real((0.0, 0.0)), lane)
         if not isinstance(lane, Term):
             return lane
         result = self.terms.subtract(-1 if node.operator == "~" else 0, lane)
@@ -226,11 +272,10 @@ class Expressions(Builtins, ABC):
                 result = self._compare_addresses(symbol, left, right)
             elif is_test:
                 pairs = (left, node.right), (right, node.left)
-                result = self.float_test(
-                    any(one is Untracked.INPUT and _is_literal(other) for one, other in pairs)
-                )
+                is_free = any(one is Untracked.INPUT and _is_literal(other) for one, other in pairs)
+                result = self.float_test(symbol, left, right, is_free)
             else:
-                result = Untracked.OTHER
+                result = self.real(symbol, type, left, right)
             if is_test and isinstance(type, Vector) and isinstance(result, Term):
                 result = self.terms.subtract(0, result)  # a true lane has every bit set
             results.append(result)
@@ -239,8 +284,10 @@ class Expressions(Builtins, ABC):
     def _compare_addresses(self, symbol: str, left: Address, right: Address) -> Term:
         if left.region is not None and left.region is right.region:
             return compare(self.terms, symbol, left.offset, right.offset)
-        if left.region and right.region and NULL in (left, right) and symbol in ("==", "!="):
-            return int(symbol == "!=")
+        if NULL in (left, right) and symbol in ("==", "!="):
+            is_null = self.is_null(right if left == NULL else left)
+            if is_null is not None:
+                return is_null if symbol == "==" else self.terms.negate(is_null)
         return self.terms.leaf("unknown", "a comparison of unrelated pointers", 0, 1)
 
     def _distance(self, node: typed.Distance) -> Value:

@@ -2,14 +2,24 @@
 
 from typing import NamedTuple
 
+from cltools.bounds.nodes import Node, Term, conjuncts, high, linear, low, newest
 from cltools.bounds.state import Address, Cell, Region, State, number_type
-from cltools.bounds.terms import Node, Term, Terms, conjuncts, high, linear, newest
+from cltools.bounds.terms import Terms
 
 Key = tuple[Region, int]
 
 
 class Induction(NamedTuple):
     start: Term
+    step: Term
+
+
+class Pace(NamedTuple):
+    """A counter that passes its test until it has gone further than `margin`, `step` at a time."""
+
+    counter: Term
+    direction: int
+    margin: Term
     step: Term
 
 
@@ -35,7 +45,8 @@ def changed_cells(head: State, end: State) -> dict[Key, bool]:
 
 
 def _kind(cell: Cell) -> object:
-    return cell.type, cell.value.region if isinstance(cell.value, Address) else None
+    pointer = cell.value if isinstance(cell.value, Address) else None
+    return cell.type, pointer and (pointer.region, pointer.within)
 
 
 def fixed_step(terms: Terms, before: Term, after: Cell | None, began: int) -> Term | None:
@@ -60,6 +71,26 @@ def guess_count(
     return None if count is None else terms.select(fixed, count, 0)
 
 
+def guess_pace(
+    terms: Terms, test: Term, inductions: dict[Term, Induction], began: int
+) -> Pace | None:
+    """For a test of one counter whose step is not a number, as in `i += get_local_size(0)`."""
+    if not isinstance(test, Node) or test.op != "nonnegative":
+        return None
+    margin = terms.unwrapped(test.operands[0], 0, since=began)
+    for leaf, sign in linear(margin)[1].items():
+        if leaf in inductions and abs(sign) == 1:
+            start, step = inductions[leaf]
+            margin = terms.add(margin, terms.subtract(start, leaf), sign)
+            step = terms.plain(terms.multiply(step, -sign))
+            return (
+                Pace(leaf, -sign, margin, step)
+                if low(step) > 0 and newest(margin) < began
+                else None
+            )
+    return None
+
+
 def _passes(
     terms: Terms, condition: Term, inductions: dict[Term, Induction], began: int
 ) -> Term | None:
@@ -71,7 +102,7 @@ def _passes(
     margin, slope = terms.unwrapped(condition.operands[0], 0, since=began), 0
     for leaf, coefficient in linear(margin)[1].items():
         start, step = inductions.get(leaf, (leaf, 0))
-        if isinstance(step, int):
+        if isinstance(step := terms.plain(step), int):
             margin = terms.add(margin, terms.subtract(start, leaf), coefficient)
             slope += coefficient * step
     if condition.op == "zero" and slope:

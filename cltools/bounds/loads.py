@@ -3,18 +3,26 @@
 from math import gcd
 
 from cltools.bounds.arithmetic import limits, narrowed
+from cltools.bounds.nodes import Leaf, Role, Term, high, linear, low
+from cltools.bounds.reals import literal
+from cltools.bounds.sizes import Size, term_of
 from cltools.bounds.state import Atom, Cell, Cells, Region, Untracked, choose, unknown
-from cltools.bounds.terms import Role, Term, Terms, linear
-from cltools.semantics.types import BOOL, SCALARS, Pointer, Scalar, Type, is_integer
-from cltools.spec.call import Memory
+from cltools.bounds.terms import Terms
+from cltools.semantics.types import BOOL, SCALARS, Opaque, Pointer, Scalar, Type, is_integer
+from cltools.spec.call import Field, Memory
+from cltools.spec.tensor import Range
 
 # A table with more entries than this is known only by its least and greatest.
 _MOST_ALTERNATIVES = 32
+_HANDLES = (Pointer, Opaque)
 
 
 class Loads:
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
+        # The buffers for which it mattered that they never change.
+        self.trusted: set[Region] = set()
+        self._loaded: set[tuple[Region, Term]] = set()
         # For memory that never changes, since a table can be long.
         self._stated: dict[Region, Cells] = {}
         self._limits: dict[tuple[Region, range, Type], tuple[int, int] | None] = {}
@@ -35,10 +43,16 @@ class Loads:
     def from_input(self, region: Region, memory: Memory, offset: Term, type: Type) -> Atom:
         """From a buffer that the launch never writes, so that equal addresses give equal values."""
         reason = f"a value loaded from `{region.name}`"
+        if memory.fields:
+            self.trusted.add(region)
+            return self.from_cells(region, cells_of(self._terms, memory.fields), offset, type)
         is_free = memory.values is None and memory.range is None
         if not is_integer(type):
             is_input = is_free and isinstance(type, Scalar)
             return Untracked.INPUT if is_input else unknown(self._terms, type, reason)
+        if not is_free or (region, offset) in self._loaded:
+            self.trusted.add(region)
+        self._loaded.add((region, offset))
         least, most = limits(type)
         stored = SCALARS.get(memory.scalar or "")
         constant, coefficients = linear(offset)
@@ -50,9 +64,17 @@ class Loads:
                     self._stated[region] = {n * stored.size: cell for n, cell in enumerate(cells)}
                 return self.from_cells(region, self._stated[region], offset, type)
             if memory.range and stored == type:
-                least, most = map(int, memory.range)
+                return self._in_range(reason, (region, offset), memory.range)
         role: Role = "input" if is_free else "unknown"
         return self._terms.applied(role, reason, (region, offset), least, most)
+
+    def _in_range(self, reason: str, key: tuple[Region, Term], ends: Range) -> Term:
+        terms = self._terms
+        least, most = (term_of(end if isinstance(end, Size) else int(end)) for end in ends)
+        value = terms.applied("unknown", reason, key, low(least), high(most))
+        if isinstance(value, Leaf):
+            value.facts = terms.at_least(value, least), terms.at_least(most, value)
+        return value
 
     def _within_limits(self, region: Region, cells: Cells, offsets: range, type: Type) -> Atom:
         key = region, offsets, type
@@ -76,13 +98,33 @@ class Loads:
             cell = cells.get(at)
             if cell is None or cell.type.size != type.size:
                 return []
-            if cell.type == type or (isinstance(cell.type, Pointer) and isinstance(type, Pointer)):
+            if cell.type == type or (
+                isinstance(cell.type, _HANDLES) and isinstance(type, _HANDLES)
+            ):
                 found.append(cell.value)
             elif isinstance(cell.value, Term) and is_integer(type) and type is not BOOL:
                 found.append(narrowed(self._terms, cell.value, type))
             else:
                 return []
         return found
+
+
+def passed(terms: Terms, number: float | Size, type: Scalar) -> Atom:
+    """A number that the host gives."""
+    if is_integer(type):
+        whole = term_of(number if isinstance(number, Size) else int(number))
+        return terms.plain(narrowed(terms, whole, type))
+    is_followed = not isinstance(number, Size) and type.size >= 4
+    return (is_followed and literal(float(number), type.size)) or Untracked.OTHER
+
+
+def cells_of(terms: Terms, fields: tuple[Field, ...]) -> Cells:
+    return {
+        field.member.offset + n * type.size: Cell(type, passed(terms, lane, type))
+        for field in fields
+        for type in [SCALARS[field.member.scalar]]
+        for n, lane in enumerate(field.lanes)
+    }
 
 
 def _alternatives(offset: Term, region: Region, type: Type) -> range:
@@ -92,5 +134,5 @@ def _alternatives(offset: Term, region: Region, type: Type) -> range:
     constant, coefficients = linear(offset)
     stride = gcd(*coefficients.values())
     first = max(offset.low, 0)
-    last = min(offset.high, (region.size or 0) - type.size)
+    last = min(offset.high, high(region.size or 0) - type.size)
     return range(first + (constant - first) % stride, last + 1, stride)

@@ -5,7 +5,7 @@ cell that ends as its leaf plus a fixed step is an induction, worth `start + ste
 k. Any other changed cell becomes unknown. The trip count is guessed from the test, and then checked
 by evaluating the test there, so soundness does not rest on the guess. The body then runs once for
 all k. Where that would give up known values (a halving stride, an array filled in), and the loop
-is short, it is unrolled instead.
+is short, it is unrolled instead. A long loop that leaves early is counted, and checked, likewise.
 """
 
 from abc import ABC, abstractmethod
@@ -16,16 +16,18 @@ from cltools.bounds.expressions import Expressions
 from cltools.bounds.inductions import (
     Induction,
     Key,
+    Pace,
     cell_at,
     changed_cells,
     fixed_step,
     guess_count,
+    guess_pace,
     number_in,
 )
+from cltools.bounds.nodes import Term, high, is_exact, needs_input
 from cltools.bounds.state import Address, Cell, State, number_type
-from cltools.bounds.terms import Term, high, is_exact, needs_input
+from cltools.bounds.subject import Subject
 from cltools.semantics import typed
-from cltools.spec.launch import Launch
 
 MOST_UNROLLED = 70
 
@@ -48,11 +50,15 @@ class Summary(NamedTuple):
     trips: Term | None
     leaves_early: bool
     loses_values: bool
+    # Set if `trips` is a quotient by a step that varies, which no solver could check.
+    pace: Pace | None = None
+    # A guess at how many iterations end without leaving, for a loop that can.
+    whole_trips: Term | None = None
 
 
 class Loops(Expressions, ABC):
-    def __init__(self, launch: Launch, may_unroll: bool) -> None:
-        super().__init__(launch)
+    def __init__(self, subject: Subject, may_unroll: bool) -> None:
+        super().__init__(subject)
         self.exits = Exits()
         self._may_unroll = may_unroll
         # By the loop's identity: what it changed last time, which saves a rehearsal.
@@ -83,7 +89,9 @@ class Loops(Expressions, ABC):
         summary = self._summarise(node)
         is_short = high(summary.trips or 0) <= MOST_UNROLLED and id(node) not in self._endless
         is_coarse = summary.loses_values or summary.leaves_early or summary.trips is None
-        if not (self._may_unroll and is_short and is_coarse and self._unroll(node, summary)):
+        if self._may_unroll and is_short and is_coarse and self._unroll(node, summary):
+            return
+        if not self._run_until_exit(node, summary):
             self._run_once_for_all(node, summary)
 
     def _test(self, node: typed.Loop) -> Term:
@@ -106,7 +114,7 @@ class Loops(Expressions, ABC):
         cells.pop(key[1], None)
         if cell and number is not None:
             pointer = cell.value if isinstance(cell.value, Address) else None
-            cells[key[1]] = Cell(cell.type, Address(pointer.region, number) if pointer else number)
+            cells[key[1]] = Cell(cell.type, pointer._replace(offset=number) if pointer else number)
         self.state.memory[key[0]] = cells
 
     def _blur(self, key: Key, is_stray: bool) -> Term | None:
@@ -156,12 +164,29 @@ class Loops(Expressions, ABC):
             else:
                 loses_values |= leaf is None or not needs_input(number_in(after) or 0)
         count = guess_count(self.terms, test, by_leaf, began)
-        summary = Summary(inductions, strays, count, leaves_early, loses_values)
-        if count is None or self.queries.never(
-            self._test_at(node, summary, count), self.state.path
-        ):
+        summary = Summary(inductions, strays, None, leaves_early, loses_values)
+        if leaves_early and end is not head:
+            stays = self.terms.all(end.path[len(head.path) :])
+            summary = summary._replace(whole_trips=guess_count(self.terms, stays, by_leaf, began))
+        if count is not None:
+            ends = self.queries.never(self._test_at(node, summary, count), self.state.path)
+            return summary._replace(trips=count) if ends else summary
+        pace = guess_pace(self.terms, test, by_leaf, began)
+        keys = [key for key, leaf in blurred.items() if pace and leaf == pace.counter]
+        return self._paced(node, summary, keys[0], pace) if pace else summary
+
+    def _paced(self, node: typed.Loop, summary: Summary, key: Key, pace: Pace) -> Summary:
+        """Check the test at every distance that the counter can go, whatever its step."""
+        terms, induction = self.terms, summary.inductions[key]
+        assert induction is not None
+        furthest = terms.maximum(terms.add(pace.margin, pace.step), 0)
+        gone = terms.leaf("unknown", "how far a counter has gone", 0, high(furthest))
+        alone = dict.fromkeys(summary.inductions) | {key: induction._replace(step=pace.direction)}
+        test = self._test_at(node, summary._replace(inductions=alone), gone)
+        differs = terms.nonzero(terms.subtract(test, terms.at_least(pace.margin, gone)))
+        if not self.queries.never(differs, (*self.state.path, terms.at_least(furthest, gone))):
             return summary
-        return summary._replace(trips=None)
+        return summary._replace(trips=terms.divided("/", furthest, pace.step), pace=pace)
 
     def _test_at(self, node: typed.Loop, summary: Summary, iteration: Term) -> Term:
         with self.rehearsal():
@@ -209,6 +234,46 @@ class Loops(Expressions, ABC):
         del self.accesses[recorded:], exits.breaks[breaks:], exits.returns[returns:]
         return False
 
+    def _iteration(self, node: typed.Loop, count: Term) -> tuple[Term, Term]:
+        """A new counter, and the condition that it is below `count`."""
+        name = f"an iteration of the loop at {(*self.calls, self.base + node.at)}"
+        iteration = self.terms.leaf("index", name, 0, max(high(count) - 1, 0))
+        return iteration, self.terms.at_least(count, self.terms.add(iteration, 1))
+
+    def _pass(self, node: typed.Loop, summary: Summary, iteration: Term) -> Term:
+        """Run one iteration, with its exits. The result is whether it gets to its end."""
+        known = len(self.state.path)
+        self._enter(summary, iteration)
+        test = self._test(node)
+        self.exits.breaks.append(self.state.assuming(self.terms.negate(test)))
+        self.state = self.state.assuming(test)
+        if self.state.live:
+            self._counted(node, summary)
+        return self.terms.all(self.state.path[known:])
+
+    def _run_until_exit(self, node: typed.Loop, summary: Summary) -> bool:
+        """All the whole iterations at once, and then the one that leaves."""
+        count, entry, exits = summary.whole_trips, self.state, self.exits
+        if count is None:
+            return False
+        recorded, self.exits = len(self.accesses), Exits()
+        with self.rehearsal():
+            holds = self.queries.never(self._pass(node, summary, count), entry.path)
+        iteration, reached = self._iteration(node, count)
+        self.state = entry.assuming(reached)
+        if holds and self.state.live:
+            path = self.state.path
+            holds = self.queries.never(
+                self.terms.negate(self._pass(node, summary, iteration)), path
+            )
+        self.state, self.exits = entry.copy(), exits
+        if holds:
+            self._pass(node, summary, count)
+            self.state = self.state.assuming(0)
+        else:
+            del self.accesses[recorded:]
+        return holds
+
     def _run_once_for_all(self, node: typed.Loop, summary: Summary) -> None:
         terms, entry, count = self.terms, self.state, summary.trips
         reason = "how long a loop runs, which is not followed exactly"
@@ -216,10 +281,11 @@ class Loops(Expressions, ABC):
         reached: Term = 1
         is_exact_count = False
         if count is not None:
-            iteration = terms.leaf("index", "an iteration", 0, max(high(count) - 1, 0))
-            reached = terms.at_least(count, terms.add(iteration, 1))
-            fails = terms.negate(self._test_at(node, summary, iteration))
-            is_exact_count = self.queries.never(terms.all([reached, fails]), entry.path)
+            iteration, reached = self._iteration(node, count)
+            if pace := summary.pace:
+                reached = terms.at_least(pace.margin, terms.multiply(pace.step, iteration))
+            fails = 0 if pace else terms.negate(self._test_at(node, summary, iteration))
+            is_exact_count = self.queries.never(fails, (*entry.path, reached))
         # Where the end is not known exactly, one unknown decides both whether a work-item gets to
         # this iteration and whether it leaves from there, and so keeps those states apart.
         is_inside: Term = 0

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Literal, NamedTuple
 
+from cltools.bounds.accesses import Access, Kind, Limit, TooManySteps
 from cltools.bounds.loads import Loads
-from cltools.bounds.queries import Queries
+from cltools.bounds.nodes import Term, high, low, needs_input
 from cltools.bounds.state import (
     Address,
     Atom,
@@ -14,73 +14,46 @@ from cltools.bounds.state import (
     Region,
     State,
     Value,
+    Window,
     as_cells,
+    choose,
     integer_parts,
+    merge,
     overwritten,
     unknown,
 )
-from cltools.bounds.terms import Term, Terms, high, low, needs_input
+from cltools.bounds.subject import Subject
 from cltools.semantics import typed
-from cltools.semantics.types import (
-    Array,
-    Record,
-    Type,
-    Vector,
-)
+from cltools.semantics.types import Array, Opaque, Pointer, Record, Type, Vector
 from cltools.spec.call import Memory
-
-Kind = Literal["read", "write"]
 
 MOST_STEPS = 400_000
 _MOST_PARTS_LOADED = 64
 
 
-class Unsupported(Exception):
-    """The kernel cannot be followed past the token at `index`."""
-
-    def __init__(self, index: int, reason: str) -> None:
-        super().__init__(reason)
-        self.index = index
-
-
-class TooManySteps(Unsupported):
-    pass
-
-
-class Access(NamedTuple):
-    # Token indices: of each call that led here, and last of the access itself.
-    site: tuple[int, ...]
-    kind: Kind
-    address: Address
-    size: int
-    path: tuple[Term, ...]
-    counters: tuple[tuple[str, Term], ...]
-    # Why its extent is not known, if it is not.
-    doubt: str = ""
-
-
 class Machine:
     """The first layer of the symbolic evaluator."""
 
-    def __init__(self) -> None:
-        self.terms = Terms()
-        self.state = State({}, ())
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.terms = subject.terms
+        self.queries = subject.queries
+        self.state = State({}, subject.path)
         self.accesses: list[Access] = []
         # Buffers that the launch never writes, so that a load depends on its address alone.
         self.inputs: dict[Region, Memory] = {}
+        self.loads = Loads(self.terms)
         self.base = 0
         self.calls: tuple[int, ...] = ()
         self.counters: tuple[tuple[str, Term], ...] = ()
         # How often a private array's known values were given up for an index that varies.
         self.losses = 0
         self._regions: dict[typed.Variable, Region] = {}
-        self._steps = 0
-        self._loads = Loads(self.terms)
-        self.queries = Queries()
+        self._last_step = subject.steps + MOST_STEPS
 
     def step(self, at: int) -> None:
-        self._steps += 1
-        if self._steps > MOST_STEPS:
+        self.subject.steps += 1
+        if self.subject.steps > self._last_step:
             raise TooManySteps(self.base + at, f"it takes more than {MOST_STEPS:,} steps to follow")
 
     @contextmanager
@@ -94,10 +67,15 @@ class Machine:
 
     def region(self, variable: typed.Variable) -> Region:
         if variable not in self._regions:
-            tracked = variable.space in ("private", "constant")
-            size = variable.type.size if _is_sized(variable.type) else None
+            type = variable.type
+            is_sampler = isinstance(type, Opaque) and type.name == "sampler_t"
             self._regions[variable] = Region(
-                variable.name, variable.space, size, tracked, variable.address_taken
+                variable.name,
+                variable.space,
+                type.size if _is_sized(type) else None,
+                variable.space in ("private", "constant") or is_sampler,
+                variable.address_taken,
+                element_in(type),
             )
         return self._regions[variable]
 
@@ -108,13 +86,31 @@ class Machine:
 
     def moved(self, address: Address, distance: Term) -> Address:
         offset = self.terms.add(address.offset, distance)
-        return Address(address.region, self.terms.wrap(offset, 64, signed=True))
+        return Address(address.region, self.terms.wrap(offset, 64, signed=True), address.within)
 
-    def record(self, at: int, kind: Kind, address: Address, size: int, doubt: str = "") -> None:
-        if self.state.live:
-            site = (*self.calls, self.base + at)
-            path = self.state.path
-            self.accesses.append(Access(site, kind, address, size, path, self.counters, doubt))
+    def record(
+        self,
+        at: int,
+        kind: Kind,
+        address: Address,
+        size: int,
+        aligned: tuple[Term, int] = (0, 1),
+        windows: tuple[Window, ...] = (),
+        limits: tuple[Limit, ...] = (),
+        doubt: str = "",
+    ) -> None:
+        if not self.state.live:
+            return
+        site, offset = (*self.calls, self.base + at), address.offset
+        for name, start, room in dict.fromkeys(filter(None, (address.within, *windows))):
+            limits += (Limit(name, self.terms.subtract(offset, start), size, room),)
+        for holds, (region, _, _) in address.alternatives():
+            path = self.state.path if holds == 1 else (*self.state.path, holds)
+            self.accesses.append(
+                Access(
+                    site, kind, region, offset, size, path, self.counters, limits, aligned, doubt
+                )
+            )
 
     def load(self, address: Address, type: Type) -> Value:
         if isinstance(type, Vector):
@@ -122,7 +118,7 @@ class Machine:
             return [self.load_atom(lane, type.element) for lane in lanes]
         if not isinstance(type, Record | Array):
             return self.load_atom(address, type)
-        start = address.offset
+        start = self.terms.plain(address.offset)
         if address.region is None or not (address.region.tracked and isinstance(start, int)):
             parts = islice(integer_parts(type), _MOST_PARTS_LOADED)
             return {
@@ -133,17 +129,31 @@ class Machine:
         return {at - start: c for at, c in cells.items() if start <= at <= last - c.type.size}
 
     def load_atom(self, address: Address, type: Type) -> Atom:
-        region, offset = address
+        region, offset = address.region, self.terms.plain(address.offset)
+        if region and region.targets:
+            *others, (_, last) = address.alternatives()
+            value = self.load_atom(last, type)
+            for holds, other in others:
+                value = choose(self.terms, holds, self.load_atom(other, type), value)
+            return value
         if region in self.inputs:
-            return self._loads.from_input(region, self.inputs[region], offset, type)
+            return self.loads.from_input(region, self.inputs[region], offset, type)
         if region is None or not region.tracked:
             source = f"`{region.name}`, which this launch writes" if region else "memory"
             return unknown(self.terms, type, f"a value loaded from {source}")
-        return self._loads.from_cells(region, self.state.memory.get(region, {}), offset, type)
+        return self.loads.from_cells(region, self.state.memory.get(region, {}), offset, type)
 
     def store(self, address: Address, type: Type, value: Value) -> None:
-        region, offset = address
-        if region and region.tracked and isinstance(offset, int):
+        region, offset = address.region, self.terms.plain(address.offset)
+        if region and region.targets:
+            for holds, target in address.alternatives():
+                entry, self.state = self.state, self.state.assuming(holds)
+                self.store(target, type, value)
+                self.state = merge(
+                    self.terms, [self.state, entry.assuming(self.terms.negate(holds))]
+                )
+                self.state.path = entry.path
+        elif region and region.tracked and isinstance(offset, int):
             cells = self.state.memory.get(region, {})
             self.state.memory[region] = overwritten(cells, offset, type.size, as_cells(value, type))
         elif region is None or region.tracked:
@@ -155,9 +165,19 @@ class Machine:
 
     def forget(self, region: Region | None) -> None:
         """Something unknown was written somewhere in `region`, or, for None, anywhere."""
-        for each in [region] if region else list(self.state.memory):
+        targets = region and ([target for _, target in region.targets] or [region])
+        for each in targets or list(self.state.memory):
             if each.space == "private" and each.reachable:
                 self.state.memory[each] = {}
+
+
+def element_in(type: Type) -> tuple[str, int]:
+    """The name and the size of what an array or a pointer's buffer is counted in."""
+    if isinstance(type, Array):
+        return element_in(type.element)
+    if isinstance(type, Opaque) or not type.size:
+        return "byte", 1
+    return "element" if isinstance(type, Record | Pointer) else str(type), type.size
 
 
 def _is_informative(cell: Cell) -> bool:

@@ -1,60 +1,68 @@
 """Exact extremes of a term under conditions, from isl. Cost does not depend on the launch size."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import reduce
+from typing import Any, TypeVar
 
 import islpy as isl
 
-from cltools.bounds.terms import Leaf, Node, Term, TooHard, leaves
+from cltools.bounds.nodes import Conditions, Leaf, Node, Term, TooHard, in_order, leaves
 
-MOST_OPERATIONS = 300_000
-# After this many queries have run out of operations, the rest of a launch is not attempted.
-MOST_FAILURES = 8
+T = TypeVar("T")
+
+# isl's operations for one question, and how often a launch may ask with that allowance. A question
+# that runs out of the first is asked again with the second.
+ALLOWANCES = {25_000: 2_000, 300_000: 24}
 
 
 class Solver:
     def __init__(self) -> None:
         self._context = isl.Context()
-        self._context.set_max_operations(MOST_OPERATIONS)
         self._spaces: dict[frozenset[Leaf], _Space] = {}
-        self._extremes: dict[tuple[Term, tuple[Term, ...]], tuple[int, int] | None] = {}
-        self._too_hard: set[tuple[Term, tuple[Term, ...]]] = set()
+        self._answers: dict[tuple[Term | None, Conditions], Any] = {}
+        self._left = dict(ALLOWANCES)
 
-    def extremes(self, term: Term, conditions: tuple[Term, ...]) -> tuple[int, int] | None:
-        """The least and greatest value, or None if the conditions never hold together."""
-        key = term, conditions
-        if key not in self._extremes and key not in self._too_hard:
-            if len(self._too_hard) >= MOST_FAILURES:
-                raise TooHard
-            try:
-                space = self._space([term, *conditions])
-                values = space.value(term).intersect_domain(space.where(conditions))
-                is_empty = values.domain().is_empty()
-                ends = (
-                    None if is_empty else (_integer(values.min_val()), _integer(values.max_val()))
-                )
-                self._extremes[key] = ends
-            except (isl.Error, RecursionError):
-                self._too_hard.add(key)
-        if key in self._too_hard:
-            raise TooHard
-        return self._extremes[key]
+    @property
+    def asked(self) -> int:
+        """In units of the smaller allowance."""
+        spent = sum(each * (ALLOWANCES[each] - left) for each, left in self._left.items())
+        return spent // min(ALLOWANCES)
 
-    def example(self, conditions: tuple[Term, ...], wanted: Sequence[Term]) -> list[int]:
-        """The values of `wanted` at one point where the conditions hold."""
-        try:
-            space = self._space([*conditions, *wanted])
+    def greatest(self, term: Term, conditions: Conditions) -> int | None:
+        """None if the conditions never hold together."""
+
+        def answer(space: _Space) -> int | None:
+            values = space.value(term).intersect_domain(space.where(conditions))
+            return None if values.domain().is_empty() else _integer(values.max_val())
+
+        return self._ask(term, conditions, answer)
+
+    def example(self, conditions: Conditions) -> dict[Leaf, int]:
+        """The first point where the conditions hold. There must be one."""
+
+        def answer(space: _Space) -> dict[Leaf, int]:
             point = space.where(conditions).lexmin().sample_point()
-            return [_integer(space.value(term).eval(point)) for term in wanted]
-        except (isl.Error, RecursionError):
-            raise TooHard from None
+            return {leaf: _integer(space.value(leaf).eval(point)) for leaf in space.leaves}
 
-    def _space(self, terms: Iterable[Term]) -> "_Space":
-        self._context.reset_operations()
-        used = frozenset().union(*map(leaves, terms))
-        if used not in self._spaces:
-            self._spaces[used] = _Space(self._context, used)
-        return self._spaces[used]
+        return self._ask(None, conditions, answer)
+
+    def _ask(self, term: Term | None, conditions: Conditions, answer: Callable[["_Space"], T]) -> T:
+        key = term, conditions
+        used = leaves(term or 0).union(*map(leaves, conditions))
+        for allowance in ALLOWANCES:
+            if key not in self._answers and self._left[allowance]:
+                self._left[allowance] -= 1
+                self._context.reset_operations()
+                self._context.set_max_operations(allowance)
+                with suppress(isl.Error, RecursionError):
+                    if used not in self._spaces:
+                        self._spaces[used] = _Space(self._context, used)
+                    self._answers[key] = answer(self._spaces[used])
+        found: T = self._answers.setdefault(key, TooHard)
+        if found is TooHard:
+            raise TooHard
+        return found
 
 
 def _integer(value: isl.Val) -> int:
@@ -68,7 +76,7 @@ class _Space:
 
     def __init__(self, context: isl.Context, used: frozenset[Leaf]) -> None:
         self._context = context
-        ordered = sorted(used, key=lambda leaf: leaf.serial)
+        self.leaves = ordered = in_order(used)
         names = ", ".join(f"x{n}" for n in range(len(ordered)))
         ranges = " and ".join(
             f"{leaf.low} <= x{n} <= {leaf.high}" for n, leaf in enumerate(ordered)
@@ -110,6 +118,8 @@ class _Space:
                 return self.value(left).min(self.value(right)).intersect_domain(self._box)
             case "select", (condition, then, otherwise):
                 return self._either(condition, then, otherwise)
+            case "lost", _:
+                return self.value(0)
         return self._either(node, 1, 0)
 
     def _either(self, condition: Node, then: Term, otherwise: Term) -> isl.PwAff:

@@ -9,28 +9,53 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from cltools.bounds.arithmetic import limits
-from cltools.bounds.terms import Term, Terms
+from cltools.bounds.nodes import Term
+from cltools.bounds.reals import Real, real
+from cltools.bounds.terms import Terms
 from cltools.semantics.types import LONG, Array, Pointer, Record, Scalar, Type, Vector, is_integer
+
+_MOST_TARGETS = 8
 
 
 @dataclass(eq=False, frozen=True)
 class Region:
-    """One allocation: a buffer argument or a variable."""
+    """One allocation: a buffer argument, an image or a variable. Or one of its `targets`."""
 
     name: str
     space: str
     # None if it could not be worked out.
-    size: int | None
+    size: Term | None
     # Whether `State` holds its contents. Memory that other work-items can write is never held.
     tracked: bool
     # Whether any pointer can lead to it.
     reachable: bool = True
+    # The name and the size of what it holds, for messages.
+    element: tuple[str, int] = ("byte", 1)
+    # Of an image, its size in pixels along each coordinate.
+    pixels: tuple[Term, ...] = ()
+    # Each allocation that it may be, with the condition for that.
+    targets: tuple[tuple[Term, Region], ...] = ()
+
+
+class Window(NamedTuple):
+    """An array inside a larger object: a row, or a member of a struct or a union."""
+
+    name: str
+    start: Term
+    size: int
 
 
 class Address(NamedTuple):
     # None if it could point anywhere.
     region: Region | None
     offset: Term
+    # The member that the pointer was made from.
+    within: Window | None = None
+
+    def alternatives(self) -> list[tuple[Term, Address]]:
+        if not (self.region and self.region.targets):
+            return [(1, self)]
+        return [(holds, self._replace(region=region)) for holds, region in self.region.targets]
 
 
 class Untracked(Enum):
@@ -40,7 +65,7 @@ class Untracked(Enum):
     OTHER = "anything else"
 
 
-Atom = Term | Address | Untracked
+Atom = Term | Address | Real | Untracked
 
 
 class Cell(NamedTuple):
@@ -87,10 +112,30 @@ def choose(terms: Terms, condition: Term, then: Atom, otherwise: Atom) -> Atom:
     if isinstance(then, Term) and isinstance(otherwise, Term):
         return terms.select(condition, then, otherwise)
     if isinstance(then, Address) and isinstance(otherwise, Address):
-        if then.region is not otherwise.region:
-            return NOWHERE
-        return Address(then.region, terms.select(condition, then.offset, otherwise.offset))
-    return then if then is otherwise else Untracked.OTHER
+        region = _either_region(terms, condition, then, otherwise)
+        offset = terms.select(condition, then.offset, otherwise.offset)
+        within = then.within if then.within == otherwise.within else None
+        return Address(region, offset, within) if region else NOWHERE
+    if isinstance(then, Real) and isinstance(otherwise, Real) and then != otherwise:
+        return real(terms, "select", condition, then, otherwise) or Untracked.OTHER
+    return then if then == otherwise else Untracked.OTHER
+
+
+def _either_region(
+    terms: Terms, condition: Term, then: Address, otherwise: Address
+) -> Region | None:
+    if then.region is otherwise.region:
+        return then.region
+    targets: dict[Region, Term] = {}
+    for taken, address in ((condition, then), (terms.negate(condition), otherwise)):
+        for holds, (region, _, _) in address.alternatives():
+            if region is None:
+                return None
+            targets[region] = terms.any([targets.get(region, 0), terms.all([taken, holds])])
+    pairs = tuple((holds, region) for region, holds in targets.items() if holds != 0)
+    if not 0 < len(pairs) <= _MOST_TARGETS:
+        return None
+    return Region("one of several", "generic", None, tracked=False, targets=pairs)
 
 
 def merge(terms: Terms, states: list[State]) -> State:

@@ -1,46 +1,62 @@
 """Follow a kernel's statements for every work-item at once, with calls inlined."""
 
+from cltools.bounds.accesses import Unsupported
 from cltools.bounds.builtins import from_lanes
+from cltools.bounds.loads import cells_of, passed
 from cltools.bounds.loops import Exits, Loops
-from cltools.bounds.machine import Unsupported
-from cltools.bounds.state import Address, Atom, Region, State, Untracked, Value, merge
-from cltools.bounds.terms import Term
+from cltools.bounds.machine import element_in
+from cltools.bounds.nodes import Term
+from cltools.bounds.sizes import term_of
+from cltools.bounds.state import Address, Region, State, Untracked, Value, merge
+from cltools.bounds.subject import Subject
 from cltools.semantics import typed
 from cltools.semantics.program import Program
-from cltools.semantics.types import Pointer, Scalar, Vector, element_of, is_integer
+from cltools.semantics.types import SCALARS, Pointer, Scalar, Vector, element_of, is_integer
 from cltools.spec.call import Call, Memory, Number
 
 
 class Evaluator(Loops):
-    def __init__(self, call: Call, may_unroll: bool) -> None:
-        super().__init__(call.launch, may_unroll)
-        self._call = call
+    def __init__(self, subject: Subject, may_unroll: bool) -> None:
+        super().__init__(subject, may_unroll)
+        # The allocation behind each pointer and image that the kernel is given.
+        self.buffers: dict[Region, Memory] = {}
         self._results: list[tuple[typed.Function, typed.Variable]] = []
 
-    def launch(self, program: Program, written: frozenset[str]) -> None:
+    def launch(self, program: Program, call: Call, written: frozenset[str]) -> None:
         """Run the kernel. The buffers not named in `written` are taken to be only read."""
-        kernel = program.kernels[self._call.launch.kernel]
+        kernel = program.kernels[call.launch.kernel]
         for self.base, declaration in program.globals:
             self.execute(declaration)
         arguments = [
-            self._argument(parameter, argument, written)
-            for parameter, argument in zip(kernel.parameters, self._call.arguments, strict=True)
+            self._number(parameter, argument)
+            if isinstance(argument, Number)
+            else self._memory(parameter, argument, written)
+            for parameter, argument in zip(kernel.parameters, call.arguments, strict=True)
         ]
         self._run(kernel, arguments)
 
-    def _argument(
-        self, parameter: typed.Variable, argument: Memory | Number, written: frozenset[str]
-    ) -> Value:
+    def _number(self, parameter: typed.Variable, argument: Number) -> Value:
         type = parameter.type
-        if isinstance(argument, Number):
-            assert isinstance(type, Scalar | Vector)
-            exact = is_integer(element_of(type))
-            atoms: list[Atom] = [int(lane) if exact else Untracked.OTHER for lane in argument.lanes]
-            return from_lanes(atoms, type)
-        assert isinstance(type, Pointer)
-        region = Region(parameter.name, type.space, argument.size, tracked=False)
-        if type.space != "local" and parameter.name not in written:
-            self.inputs[region] = argument
+        if argument.fields:
+            return cells_of(self.terms, argument.fields)
+        if not isinstance(type, Scalar | Vector):
+            is_sampler = str(type) == "sampler_t"
+            return int(argument.lanes[0]) if is_sampler else self.unknown_value(type, "an argument")
+        return from_lanes(
+            [passed(self.terms, lane, element_of(type)) for lane in argument.lanes], type
+        )
+
+    def _memory(self, parameter: typed.Variable, memory: Memory, written: frozenset[str]) -> Value:
+        name, type = parameter.name, parameter.type
+        space = type.space if isinstance(type, Pointer) else "image"
+        element = element_in(type.target if isinstance(type, Pointer) else type)
+        if element[1] == 1 and memory.scalar and not memory.fields:
+            element = element_in(SCALARS[memory.scalar])
+        pixels = tuple(map(term_of, memory.image.size)) if memory.image else ()
+        region = Region(name, space, term_of(memory.size), False, element=element, pixels=pixels)
+        self.buffers[region] = memory
+        if space != "local" and name not in written:
+            self.inputs[region] = memory
         return Address(region, 0)
 
     def inline(self, node: typed.Call, arguments: list[Value]) -> Value:

@@ -1,100 +1,43 @@
-"""The expression form: integers as functions of work-item ids and loop counters.
+"""Make terms, simplified as they are made.
 
-A term is a Python int or a `Node`. Arithmetic is over all the integers, and C's wraparound is a
-node of its own. A condition is a term that is 0 or 1. Every node carries an interval that holds all
-its values, which settles most accesses and removes most wraps before any solver sees them. Equal
-nodes are one object, so comparing them is cheap and sums cancel.
+A value that wraps in a narrow type keeps a trace of what it lost: a `wrap` node, or, where the loss
+is certain, a `lost` node that is worth 0. Sums and products carry both along, so that an address
+can be compared with the one that wider arithmetic would have given.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from itertools import count
-from typing import Any, Literal
+from math import gcd
+from typing import Any
 
-from cltools.language import integers
+from cltools.bounds.nodes import (
+    Leaf,
+    Node,
+    Role,
+    Term,
+    conjuncts,
+    factors,
+    high,
+    is_size,
+    linear,
+    low,
+    newest,
+    roots,
+)
 
-# What a leaf stands for:
-#   index    a work-item id or a loop counter, which takes every value that the guards allow
-#   input    buffer contents that the host is free to choose
-#   unknown  a definite value that is not tracked, so that it may prove but never convict
-Role = Literal["index", "input", "unknown"]
-
-
-class TooHard(Exception):
-    """A solver ran past its budget."""
-
-
-class Node:
-    __slots__ = ("high", "leaves", "low", "newest", "op", "operands", "serial")
-
-    def __init__(
-        self, op: str, operands: tuple[Any, ...], low: int, high: int, serial: int
-    ) -> None:
-        self.op = op
-        self.operands = operands
-        self.low = low
-        self.high = high
-        self.serial = serial
-        self.leaves: frozenset[Leaf] = frozenset()
-        # The serial of the latest free leaf that this depends on: anything that was fixed before
-        # a loop began is older than that loop's own leaves.
-        self.newest = 0
-
-
-class Leaf(Node):
-    """A value that the solver knows only by its interval."""
-
-    __slots__ = ("name", "role")
-    name: str
-    role: Role
-
-
-Term = int | Node
-
-
-def low(term: Term) -> int:
-    return term if isinstance(term, int) else term.low
-
-
-def high(term: Term) -> int:
-    return term if isinstance(term, int) else term.high
-
-
-def leaves(term: Term) -> frozenset[Leaf]:
-    return frozenset() if isinstance(term, int) else term.leaves
-
-
-def newest(term: Term) -> int:
-    return 0 if isinstance(term, int) else term.newest
-
-
-def is_exact(term: Term) -> bool:
-    return all(leaf.role == "index" for leaf in leaves(term))
-
-
-def needs_input(term: Term) -> bool:
-    return any(leaf.role == "input" for leaf in leaves(term))
-
-
-def linear(term: Term) -> tuple[int, dict[Node, int]]:
-    """The constant, and each other part with its coefficient."""
-    if isinstance(term, int):
-        return term, {}
-    return (term.operands[0], dict(term.operands[1])) if term.op == "sum" else (0, {term: 1})
-
-
-def conjuncts(condition: Term) -> Iterator[Term]:
-    if isinstance(condition, Node) and condition.op == "and":
-        yield from condition.operands
-    elif condition != 1:
-        yield condition
+_PRODUCT = "a product of two values that both vary"
+_MOST_MONOMIALS = 256
 
 
 class Terms:
     """Makes terms, simplified. Those of two instances must not be mixed."""
 
     def __init__(self) -> None:
+        # Wraps of at most this many bits are taken as possible mistakes.
+        self.watched_bits = 16
+        self._has_losses = False
         self._nodes: dict[Hashable, Node] = {}
         self._serials = count(1)
 
@@ -107,31 +50,45 @@ class Terms:
         if least == most:
             return least
         leaf = Leaf("leaf", (), least, most, self.now())
-        leaf.role, leaf.name, leaf.leaves, leaf.newest = role, name, frozenset([leaf]), leaf.serial
+        leaf.role, leaf.name, leaf.function, leaf.facts = role, name, "", ()
+        leaf.leaves = leaf.roots = frozenset([leaf])
+        leaf.newest = leaf.serial
         return leaf
 
     def applied(self, role: Role, name: str, key: tuple[Any, ...], least: int, most: int) -> Term:
-        """A leaf for a function that the solver cannot express. Equal keys give the same leaf."""
+        """A leaf for a value that depends only on `key`. Equal keys give the same leaf."""
         known = self._nodes.get((name, key, least, most))
         leaf = known or self.leaf(role, name, least, most)
         if not known and isinstance(leaf, Node):
-            leaf.operands = key
             leaf.newest = max((part.newest for part in key if isinstance(part, Node)), default=0)
             self._nodes[name, key, least, most] = leaf
         return leaf
 
-    def _node(
-        self, op: str, operands: tuple[Any, ...], least: int, most: int, parts: Iterable[Term] = ()
+    def computed(
+        self, function: str, name: str, operands: tuple[Term, ...], least: int, most: int
     ) -> Term:
-        if least == most:
-            return least
+        """A leaf for one of the functions that `enumeration.py` knows."""
+        role: Role = "size" if all(map(is_size, operands)) else "computed"
+        leaf = self.applied(role, name, (function, *operands), least, most)
+        if isinstance(leaf, Leaf):
+            leaf.function, leaf.operands, leaf.roots = function, operands, roots(*operands)
+        return leaf
+
+    def node(
+        self, op: str, operands: tuple[Any, ...], least: int, most: int, parts: Iterable[Term]
+    ) -> Node:
         node = self._nodes.get((op, operands))
         if node is None:
             node = self._nodes[op, operands] = Node(op, operands, least, most, self.now())
-            inner = [part for part in parts or operands if isinstance(part, Node)]
+            inner = [part for part in parts if isinstance(part, Node)]
             node.leaves = frozenset().union(*(part.leaves for part in inner))
-            node.newest = max(part.newest for part in inner)
+            node.newest = max((part.newest for part in inner), default=0)
         return node
+
+    def _node(
+        self, op: str, operands: tuple[Any, ...], least: int, most: int, parts: Iterable[Term] = ()
+    ) -> Term:
+        return least if least == most else self.node(op, operands, least, most, parts or operands)
 
     def sum(self, constant: int, parts: Iterable[tuple[Term, int]]) -> Term:
         total: dict[Node, int] = {}
@@ -141,11 +98,13 @@ class Terms:
             for node, coefficient in coefficients.items():
                 total[node] = total.get(node, 0) + coefficient * factor
         kept = sorted((pair for pair in total.items() if pair[1]), key=lambda pair: pair[0].serial)
+        if not kept:
+            return constant
         if len(kept) == 1 and kept[0][1] == 1 and not constant:
             return kept[0][0]
         least = constant + sum(c * (node.low if c > 0 else node.high) for node, c in kept)
         most = constant + sum(c * (node.high if c > 0 else node.low) for node, c in kept)
-        return self._node("sum", (constant, tuple(kept)), least, most, total.keys() & dict(kept))
+        return self.node("sum", (constant, tuple(kept)), least, most, dict(kept))
 
     def add(self, left: Term, right: Term, factor: int = 1) -> Term:
         """`left + factor * right`."""
@@ -160,26 +119,81 @@ class Terms:
         for one, other in ((left, right), (right, left)):
             if isinstance(one, int):
                 return self.add(0, other, one)
+        if (plain := (self.plain(left), self.plain(right))) != (left, right):
+            product = self.multiply(*plain)
+            wide = self.multiply(self.widened(left), self.widened(right))
+            return self._with_loss(product, self.subtract(wide, product))
         for one, other in ((left, right), (right, left)):
             if high(one) - low(one) == 1:
                 larger, smaller = (self.add(0, other, end) for end in (high(one), low(one)))
                 return self.select(self.at_least(one, high(one)), larger, smaller)
-        corners = [a * b for a in (low(left), high(left)) for b in (low(right), high(right))]
-        reason = "a product of two values that both vary"
-        return self.applied("unknown", reason, (left, right), min(corners), max(corners))
+        (a, ours), (b, theirs) = linear(left), linear(right)
+        if (is_size(left) or is_size(right)) and len(ours) * len(theirs) <= _MOST_MONOMIALS:
+            # Multiplied out, so that an offset and the size of its buffer have like parts.
+            parts = [
+                (self._monomial(m, n), c * d) for m, c in ours.items() for n, d in theirs.items()
+            ]
+            return self.sum(-a * b, [*parts, (left, b), (right, a)])
+        first, second = gcd(a, *ours.values()), gcd(b, *theirs.values())
+        left, right = self.floor_divide(left, first), self.floor_divide(right, second)
+        assert isinstance(left, Node) and isinstance(right, Node)
+        return self.add(0, self._monomial(left, right), first * second)
+
+    def product(self, parts: Iterable[Term]) -> Term:
+        result: Term = 1
+        for part in parts:
+            result = self.multiply(result, part)
+        return result
+
+    def _monomial(self, left: Node, right: Node) -> Term:
+        parts = sorted([*factors(left), *factors(right)], key=lambda node: node.serial)
+        for part in parts:
+            if isinstance(part, Leaf) and part.function == "/" and part.operands[1] in parts:
+                dividend, divisor = part.operands
+                parts.remove(part)
+                parts.remove(divisor)
+                whole = self.subtract(dividend, self.divided("%", dividend, divisor))
+                return self.product([whole, *parts])
+        least = most = 1
+        for part in parts:
+            corners = [a * b for a in (least, most) for b in (part.low, part.high)]
+            least, most = min(corners), max(corners)
+        return self.computed("*", _PRODUCT, tuple(parts), least, most)
+
+    def divided(self, symbol: str, dividend: Term, divisor: Term) -> Term:
+        """`/` or `%`, rounding down, by a term that is positive."""
+        if isinstance(divisor, int):
+            return (self.floor_divide if symbol == "/" else self.modulo)(dividend, divisor)
+        ends = [
+            a // b for a in (low(dividend), high(dividend)) for b in (divisor.low, divisor.high)
+        ]
+        if min(ends) == max(ends):
+            return ends[0] if symbol == "/" else self.add(dividend, divisor, -ends[0])
+        if symbol == "%":
+            ends = [
+                0,
+                min(divisor.high - 1, high(dividend) if low(dividend) >= 0 else divisor.high),
+            ]
+        reason = "a division by a value that varies"
+        leaf = self.computed(symbol, reason, (dividend, divisor), min(ends), max(ends))
+        if isinstance(leaf, Leaf):
+            leaf.facts = (
+                self.at_least(dividend, leaf) if low(dividend) >= 0 else 1,
+                self.at_least(divisor, self.add(leaf, 1)) if symbol == "%" else 1,
+            )
+        return leaf
 
     def floor_divide(self, term: Term, divisor: int) -> Term:
-        constant, coefficients = linear(term)
-        if all(coefficient % divisor == 0 for coefficient in coefficients.values()):
-            return self.sum(
-                constant // divisor, ((n, c // divisor) for n, c in coefficients.items())
-            )
+        constant, coefficients = linear(self.plain(term))
+        whole = {n: c // divisor for n, c in coefficients.items() if c % divisor == 0}
+        if len(whole) == len(coefficients):
+            return self.sum(constant // divisor, whole.items())
         return self._node(
             "div", (term, divisor), low(term) // divisor, high(term) // divisor, [term]
         )
 
     def modulo(self, term: Term, modulus: int) -> Term:
-        constant, coefficients = linear(term)
+        constant, coefficients = linear(self.plain(term))
         term = self.sum(constant, ((n, c) for n, c in coefficients.items() if c % modulus))
         if (period := low(term) // modulus) == high(term) // modulus:
             return self.add(term, -period * modulus)
@@ -200,16 +214,43 @@ class Terms:
         )
 
     def wrap(self, term: Term, bits: int, signed: bool) -> Term:
-        if isinstance(term, int):
-            return integers.wrap(term, bits, signed)
         least = -(1 << bits - 1) if signed else 0
         most = least + (1 << bits) - 1
-        if least <= term.low and term.high <= most:
+        if least <= low(term) and high(term) <= most:
             return term
         term = self.unwrapped(term, bits)
         if (period := (low(term) - least) >> bits) == (high(term) - least) >> bits:
-            return self.add(term, -period << bits)
+            wrapped = self.add(term, -period << bits)
+            return self._with_loss(wrapped, period << bits if bits <= self.watched_bits else 0)
         return self._node("wrap", (term, bits, least), least, most, [term])
+
+    def _with_loss(self, term: Term, amount: Term) -> Term:
+        if amount == 0:
+            return term
+        self._has_losses = True
+        unit, times = (1, amount) if isinstance(amount, int) else (amount, 1)
+        loss = self.node("lost", (unit,), 0, 0, ())
+        loss.newest = newest(amount)
+        return self.add(term, loss, times)
+
+    def plain(self, term: Term) -> Term:
+        """The same value, with no trace of what was lost."""
+        if isinstance(term, int) or not self._has_losses:
+            return term
+        constant, coefficients = linear(term)
+        return self.sum(constant, ((n, c) for n, c in coefficients.items() if n.op != "lost"))
+
+    def widened(self, term: Term) -> Term:
+        """What `term` would be if nothing that it adds up had wrapped in a watched type."""
+        constant, coefficients = linear(term)
+        wider = {
+            node: self.widened(node.operands[0])
+            for node in coefficients
+            if node.op == "lost" or (node.op == "wrap" and node.operands[1] <= self.watched_bits)
+        }
+        if not wider:
+            return term
+        return self.sum(constant, ((wider.get(n, n), c) for n, c in coefficients.items()))
 
     def minimum(self, left: Term, right: Term) -> Term:
         gap = self.subtract(left, right)
@@ -230,7 +271,7 @@ class Terms:
         return self._node("select", (condition, then, otherwise), least, most)
 
     def at_least(self, left: Term, right: Term) -> Term:
-        gap = self.subtract(left, right)
+        gap = self.plain(self.subtract(left, right))
         if low(gap) >= 0 or high(gap) < 0:
             return int(low(gap) >= 0)
         constant, coefficients = linear(gap)

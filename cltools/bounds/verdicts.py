@@ -1,41 +1,24 @@
-"""Judge one access: proved, violated with a witness, or unproved with the reason.
+"""Judge the accesses of one place in the source: proved, violated with a witness, or unproved."""
 
-Unknown leaves only add possibilities. So if nothing can go wrong with them, the access is proved;
-and if something can, it is a violation only when no unknown had a hand in it.
-"""
-
-from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cltools.bounds.machine import Access
-from cltools.bounds.queries import Conditions, Queries, split
-from cltools.bounds.terms import (
-    Leaf,
-    Term,
-    Terms,
-    TooHard,
-    high,
-    is_exact,
-    leaves,
-    linear,
-    low,
-)
+from cltools.bounds.accesses import Access, Limit
+from cltools.bounds.estimates import divisor_of
+from cltools.bounds.nodes import Conditions, Node, Term, is_exact
+from cltools.bounds.queries import Peak, Point, Unproved
+from cltools.bounds.subject import Subject
 
 
 class Violated(NamedTuple):
-    bytes_before: int
-    bytes_past: int
-    witness: dict[str, int]
-    # Whether it takes particular buffer contents to get there.
-    needs_input: bool
-    # Whether the same access was left unproved in other iterations, which may reach further.
-    is_partial: bool = False
+    """How far an access goes over each end of a limit, in the limit's unit."""
 
-
-class Unproved(NamedTuple):
-    reason: str
-    # Whether knowing a buffer's contents would help.
-    needs_input: bool = False
+    access: Access
+    limit: Limit
+    before: int
+    past: int
+    # At the point that goes furthest.
+    peak: Peak
 
 
 # None is a proof.
@@ -43,63 +26,98 @@ Verdict = Violated | Unproved | None
 
 
 class Judge:
-    def __init__(self, terms: Terms, queries: Queries, global_ids: tuple[Term, ...]) -> None:
-        self._terms = terms
-        self._queries = queries
-        self._ids = [(f"global_id({n})", term) for n, term in enumerate(global_ids)]
+    def __init__(self, subject: Subject) -> None:
+        self._terms = subject.terms
+        self._queries = subject.queries
+        self._ids = [(f"global_id({n})", term) for n, term in enumerate(subject.work_items.ids)]
+        self._divisors: dict[Node, int] = {}
 
-    def verdict(self, access: Access) -> Verdict:
-        region, offset = access.address
-        if access.doubt:
-            return Unproved(access.doubt)
+    def allocation(self, accesses: list[Access]) -> Verdict:
+        region = accesses[0].region
+        if doubt := next((each.doubt for each in accesses if each.doubt), ""):
+            return Unproved(doubt)
         if region is None:
             return Unproved("it is not known what the pointer points into")
         if region.size is None:
             return Unproved(f"the size of `{region.name}` is not known")
-        last = region.size - access.size
-        if low(offset) >= 0 and high(offset) <= last:
-            return None
-        try:
-            return self._solve(access, last)
-        except TooHard:
-            return Unproved("the proof is too large")
+        return self.within((each, _whole(each)) for each in accesses)
 
-    def _solve(self, access: Access, last: int) -> Verdict:
-        offset = access.address.offset
-        solver = self._queries.solver
-        related, others = split(offset, access.path)
-        # Unrolled accesses differ by a constant, and so share one query.
-        constant = linear(offset)[0]
-        varying = self._terms.add(offset, -constant)
-        ends = solver.extremes(varying, related)
-        if ends is None or (ends[0] + constant >= 0 and ends[1] + constant <= last):
-            return None
-        if others and solver.extremes(0, others) is None:
-            return None
-        if doubts := _doubts(offset, related, others):
-            return Unproved(f"it depends on {doubts[0].name}", doubts[0].role == "input")
-        least, most = (end + constant for end in ends)
-        before, past = max(0, -least), max(0, most - last)
-        worst = most if past >= before else least
-        named = dict([*self._ids, *(pair for pair in access.counters if is_exact(pair[1]))])
-        values = solver.example(
-            (*related, *others, self._terms.equal(offset, worst)), [*named.values()]
+    def arrays(self, accesses: list[Access]) -> Verdict:
+        return self.within((each, limit) for each in accesses for limit in each.limits)
+
+    def alignment(self, accesses: list[Access]) -> Verdict:
+        """`past` is how far the address is from the last that is aligned."""
+        return self.within(
+            (each, Limit("", self._terms.modulo(offset, multiple), 0, 0))
+            for each in accesses
+            for offset, multiple in [each.aligned]
+            if multiple > 1 and divisor_of(offset, self._divisors) % multiple
         )
-        witness = dict(zip(named, values, strict=True)) | {"byte_offset": worst}
-        return Violated(before, past, witness, not all(map(is_exact, others)))
+
+    def overflow(self, accesses: list[Access]) -> Violated | None:
+        """A wrap is a mistake if wider arithmetic gives other addresses, and all of them are valid.
+
+        A ring's index, or any other wrap that is meant, would leave the buffer without it. The
+        limit's position is how far the address is from the one that was meant.
+        """
+        terms = self._terms
+        pairs = [(each, terms.widened(each.offset)) for each in accesses]
+        moved = [(each, terms.subtract(each.offset, meant)) for each, meant in pairs]
+        found = self.within((each, Limit("", gap, 0, 0)) for each, gap in moved if gap != 0)
+        if not isinstance(found, Violated):
+            return None
+        meant = (
+            (each, limit._replace(position=terms.widened(limit.position)))
+            for each in accesses
+            for limit in (_whole(each), *each.limits)
+        )
+        return None if self.within(meant) else found
+
+    def may_overflow(self, accesses: list[Access]) -> bool:
+        """Under `[ranges]`, where nothing convicts: whether single sizes must be looked at."""
+        terms = self._terms
+        gaps = ((x, terms.subtract(x.offset, terms.widened(x.offset))) for x in accesses)
+        return self.within((each, Limit("", gap, 0, 0)) for each, gap in gaps) is not None
+
+    def within(self, limits: Iterable[tuple[Access, Limit]]) -> Verdict:
+        """The worst over all of them."""
+        violated: list[Violated] = []
+        unproved: Unproved | None = None
+        for access, limit in limits:
+            # An inexact position cannot convict, so it has nothing to add to "unproved".
+            if unproved and not is_exact(limit.position):
+                continue
+            ends = [*self.ends(limit, access.path)]
+            unproved = unproved or next((end for end in ends if isinstance(end, Unproved)), None)
+            before, past = (end.value if isinstance(end, Peak) else 0 for end in ends)
+            if isinstance(worst := ends[past >= before], Peak):
+                violated.append(Violated(access, limit, before, past, worst))
+        if not violated:
+            return unproved
+        furthest = max(violated, key=lambda each: max(each.before, each.past))
+        alike = [each for each in violated if each.limit.name == furthest.limit.name]
+        is_partial = bool(unproved) or any(each.peak.is_partial for each in alike)
+        return furthest._replace(
+            before=max(each.before for each in alike),
+            past=max(each.past for each in alike),
+            peak=furthest.peak._replace(is_partial=is_partial),
+        )
+
+    def ends(self, limit: Limit, path: Conditions) -> Iterator[Peak | Unproved | None]:
+        """How far it goes before the start, and past the end."""
+        terms, (_, position, size, room, _) = self._terms, limit
+        yield self._queries.excess(terms.subtract(0, position), path)
+        yield self._queries.excess(terms.sum(size, [(position, 1), (room, -1)]), path)
+
+    def witness(self, access: Access, point: Point) -> dict[str, int]:
+        """The work-item and the loop counters."""
+        values = {name: self.value(term, point) for name, term in (*self._ids, *access.counters)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def value(self, term: Term, point: Point) -> int | None:
+        return self._queries.value_at(term, point)
 
 
-def _sorted(term: Term) -> list[Leaf]:
-    return sorted(leaves(term), key=lambda leaf: leaf.serial)
-
-
-def _doubts(offset: Term, related: Conditions, others: Conditions) -> list[Leaf]:
-    """The leaves that stand between a possible overrun and a certain one."""
-    bearing = [leaf for term in (offset, *related) for leaf in _sorted(term)]
-    aside = list(dict.fromkeys(leaf for term in others for leaf in _sorted(term)))
-    # A branch on one input can go either way. Two loads may be of one element, and so agree.
-    inputs = Counter(leaf.name for leaf in aside if leaf.role == "input")
-    return [
-        *(leaf for leaf in bearing if leaf.role != "index"),
-        *(leaf for leaf in aside if leaf.role == "unknown" or inputs[leaf.name] > 1),
-    ]
+def _whole(access: Access) -> Limit:
+    assert access.region is not None and access.region.size is not None
+    return Limit("", access.offset, access.size, access.region.size)

@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct
 
 from cltools.spec.documents import BadKey
 from cltools.spec.expressions import Evaluator
+from cltools.spec.pairwise import covering_rows_where
 from cltools.spec.templates import Scope
 
 MOST_ROWS = 100_000
@@ -29,8 +30,13 @@ def entries(table: dict[str, Any], key: str) -> Entries:
     return {name: (f"{key}.{name}", value) for name, value in table.items()}
 
 
-def rows(matrix: Entries, defines: Entries, let: Entries) -> Iterator[Row]:
-    """Every combination, with the last axis changing fastest."""
+def rows(
+    matrix: Entries, defines: Entries, let: Entries, keeps: Callable[[Row], bool] | None = None
+) -> Iterator[Row]:
+    """Every combination, with the last axis changing fastest.
+
+    If they are too many and `keeps` is given, only enough that it keeps for all pairs to meet.
+    """
     choices = {key: _choices(name, key, value) for name, (key, value) in matrix.items()}
     choices |= {key: [{name: (key, value)}] for name, (key, value) in let.items()}
     hidden = {name for options in choices.values() for name in options[0]}
@@ -43,15 +49,22 @@ def rows(matrix: Entries, defines: Entries, let: Entries) -> Iterator[Row]:
             choices[key] = options
     _refuse_clashes(choices)
 
-    count = math.prod(map(len, choices.values()))
-    if count > MOST_ROWS:
-        raise BadKey("matrix", f"it has {count:,} rows, and the limit is {MOST_ROWS:,}")
     listed = [key for key, value in (*matrix.values(), *defines.values()) if type(value) is list]
     axes = tuple(name for key in listed for name in choices[key][0])
     evaluator = Evaluator()
-    for picked in itertools.product(*choices.values()):
+
+    def row(picked: Iterable[Entries]) -> Row:
         written = {name: entry for choice in picked for name, entry in choice.items()}
-        yield Row(Scope(written, evaluator), axes, tuple(defined))
+        return Row(Scope(written, evaluator), axes, tuple(defined))
+
+    count = math.prod(map(len, choices.values()))
+    if count <= MOST_ROWS:
+        return map(row, itertools.product(*choices.values()))
+    if keeps is None:
+        problem = f"it has {count:,} rows, and the limit is {MOST_ROWS:,}"
+        raise BadKey("matrix", f"{problem}; `run --pairwise` samples it")
+    covering = covering_rows_where(choices, lambda picked: keeps(row(picked.values())))
+    return (row(picked.values()) for picked in covering)
 
 
 def _choices(name: str, key: str, value: Any) -> list[Entries]:

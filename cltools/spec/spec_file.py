@@ -8,16 +8,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import field
+from msgspec.structs import replace
 
 from cltools.spec.conventions import tensor_macros
 from cltools.spec.defines import define_options, join_options
 from cltools.spec.documents import BadKey, convert, read_toml, reading, refuse_unsupported
-from cltools.spec.launch import Launch
+from cltools.spec.launch import Launch, flat_arguments
 from cltools.spec.matrix import Entries, Row, entries, rows
 from cltools.spec.paths import resolve_paths
-from cltools.spec.templates import Scope, as_text
+from cltools.spec.ranges import Point, first_point
+from cltools.spec.templates import Scope, as_text, unbraced
 from cltools.spec.tensor import Record, Tensor
-from cltools.spec.variant import Variant
+from cltools.spec.variant import RANGED_IN_LAUNCH, RANGED_IN_TENSOR, Bound, Ranges, Variant
+
+# A tensor with one of these has a size that is fixed before the launch.
+_FIXING = {"macros", "values"}
+_NOT_AT_RUN_TIME = "it is fixed before the launch, so it cannot read a size out of `[ranges]`"
 
 
 class _Kernel(Record, frozen=True, rename={"global_size": "global"}):
@@ -28,6 +34,7 @@ class _Kernel(Record, frozen=True, rename={"global_size": "global"}):
     kernel: Any = None
     global_size: Any = None
     local: Any = None
+    offset: Any = None
     args: Any = None
     bind: Any = None
     after: Any = None
@@ -42,20 +49,24 @@ class _Spec(Record, frozen=True):
     options: str = ""
     where: str | None = None
     matrix: dict[str, Any] = field(default_factory=dict)
+    ranges: dict[str, tuple[Bound, Bound]] = field(default_factory=dict)
     defines: dict[str, Any] = field(default_factory=dict)
     let: dict[str, Any] = field(default_factory=dict)
     tensors: dict[str, dict[str, Any]] = field(default_factory=dict)
     kernels: dict[str, _Kernel] = field(default_factory=dict)
 
 
-def read_spec(path: str, name: str) -> list[Variant]:
-    """Each id is `name`, followed by the values that tell its row from the others."""
+def read_spec(path: str, name: str, pairwise: bool = False) -> list[Variant]:
+    """Each id is `name`, followed by the values that tell its row from the others.
+
+    With `pairwise`, a matrix that is too large to list is sampled instead of refused.
+    """
     with reading(path):
         document = read_toml(path)
-        refuse_unsupported(document, ("ranges", "extensions", "host", "profile"))
+        refuse_unsupported(document, ("extensions", "host", "profile"))
         spec = convert(document, _Spec)
         variants: dict[str, Variant] = {}
-        for variant in _variants(spec, path, name):
+        for variant in _variants(spec, path, name, pairwise):
             if variants.setdefault(variant.id, variant) != variant:
                 raise BadKey("matrix", f"two rows that differ are both called `{variant.id}`")
         launched = {launch.name for variant in variants.values() for launch in variant.launches}
@@ -84,21 +95,124 @@ def _builds(spec: _Spec) -> Iterator[tuple[Entries, dict[str, _Kernel]]]:
         yield entries(first.defines, f"kernels.{label}.defines"), alike
 
 
-def _variants(spec: _Spec, path: str, name: str) -> Iterator[Variant]:
+def _variants(spec: _Spec, path: str, name: str, pairwise: bool) -> Iterator[Variant]:
     matrix, let = entries(spec.matrix, "matrix"), entries(spec.let, "let")
+    for size, (least, most) in spec.ranges.items():
+        if least > most:
+            raise BadKey(f"ranges.{size}", "it must be [lowest, highest]")
+        if size in let:
+            raise BadKey(f"ranges.{size}", f"`{size}` is already given by let.{size}")
+        let[size] = f"ranges.{size}", least
+
+    def keeps(row: Row) -> bool:
+        return _first_row(spec, row, {"where": spec.where}) is not None
+
     for extra, kernels in _builds(spec):
-        for row in rows(matrix, entries(spec.defines, "defines") | extra, let):
-            if not row.scope.holds(spec.where, "where"):
-                continue
-            launches = tuple(
-                _launch(label, kernel, row.scope)
-                for label, kernel in kernels.items()
-                if row.scope.holds(kernel.where, f"kernels.{label}.where")
-            )
-            # A row of the spec's own matrix is worth building even if it launches nothing.
-            if launches or not extra:
-                axes = [*row.axes, *(define for define in row.defines if define in extra)]
-                yield _variant(spec, path, name, row, axes, launches)
+        defines = entries(spec.defines, "defines") | extra
+        for row in rows(matrix, defines, let, keeps if pairwise else None):
+            axes = [*row.axes, *(define for define in row.defines if define in extra)]
+            for condition, alike in _by_condition(spec, row, kernels).items():
+                conditions = {
+                    "where": spec.where,
+                    f"kernels.{min(alike, default='')}.where": condition,
+                }
+                if (first := _first_row(spec, row, conditions)) is None:
+                    continue
+                launched = {
+                    label: kernel
+                    for label, kernel in alike.items()
+                    if first.scope.holds(kernel.where, f"kernels.{label}.where")
+                }
+                # A row of the spec's own matrix is worth building even if it launches nothing.
+                if launched or not extra:
+                    launches = tuple(_launch(*pair, first.scope) for pair in launched.items())
+                    variant = _variant(spec, path, name, first, axes, launches)
+                    yield _with_ranges(variant, spec, first, launched, condition)
+
+
+def _moving(spec: _Spec, scope: Scope) -> set[str]:
+    """The run-time sizes, and the names that depend on them."""
+    return {*spec.ranges, *scope.templates_that_read(set(spec.ranges))} if spec.ranges else set()
+
+
+def _by_condition(
+    spec: _Spec, row: Row, kernels: dict[str, _Kernel]
+) -> dict[str | None, dict[str, _Kernel]]:
+    """Kernels that are launched only for some run-time sizes get a variant of their own."""
+    moving = _moving(spec, row.scope)
+    groups: dict[str | None, dict[str, _Kernel]] = {} if kernels else {None: {}}
+    for label, kernel in kernels.items():
+        template = kernel.where and f"{{{unbraced(kernel.where)}}}"
+        depends = moving and row.scope.reads(template, f"kernels.{label}.where", moving)
+        groups.setdefault(kernel.where if depends else None, {})[label] = kernel
+    return groups
+
+
+def _first_row(spec: _Spec, row: Row, conditions: dict[str, str | None]) -> Row | None:
+    """The row at its first run-time sizes that the conditions keep, if they keep any."""
+    moving = _moving(spec, row.scope)
+    varying = {
+        key: text
+        for key, text in conditions.items()
+        if text and moving and row.scope.reads(f"{{{unbraced(text)}}}", key, moving)
+    }
+    if not all(
+        row.scope.holds(text, key) for key, text in conditions.items() if key not in varying
+    ):
+        return None
+    if not varying:
+        return row
+
+    def allows(point: Point) -> bool:
+        scope = row.scope.knowing(point)
+        return all(scope.holds(text, key) for key, text in varying.items())
+
+    point = first_point(spec.ranges, allows)
+    return replace(row, scope=row.scope.knowing(point)) if point else None
+
+
+def _with_ranges(
+    variant: Variant, spec: _Spec, row: Row, kernels: dict[str, _Kernel], condition: str | None
+) -> Variant:
+    if not spec.ranges:
+        return variant
+    scope, moving = row.scope, _moving(spec, row.scope)
+    let = scope.templates_that_read(set(spec.ranges))
+    fixed: dict[str, Any] = {
+        key: value for key, value in let.values() if not key.startswith("let.")
+    }
+    fixed |= {f"defines.{name}": f"{{{name}}}" for name in row.defines if name in moving}
+    fixed |= {key: getattr(spec, key) for key in ("file", "include", "prepend", "options")}
+
+    def moved(table: dict[str, Any], key: str, allowed: frozenset[str]) -> dict[str, Any]:
+        fixed.update({f"{key}.{name}": table[name] for name in table.keys() - allowed})
+        return {name: value for name, value in table.items() if scope.reads(value, key, moving)}
+
+    tensors = {
+        name: moved(
+            table, f"tensors.{name}", frozenset() if table.keys() & _FIXING else RANGED_IN_TENSOR
+        )
+        for name, table in spec.tensors.items()
+    }
+    launches = {
+        label: moved(_written(label, kernel), f"kernels.{label}", RANGED_IN_LAUNCH)
+        for label, kernel in kernels.items()
+    }
+    for key, value in sorted(fixed.items()):
+        if scope.reads(value, key, moving):
+            raise BadKey(key, _NOT_AT_RUN_TIME)
+    ranges = Ranges(
+        spec.ranges,
+        tuple(filter(None, (spec.where, condition))),
+        {name: value for name, (_, value) in let.items()},
+        {name: table for name, table in tensors.items() if table},
+        {label: table for label, table in launches.items() if table},
+    )
+    if condition is None:
+        return replace(variant, ranges=ranges)
+    labels = "+".join(kernels)
+    name = f"{variant.id}{',' if variant.axes else ':'}kernels={labels}"
+    return replace(variant, id=name, axes=variant.axes | {"kernels": labels}, ranges=ranges)
 
 
 def _variant(
@@ -147,19 +261,26 @@ def _flatten(values: list[Any]) -> Iterator[Any]:
         yield from _flatten(value) if isinstance(value, list) else [value]
 
 
-def _launch(label: str, kernel: _Kernel, scope: Scope) -> Launch:
+def _written(label: str, kernel: _Kernel) -> dict[str, Any]:
     written = {
         "kernel": kernel.kernel or label,
         "global": kernel.global_size,
         "local": kernel.local,
+        "offset": kernel.offset,
         "args": kernel.args,
         "bind": kernel.bind,
         "after": kernel.after,
         "reference": kernel.reference,
         "tolerance": kernel.tolerance,
     }
+    return {name: value for name, value in written.items() if value is not None}
+
+
+def _launch(label: str, kernel: _Kernel, scope: Scope) -> Launch:
     key = f"kernels.{label}"
-    filled = scope.fill({name: value for name, value in written.items() if value is not None}, key)
+    filled = scope.fill(_written(label, kernel), key)
     if filled["kernel"] != label:
         filled["label"] = label
+    if "args" in filled:
+        filled["args"] = flat_arguments(filled["args"])
     return convert(filled, Launch, key)

@@ -4,6 +4,7 @@ A name is worked out when it is first read, so a spec can give its names in any 
 """
 
 import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cltools.spec.documents import BadKey
@@ -22,13 +23,35 @@ def as_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-class Scope:
-    """`written` gives each name's key in the spec, and its value as it is written there."""
+def unbraced(condition: str) -> str:
+    braced = _WHOLE.fullmatch(condition)
+    return braced[1] if braced else condition
 
-    def __init__(self, written: dict[str, tuple[str, Any]], evaluator: Evaluator) -> None:
+
+def _expressions(data: Any) -> Iterator[str]:
+    if isinstance(data, str):
+        yield from (piece[1] for piece in _PIECE.finditer(data) if piece[1] is not None)
+    elif isinstance(data, list | tuple | dict):
+        for part in data.values() if isinstance(data, dict) else data:
+            yield from _expressions(part)
+
+
+class Scope:
+    """`written` gives each name's key in the spec, and its value as it is written there.
+
+    The values in `known` are not templates.
+    """
+
+    def __init__(
+        self,
+        written: dict[str, tuple[str, Any]],
+        evaluator: Evaluator,
+        known: Mapping[str, Any] | None = None,
+    ) -> None:
         self._written = written
         self._evaluator = evaluator
-        self._values: dict[str, Any] = {}
+        self._names = dict.fromkeys([*(known or ()), *written])
+        self._values: dict[str, Any] = dict(known or {})
         self._pending: list[str] = []
 
     def value(self, name: str) -> Any:
@@ -43,7 +66,28 @@ class Scope:
         return self._values[name]
 
     def values(self) -> dict[str, Any]:
-        return {name: self.value(name) for name in self._written}
+        return {name: self.value(name) for name in self._names}
+
+    def knowing(self, known: Mapping[str, Any]) -> "Scope":
+        return Scope(self._written, self._evaluator, known)
+
+    def templates_that_read(self, names: set[str]) -> dict[str, tuple[str, Any]]:
+        """The entries that depend on any of `names`, directly or through others."""
+        found: dict[str, tuple[str, Any]] = {}
+        while more := {
+            name: entry
+            for name, entry in self._written.items()
+            if name not in found and self.reads(entry[1], entry[0], names | found.keys())
+        }:
+            found |= more
+        return found
+
+    def reads(self, data: Any, key: str, names: set[str]) -> bool:
+        """Whether a template in `data` names any of these."""
+        try:
+            return any(names.intersection(self._evaluator.names_in(x)) for x in _expressions(data))
+        except ValueError as error:
+            raise BadKey(key, str(error)) from None
 
     def fill(self, data: Any, key: str) -> Any:
         """`data` with every string in it treated as a template."""
@@ -62,16 +106,15 @@ class Scope:
         """A condition is an expression, with or without the braces of a template."""
         if condition is None:
             return True
-        braced = _WHOLE.fullmatch(condition)
-        return bool(self._evaluate(braced[1] if braced else condition, key))
+        return bool(self.evaluate(unbraced(condition), key))
 
     def _fill_text(self, text: str, key: str) -> Any:
         if whole := _WHOLE.fullmatch(text):
-            return _with_lists(self._evaluate(whole[1], key))
+            return _with_lists(self.evaluate(whole[1], key))
 
         def replace(piece: re.Match[str]) -> str:
             if piece[1] is not None:
-                return as_text(self._evaluate(piece[1], key))
+                return as_text(self.evaluate(piece[1], key))
             if len(piece[0]) == 1:
                 raise BadKey(key, f"unmatched `{piece[0]}` in `{text}`; double it to keep it")
             return piece[0][0]
@@ -81,11 +124,11 @@ class Scope:
             raise BadKey(key, f"the text is longer than {MOST_CHARACTERS:,} characters")
         return filled
 
-    def _evaluate(self, expression: str, key: str) -> Any:
+    def evaluate(self, expression: str, key: str) -> Any:
         try:
             for name in self._evaluator.names_in(expression):
-                if name not in self._written:
-                    raise ValueError(f"unknown name `{name}`{suggest(name, self._written)}")
+                if name not in self._names:
+                    raise ValueError(f"unknown name `{name}`{suggest(name, self._names)}")
             return self._evaluator.evaluate(expression, self.value)
         except ValueError as error:
             raise BadKey(key, f"in `{expression[:80]}`: {error}") from None

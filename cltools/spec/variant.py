@@ -1,12 +1,40 @@
 """One build of one kernel file, with its launches: what every kind of input becomes."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import field
+from msgspec import Meta, field
 
 from cltools.spec.launch import Launch
 from cltools.spec.spelling import suggest
 from cltools.spec.tensor import Record, Tensor
+
+RANGED_IN_TENSOR = frozenset({"shape", "step", "start", "padding", "border", "range"})
+RANGED_IN_LAUNCH = frozenset({"global", "local", "offset", "args", "tolerance"})
+
+Bound = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+
+
+class Ranges(Record, frozen=True):
+    """Run-time sizes, each with its lowest and highest value, and the templates that read them."""
+
+    sizes: Annotated[dict[str, tuple[Bound, Bound]], Meta(min_length=1)]
+    where: tuple[str, ...] = ()
+    let: dict[str, Any] = field(default_factory=dict)
+    # By name or label, only the keys that depend on a size.
+    tensors: dict[str, dict[str, Any]] = field(default_factory=dict)
+    launches: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in self.sizes.items():
+            if least > most:
+                raise ValueError(f"`{name}` must be [lowest, highest]")
+        for tables, allowed in (
+            (self.tensors, RANGED_IN_TENSOR),
+            (self.launches, RANGED_IN_LAUNCH),
+        ):
+            for name, table in tables.items():
+                for key in table.keys() - allowed:
+                    raise ValueError(f"`{key}` of `{name}` cannot depend on a run-time size")
 
 
 class Variant(Record, frozen=True, kw_only=True):
@@ -28,6 +56,8 @@ class Variant(Record, frozen=True, kw_only=True):
     tensors: dict[str, Tensor] = field(default_factory=dict)
     # The axes, defines and `let` values that a reference can ask for.
     names: dict[str, Any] = field(default_factory=dict)
+    # With these it stands for every choice of sizes, and the fields above hold the first.
+    ranges: Ranges | None = None
 
     def __post_init__(self) -> None:
         for launch in self.launches:

@@ -44,6 +44,25 @@ PROVED = [
     "global int *a = data, *b = (global int *)x; for (int j = 0; j < 4; j++) { a[i] = b[i]; global int *t = a; a = b; b = t; }",
     "struct S { int a, b; } t[2] = {{1, 99}, {15, 99}}, s = t[i & 1]; x[s.a] = 0;",
     "switch (i) { case 15: break; default: x[i + 1] = 0; }",
+    "x[i * (15 - i) / 4] = 0;",
+    "x[(i ^ (i >> 1)) ^ 5] = 0;",
+    "x[100 / (i + 7) + 100 % (i % 2 + 1)] = 0;",
+    "if (i != 3) x[12 / (i - 3) / 2 + 6] = 0;",
+    "x[(1 << i % 5) - 1] = 0;",
+    "x[(int)(i * 0.5f) * 2 + 1] = 0;",
+    "x[convert_int_rtp((i + 0.5f) / 1.1f)] = 0;",
+    "float u = (i - 3) * 1.25f; if (u >= 0 && u < 15.5f) x[(int)floor(u)] = 0;",
+    "global float *p = i & 1 ? x + 1 : (global float *)data; p[i & 14] = 0;",
+    "global float *p = i < 8 ? x + 8 : 0; if (p) p[i] = 0;",
+    "int j = 0, k = 0; int *p = i & 1 ? &j : &k; *p = 15; x[j + k] = 0;",
+    "local float t[4]; event_t e = async_work_group_copy(t, x + 4 * get_group_id(0), 4, 0); wait_group_events(1, &e);",
+    "local float t[4]; event_t e = async_work_group_strided_copy(t, x, 4, 5, 0); wait_group_events(1, &e);",
+    "int t[2][4]; int *flat = &t[0][0]; flat[i % 8] = 0;",
+    "struct { int a[3], b; } s; s.a[i % 3] = 0; ((int *)&s)[3] = 0;",
+    "typedef struct { int n; float v[1]; } Head; ((global Head *)x)->v[i % 15] = 0;",
+    "for (int j = 0; ; j++) { if (j == 300 + i) break; x[j / 20] = 0; }",
+    "for (int j = i; j < 16; j += i + 1) x[j] = 0;",
+    "x[shuffle((int2)(i, 99), (uint4)(1, 2, 1, 1)).y] = 0;",
 ]
 # code: bytes before, bytes past
 VIOLATED = {
@@ -63,7 +82,7 @@ VIOLATED = {
     "atomic_inc(data + i + 2);": (0, 8),
     "if (data[i] > 0) x[i + 1] = 0;": (0, 4),
     "if (x[i] > 0.5f) data[i + 1] = 0;": (0, 4),
-    "data[i] = ((global float4 *)(x + 14))->y;": (0, 8),
+    "data[i] = ((global float4 *)(x + 16))->y;": (0, 16),
     "vstore4((float4)0, 4, (global uchar *)x);": (0, 16),
     "bool b = i > 7; x[select((int4)0, (int4)16, (int4)b).x] = 0;": (0, 4),
     "enum E {A, B}; enum E e = (enum E)(i - 1); if (e >= A) x[e] = 0;": (0, 4 * 2**32 - 64),
@@ -76,6 +95,16 @@ VIOLATED = {
     "x[pick(i)] = 0;": (0, 4),
     "if (x != NULL) x[i + 1] = 0;": (0, 4),
     "switch ((int)(i * 0.5f)) { case 1: n++; } x[i + 1] = 0;": (0, 4),
+    "x[i * (16 - i) / 4] = 0;": (0, 4),
+    "x[i ^ (i + 1)] = 0;": (0, 64),
+    "x[(int)(i * 1.25f)] = 0;": (0, 12),
+    "global float *p = i & 1 ? x : (global float *)data; p[i + 1] = 0;": (0, 4),
+    "int j = 0, k = 0; int *p = i & 1 ? &j : &k; *p = 16; x[j] = 0;": (0, 4),
+    "local float t[4]; event_t e = async_work_group_copy(t, x, 5, 0); wait_group_events(1, &e);": (0, 4),
+    "local float t[4]; event_t e = async_work_group_strided_copy(x, t, 4, 6, 0); wait_group_events(1, &e);": (0, 12),
+    "int j = 0; while (1) { if (j > 320) break; x[j / 20] = 0; j++; }": (0, 4),
+    "int j = 0; for (; j < 999; j++) if (j >= 305 + i) break; x[j / 20] = 0;": (0, 4),
+    "for (int j = 0; j <= 16; j += i + 1) x[j] = 0;": (0, 4),
 }  # fmt: skip
 # code: part of the reason
 UNPROVED = {
@@ -83,16 +112,16 @@ UNPROVED = {
     "data[i] = 0; if ((uint)data[0] < 16) x[data[0]] = 0;": "this launch writes",
     "for (int j = 0; j < data[0]; j++) x[j] = 0;": "loaded from `data`",
     "int j = 0; while (data[j & 15]) x[j++] = 0;": "a loop changes",
-    "x[(int)(i * 0.5f)] = 0;": "floating-point",
+    "x[(int)(sin((float)i) * 4 + 4)] = 0;": "floating-point",
+    "x[(int)(i * 0.1f * 10) + 1] = 0;": "rounds floats",
+    "x[(16 / (i - 3) + 16) / 4] = 0;": "division by zero",
     "enum {A = (int)(2.5f * 8), B}; x[B] = 0;": "not computed",
     '_Pragma("pack(1)") struct { char c; int v; } s; ((char *)&s)[i % 8] = 0;': "pack",
     "if (data[i] != data[max(i - 1, 0)]) x[i - 1] = 0;": "loaded from `data`",
     "if (x[i] >= 0 && x[i] < i) data[i - 1] = 0;": "comparison of floats",
     "float v = x[i]; if (v > 0) return; if (v > 1) data[99] = 0;": "comparison of floats",
-    "x[i * (15 - i) / 4] = 0;": "product",
-    "global float *p = i & 1 ? x : (global float *)data; p[16] = 0;": "points into",
-    "int j = 0, k = 0; int *p = i & 1 ? &j : &k; *p = 99; x[j] = 0;": "not tracked",
-    "local float t[4]; async_work_group_copy(t, x, 99, 0);": "not modelled",
+    "x[data[i] * i] = 0;": "loaded from `data`",
+    "global float *p = (global float *)(ulong)x; p[i] = 0;": "points into",
     "again: x[i] = 0; if (i++ < 20) goto again;": "`goto`",
     "switch (i) { case 0: if (n) { case 1: x[99] = 0; } }": "`case`",
 }
@@ -139,7 +168,7 @@ def test_oclgrind_agrees_with_the_tables(oclgrind, tmp_path, code):
 
 def test_the_witness_gives_the_work_item_and_the_loop_counter(tmp_path):
     _, [found] = verdict(tmp_path, "for (int j = 0; j < 300; j += 3) if (i < 9) x[i + j] = 0;")
-    assert found.witness == {"global_id(0)": 8, "j": 297, "byte_offset": 1220}
+    assert found.witness == {"global_id(0)": 8, "j": 297, "byte_offset": 1220, "element": 305}
     assert (found.buffer, found.access, found.line) == ("x", "write", 9)
 
 
@@ -157,7 +186,7 @@ def test_stated_contents_are_not_trusted_once_the_launch_writes_them(tmp_path):
 
 def test_local_ids_are_unknown_when_the_driver_chooses_the_groups(tmp_path):
     _, [found] = verdict(tmp_path, "local int t[4]; t[get_local_id(0)] = 0;", local=None)
-    assert "give `local`" in found.label
+    assert "`local`" in found.help
 
 
 def test_a_huge_launch_is_decided_exactly(tmp_path):

@@ -121,7 +121,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(load_spec):
         (TENSOR + "paddings = 1", "tensors.x: unknown key `paddings`; did you mean `padding`?"),
         (KERNEL + "globl = 1", "kernels.a: unknown key `globl`; did you mean `global`?"),
         (KERNEL + "tolerance = { rtl = 1 }", "kernels.a.tolerance: unknown key `rtl`; did you"),
-        (KERNEL + "args.s = { byte = 1 }", "kernels.a.args.s: unknown key `byte`; did you"),
+        (KERNEL + "args.s = { bytes = 1, dtpye = 1 }", "kernels.a.args.s: unknown key `dtpye`; did you"),
         ('include = "a"', "include: expected `array`, got `str`"),
         (
             'tensors.x = { dtype = "int", shape = ["{3 / 2}"] }',
@@ -162,7 +162,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(load_spec):
         (TENSOR + KERNEL + 'bind.p = "xx"', "no tensor `xx`; did you mean `x`?"),
         (KERNEL + 'reference = "k.py"', "`file.py:function`"),
         ('kernels.a.reference = "k.py:f"', "kernels.a: `global` is missing"),
-        ("ranges.H = [1, 9]", "ranges: this key is not supported yet"),
+        ("ranges.H = [9, 1]", "ranges.H: it must be [lowest, highest]"),
     ],
 )
 def test_a_mistake_is_refused_with_its_file_and_key(write, refusal, text, complaint):

@@ -1,41 +1,56 @@
-"""out-of-bounds: an access leaves its buffer, or its `local`, `private` or `constant` array.
+"""out-of-bounds: an access leaves its buffer, its array or its image.
 
 Devices rarely notice: the kernel reads rubbish or corrupts a neighbour. The finding gives the
-work-item and the loop counters that reach furthest, and how far that is.
+work-item and the loop counters that reach furthest, and how far that is. A row of an array and an
+array in a struct or a union count as arrays of their own.
 
     kernel void shift(global float *x) { x[get_global_id(0)] = x[get_global_id(0) + 1]; }
 
 Fix: guard the access, or make the allocation larger.
 """
 
-from cltools.bounds.machine import Access
-from cltools.bounds.rules.sites import call_notes
+from cltools.bounds.sites import Reporter, amount
 from cltools.bounds.verdicts import Violated
 from cltools.diagnostic import Diagnostic
-from cltools.preprocess.origins import finding
-from cltools.preprocess.tokens import Token
 
 RULE = "out-of-bounds"
+# An index that is this far out has wrapped or is wrong, and more room is no cure.
+_FAR = 1 << 28
 
 
-def out_of_bounds(access: Access, verdict: Violated, tokens: tuple[Token, ...]) -> Diagnostic:
-    region = access.address.region
-    assert region is not None
-    sides = {"before the start": verdict.bytes_before, "past the end": verdict.bytes_past}
-    reach = " and ".join(f"{n} byte{'s' * (n != 1)} {side}" for side, n in sides.items() if n)
-    first = verdict.witness["byte_offset"]
-    who = ", ".join(f"{name}={n}" for name, n in verdict.witness.items() if name != "byte_offset")
-    notes = [f"at {who}" + ", if the data takes that branch" * verdict.needs_input]
-    return finding(
-        tokens[access.site[-1]],
+def out_of_bounds(reporter: Reporter, verdict: Violated, advice: str = "") -> Diagnostic:
+    access, limit = verdict.access, verdict.limit
+    assert access.region is not None
+    name, is_image = f"`{access.region.name}`", limit.unit == "pixel"
+    sides = {"before the start": verdict.before, "past the end": verdict.past}
+    reach = " and ".join(f"{amount(n, limit.unit)} {side}" for side, n in sides.items() if n)
+    what = f"{name} along {limit.name}" if is_image else f"{limit.name} in {name}"
+    first = reporter.judge.value(limit.position, verdict.peak.point)
+    label = ""
+    if first is not None:
+        label = f"touches bytes {first} to {first + limit.size - 1} of {limit.room}"
+        label = f"{limit.name} is {first}, and the image has {limit.room}" if is_image else label
+    least = "at least " * verdict.peak.is_partial
+    return reporter.finding(
+        verdict,
         RULE,
-        f"this {access.kind} goes {'at least ' * verdict.is_partial}{reach} of `{region.name}`",
-        label=f"touches bytes {first} to {first + access.size - 1} of {region.size}",
-        notes=(*notes, *call_notes(access, tokens)),
-        help=f"guard the access, or give `{region.name}` more room",
-        buffer=region.name,
-        access=access.kind,
-        bytes_before=verdict.bytes_before,
-        bytes_past=verdict.bytes_past,
-        witness=verdict.witness,
+        f"this {access.kind} goes {least}{reach} of {what if limit.name else name}",
+        label=label,
+        help=advice or _advice(verdict),
+        bytes_before=None if is_image else verdict.before,
+        bytes_past=None if is_image else verdict.past,
     )
+
+
+def _advice(verdict: Violated) -> str:
+    region = verdict.access.region
+    assert region is not None
+    if verdict.limit.unit == "pixel":
+        return "guard the access" + ", or use a sampler that clamps" * (
+            verdict.access.kind == "read"
+        )
+    if verdict.before or verdict.past >= _FAR or verdict.limit.name or not region.size:
+        return "guard the access, or correct its index"
+    unit, size = region.element
+    more = amount(-(-verdict.past // size), unit, "more ")
+    return f"{region.name} needs {more} at the end, or a guard"

@@ -7,26 +7,39 @@ It may be fine. The finding says what the proof could not see through.
 Fix: clamp the index or test it against the size, or state the contents that it is loaded from.
 """
 
-from cltools.bounds.machine import Access, Unsupported
-from cltools.bounds.rules.sites import call_notes
-from cltools.bounds.verdicts import Unproved
+from cltools.bounds.accesses import Access, Unsupported
+from cltools.bounds.queries import Unproved
+from cltools.bounds.sites import call_notes
 from cltools.diagnostic import Diagnostic
 from cltools.preprocess.origins import finding
 from cltools.preprocess.tokens import Token
 
 RULE = "unproved-access"
 
+_CLAMP = "clamp the index or test it against the size"
+# What would settle it, by its cause.
+_ADVICE = {
+    "input": f"give that buffer `values` or a `range`, or {_CLAMP}",
+    "choice": "give the launch a `local` size",
+    "budget": f"check a smaller launch, or {_CLAMP}",
+    "range": "narrow the ranges, or give fewer sizes a range",
+    "layout": "compute the offset as a sum of coordinates times strides",
+    "unknown": _CLAMP,
+}
 
-def unproved_access(access: Access, verdict: Unproved, tokens: tuple[Token, ...]) -> Diagnostic:
-    region = access.address.region
+
+def unproved_access(
+    access: Access, verdict: Unproved, claim: str, tokens: tuple[Token, ...]
+) -> Diagnostic:
+    region = access.region
     subject = f"this {access.kind}" + (f" of `{region.name}`" if region else "")
-    advice = "clamp the index or test it against the size" if region and not access.doubt else ""
-    if verdict.needs_input:
-        advice = f"give that buffer `values` or a `range`, or {advice}"
+    advice = _ADVICE.get(verdict.cause, "")
+    if claim == "aligned":
+        advice = "use vloadn or vstoren, or index a pointer of the type that is accessed"
     return finding(
         tokens[access.site[-1]],
         RULE,
-        f"{subject} is not proved to be in bounds",
+        f"{subject} is not proved to be {claim}",
         severity="warning",
         label=verdict.reason,
         notes=tuple(call_notes(access, tokens)),

@@ -34,12 +34,15 @@ def bind_launch(
     return call
 
 
+def needs_even_groups(options: Options) -> bool:
+    return options.standard < 200 or "-cl-uniform-work-group-size" in options.flags
+
+
 def _check_groups(launch: Launch, kernel: typed.Function, options: Options) -> None:
     group, required = launch.local_size, kernel.work_group_size
     if required and (*(group or ()), 1, 1)[:3] != required:
         given = f"`local` is {list(group)}" if group else "the launch has no `local`"
         raise BindError(f"{kernel.name} requires work-groups of {list(required)}, but {given}")
-    must_be_even = options.standard < 200 or "-cl-uniform-work-group-size" in options.flags
     pairs = zip(launch.global_size or (), group or (), strict=False)
-    if must_be_even and any(size % part for size, part in pairs):
+    if needs_even_groups(options) and any(size % part for size, part in pairs):
         raise BindError(f"`global` of {kernel.name} is not a multiple of its `local`")

@@ -1,0 +1,179 @@
+"""The bounds pass over every choice of a variant's run-time sizes.
+
+A box of sizes is either proved as a whole or cut in two, and the box with the smallest sizes goes
+first. A single choice gets the ordinary pass. So an access is reported at the smallest sizes that
+it fails for, and a size that no proof can keep as a term is enumerated.
+"""
+
+import heapq
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cltools.bounds.accesses import Access, Unsupported
+from cltools.bounds.findings import findings
+from cltools.bounds.footprints import Build
+from cltools.bounds.launches import Examination
+from cltools.bounds.queries import Unproved
+from cltools.bounds.ranges import subject_for
+from cltools.bounds.rules.unproved_access import unfollowed_kernel, unproved_access
+from cltools.bounds.sites import Reporter
+from cltools.bounds.sizes import Undecided
+from cltools.bounds.subject import Subject
+from cltools.diagnostic import Diagnostic
+from cltools.semantics.rules.bad_launch import bind_launch
+from cltools.spec.call import Call
+from cltools.spec.expressions import Evaluator
+from cltools.spec.ranges import Box, Point, at, described
+from cltools.spec.variant import Variant
+
+# In the units of `Subject.work`, for one launch.
+MOST_WORK = 2_500_000
+_WORK_OF_A_BOX = 150
+
+# The accesses that are not proved in a box, by their keys. None stands for all of them.
+Open = frozenset[object] | None
+
+
+class _Waiting(NamedTuple):
+    corner: tuple[int, ...]
+    box: Box
+    open: Open
+    # The size to cut along, if an earlier cut chose one.
+    along: str | None
+
+
+class _Refused(Exception):
+    """One finding that ends the search."""
+
+
+class Search:
+    def __init__(self, variant: Variant, build: Build, call: Call) -> None:
+        self._variant = variant
+        self._build = build
+        self._call = call
+        self._evaluator = Evaluator()
+        self._seen: dict[object, Access] = {}
+        self._found: dict[object, list[Diagnostic]] = {}
+        # Accesses that wrap on purpose, which is then no reason to cut a box.
+        self._rings: set[object] = set()
+        self.work = 0
+
+    def outcomes(self) -> list[list[Diagnostic]]:
+        """For each access its findings, which are none if it is proved for all sizes."""
+        assert self._variant.ranges is not None
+        box = self._variant.ranges.sizes
+        waiting = [_Waiting(_corner(box), box, None, None)]
+        try:
+            self._check({name: least for name, (least, _) in box.items()})
+            while waiting and self.work < MOST_WORK:
+                for half in self._halves(heapq.heappop(waiting)):
+                    heapq.heappush(waiting, half)
+        except _Refused as refused:
+            return [[refused.args[0]]]
+        if waiting:
+            self._give_up(waiting)
+        return [self._found.get(key, []) for key in self._seen]
+
+    def _halves(self, item: _Waiting) -> list[_Waiting]:
+        _, box, wanted, along = item
+        wide = [name for name, (least, most) in box.items() if least < most]
+        if not wide:
+            self._check({name: least for name, (least, _) in box.items()})
+            return []
+        still = self._unproved(box, wanted)
+        if still == frozenset():
+            return []
+        if along not in wide:
+            # The size that is in the way is one that, held fixed, lets the proof through.
+            pinned = {name: box | {name: (box[name][0],) * 2} for name in wide if wide[1:]}
+            free = (name for name in pinned if self._unproved(pinned[name], still) == frozenset())
+            along = next(free, wide[0])
+        assert along is not None
+        least, most = box[along]
+        middle = (least + most) // 2
+        halves = (box | {along: ends} for ends in ((least, middle), (middle + 1, most)))
+        return [_Waiting(_corner(half), half, still, along) for half in halves]
+
+    def _unproved(self, box: Box, wanted: Open) -> Open:
+        if wanted is not None and wanted <= self._found.keys():
+            return frozenset()
+        self.work += _WORK_OF_A_BOX
+        made = None
+        try:
+            made = subject_for(self._variant, self._call, self._build.options, box, self._evaluator)
+            if made is None:
+                return frozenset()
+            examination = Examination(made[0], self._build, made[1])
+            sites = self._noted(examination)
+            return frozenset(
+                key
+                for key, accesses in sites.items()
+                if (wanted is None or key in wanted)
+                and not examination.is_proved(accesses, key in self._rings)
+            )
+        except (Undecided, Unsupported):
+            return wanted
+        finally:
+            self.work += made[0].work if made else 0
+
+    def _noted(self, examination: Examination) -> dict[object, list[Access]]:
+        """Its accesses that have no finding yet."""
+        self._seen |= {site[0].key: site[0] for site in examination.sites}
+        return {site[0].key: site for site in examination.sites if site[0].key not in self._found}
+
+    def _check(self, point: Point) -> None:
+        self.work += _WORK_OF_A_BOX
+        variant, (program, expansion, options, _) = (
+            at(self._variant, point, self._evaluator),
+            self._build,
+        )
+        if variant is None:
+            return
+        launch = variant.launches[self._variant.launches.index(self._call.launch)]
+        call = bind_launch(variant, launch, options, program.kernels[launch.kernel], expansion)
+        if isinstance(call, Diagnostic):
+            raise _Refused(_at_sizes(call, point))
+        subject = Subject(call, options)
+        try:
+            examination = Examination(subject, self._build, variant.tensors)
+        except Unsupported as obstacle:
+            found = unfollowed_kernel(launch.kernel, obstacle, expansion.tokens)
+            raise _Refused(_at_sizes(found, point)) from None
+        reporter = Reporter(examination.judge, expansion.tokens)
+        for key, accesses in self._noted(examination).items():
+            if results := findings(reporter, examination.judged(accesses)):
+                self._found[key] = [_at_sizes(each, point) for each in results]
+            elif examination.judge.may_overflow(accesses):
+                self._rings.add(key)
+        self.work += subject.work
+
+    def _give_up(self, waiting: list[_Waiting]) -> None:
+        first = described(dict(zip(waiting[0].box, waiting[0].corner, strict=True)))
+        verdict = Unproved(f"the sizes from {first} on are too many to try one by one", "range")
+        tokens = self._build.expansion.tokens
+        for key, access in self._seen.items():
+            if key not in self._found and any(x.open is None or key in x.open for x in waiting):
+                self._found[key] = [unproved_access(access, verdict, "in bounds", tokens)]
+        if not self._found and any(each.open is None for each in waiting):
+            kernel = self._build.program.kernels[self._call.launch.kernel]
+            obstacle = Unsupported(kernel.name_index, verdict.reason)
+            self._seen[None] = Access((), "read", None, 0, 0, (), ())
+            self._found[None] = [unfollowed_kernel(kernel.name, obstacle, tokens)]
+
+
+def _corner(box: Box) -> tuple[int, ...]:
+    return tuple(least for least, _ in box.values())
+
+
+def _at_sizes(found: Diagnostic, point: Point) -> Diagnostic:
+    first = (
+        "the smallest in `[ranges]` that fails"
+        if found.severity == "error"
+        else "and perhaps others"
+    )
+    return replace(
+        found,
+        notes=(f"with {described(point)}, {first}", *found.notes),
+        witness=found.witness and point | found.witness,
+    )

@@ -1,0 +1,158 @@
+"""Safe limits on a term under conditions, with no solver. They settle most guarded accesses.
+
+A condition `g >= 0` gives `term <= term + m * g` for any positive m. Each step takes the m and the
+g that cancel a part of the term and lower its interval most.
+"""
+
+from fractions import Fraction
+from math import floor, gcd, prod
+
+from cltools.bounds.nodes import Conditions, Leaf, Node, Term, linear
+
+_MOST_FACTS = 32
+_MOST_STEPS = 8
+
+Number = int | Fraction
+Form = tuple[Number, dict[Node, Number]]
+
+
+class Estimate:
+    def __init__(self, conditions: Conditions) -> None:
+        self._conditions = frozenset(conditions)
+        self._spans: dict[Node, tuple[int, int]] = {}
+        self._stated: dict[Node, tuple[int, int]] = {}
+        self._facts: list[tuple[int, dict[Node, int]]] = []
+        for condition in conditions:
+            if isinstance(condition, Node) and condition.op == "nonnegative":
+                self._assume(*linear(condition.operands[0]))
+
+    def _assume(self, constant: int, parts: dict[Node, int]) -> None:
+        if len(parts) == 1:
+            [(node, c)] = parts.items()
+            least, most = self._stated.get(node, (node.low, node.high))
+            self._stated[node] = (
+                (max(least, -(constant // c)), most)
+                if c > 0
+                else (least, min(most, constant // -c))
+            )
+        elif len(self._facts) < _MOST_FACTS:
+            self._facts.append((constant, parts))
+
+    def least(self, term: Term) -> int:
+        return -self.most(term, -1)
+
+    def most(self, term: Term, sign: int = 1) -> int:
+        constant, parts = self._opened(term, sign)
+        form: Form = constant, {**parts}
+        best = self._top(form)
+        for _ in range(_MOST_STEPS if parts else 0):
+            moves = [(self._top(moved), moved) for moved in self._moves(form)]
+            top, form = min(moves, key=lambda move: move[0], default=(best, form))
+            if top >= best:
+                break
+            best = top
+        spacing = gcd(*parts.values()) or 1
+        return constant + floor(best - constant) // spacing * spacing
+
+    def _opened(self, term: Term, factor: int) -> tuple[int, dict[Node, int]]:
+        """As a sum, without the wraps and the selections that the conditions decide."""
+        constant, parts = linear(term)
+        constant *= factor
+        opened: dict[Node, int] = {}
+        for node, c in parts.items():
+            same = self._same(node)
+            more, inner = (
+                (0, {node: c * factor}) if same is node else self._opened(same, c * factor)
+            )
+            constant += more
+            for part, coefficient in inner.items():
+                opened[part] = opened.get(part, 0) + coefficient
+        return constant, opened
+
+    def _same(self, node: Node) -> Term:
+        match node.op, node.operands:
+            case "select", (condition, then, otherwise):
+                least, most = self._span(condition)
+                return node if least < most else then if least else otherwise
+            case "wrap", (term, _, _) if self._conditions:
+                least, most = self._span(term)
+                return term if node.low <= least and most <= node.high else node
+        return node
+
+    def _moves(self, form: Form) -> list[Form]:
+        constant, parts = form
+        return [
+            (
+                constant + m * offset,
+                {n: parts.get(n, 0) + m * fact.get(n, 0) for n in (*parts, *fact)},
+            )
+            for offset, fact in self._facts
+            for m in {_ratio(-parts[n], c) for n, c in fact.items() if parts.get(n, 0) * c < 0}
+        ]
+
+    def _top(self, form: Form) -> Number:
+        constant, parts = form
+        return constant + sum(c * self._span(node)[c > 0] for node, c in parts.items() if c)
+
+    def _span(self, term: Term) -> tuple[int, int]:
+        if isinstance(term, int):
+            return term, term
+        if term not in self._spans:
+            # Set first, since a fact about a node's operand may mention the node.
+            least, most = self._spans[term] = self._stated.get(term, (term.low, term.high))
+            if self._conditions:
+                first, last = self._derived(term)
+                self._spans[term] = max(least, first), min(most, last)
+        return self._spans[term]
+
+    def _derived(self, node: Node) -> tuple[int, int]:
+        if node in self._conditions:
+            return 1, 1
+        match node.op, node.operands:
+            case "sum", _:
+                return self.least(node), self.most(node)
+            case "div", (term, divisor):
+                least, most = self._span(term)
+                return least // divisor, most // divisor
+            case "mod", (term, modulus):
+                least, most = self._span(term)
+                if least // modulus == most // modulus:
+                    return least % modulus, most % modulus
+            case "min", (left, right):
+                least, most = map(min, self._span(left), self._span(right))
+                return least, most
+            case "nonnegative", (term,):
+                least, most = self._span(term)
+                return int(least >= 0), int(most >= 0)
+            case "not", (condition,):
+                least, most = self._span(condition)
+                return 1 - most, 1 - least
+            case "and", conditions:
+                spans = [*map(self._span, conditions)]
+                return min(span[0] for span in spans), min(span[1] for span in spans)
+        return node.low, node.high
+
+
+def _ratio(numerator: Number, denominator: int) -> Number:
+    whole, rest = divmod(numerator, denominator)
+    return Fraction(numerator, denominator) if rest else whole
+
+
+def divisor_of(term: Term, known: dict[Node, int]) -> int:
+    """A number that divides every value of `term`. `known` holds the answers so far."""
+    if isinstance(term, int):
+        return term
+    if term not in known:
+        match term.op, term.operands:
+            case "sum", (constant, parts):
+                found = gcd(constant, *(c * divisor_of(node, known) for node, c in parts))
+            case "wrap", (inner, bits, _):
+                found = gcd(divisor_of(inner, known), 1 << bits)
+            case ("mod" | "min", (*_, one, other)) | ("select", (_, one, other)):
+                found = gcd(divisor_of(one, known), divisor_of(other, known))
+            case "leaf", parts if isinstance(term, Leaf) and term.function == "*":
+                found = prod(divisor_of(part, known) for part in parts)
+            case op, _:
+                found = int(op != "lost")
+        known[term] = found
+    return known[term]

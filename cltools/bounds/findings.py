@@ -1,0 +1,40 @@
+"""From the verdicts on one access to its findings. A cause is reported, and its echoes are not."""
+
+from collections.abc import Iterator
+
+from cltools.bounds.launches import Judged
+from cltools.bounds.queries import Unproved
+from cltools.bounds.rules import padding
+from cltools.bounds.rules.misaligned import misaligned
+from cltools.bounds.rules.offset_overflow import offset_overflow
+from cltools.bounds.rules.out_of_bounds import out_of_bounds
+from cltools.bounds.rules.unproved_access import unproved_access
+from cltools.bounds.sites import Reporter
+from cltools.bounds.verdicts import Violated
+from cltools.diagnostic import Diagnostic
+
+
+def findings(reporter: Reporter, judged: Judged) -> list[Diagnostic]:
+    """Errors if the access is violated, one warning if it is unproved, and nothing for a proof."""
+    if errors := [*_errors(reporter, judged)]:
+        return errors
+    claims = ("in bounds", "inside its array", "inside its tensor's padding", "aligned")
+    return [
+        unproved_access(judged.accesses[0], verdict, claim, reporter.tokens)
+        for verdict, claim in zip(judged.verdicts, claims, strict=False)
+        if isinstance(verdict, Unproved)
+    ][:1]
+
+
+def _errors(reporter: Reporter, judged: Judged) -> Iterator[Diagnostic]:
+    outside = judged.allocation or judged.inner
+    strays = judged.padding if isinstance(judged.padding, Violated) else None
+    if judged.overflow:
+        yield offset_overflow(reporter, judged.overflow)
+    if isinstance(outside, Violated):
+        advice = padding.advice(strays, judged.footprint) if strays and judged.footprint else ""
+        yield out_of_bounds(reporter, outside, "widen the type" if judged.overflow else advice)
+    elif strays and judged.footprint and not judged.overflow:
+        yield padding.padding(reporter, strays, judged.footprint)
+    if isinstance(judged.alignment, Violated) and not judged.overflow:
+        yield misaligned(reporter, judged.alignment)

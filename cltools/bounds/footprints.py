@@ -1,0 +1,183 @@
+"""Where in its tensor each access lies: its position along each run of axes that is kept apart.
+
+A vector that runs into the next row stays inside the allocation. To see it, the launch is evaluated
+once more with larger strides, and `coordinates.py` compares the offsets. Axes whose stride the
+kernel does not receive, or that it walks as one, are one run.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from math import gcd, prod
+from typing import NamedTuple
+
+from cltools.bounds.accesses import Access, Limit, Unsupported
+from cltools.bounds.coordinates import Mismatch, Reader, Shapes
+from cltools.bounds.estimates import divisor_of
+from cltools.bounds.evaluation import Evaluation, evaluate_like
+from cltools.bounds.layouts import (
+    Spaced,
+    memory_order,
+    redefinitions,
+    restated,
+    spaced,
+    strided_axes,
+)
+from cltools.bounds.nodes import Node, Term, high, linear
+from cltools.bounds.sizes import term_of
+from cltools.bounds.state import Region
+from cltools.bounds.subject import Subject
+from cltools.preprocess.expansion import Expansion
+from cltools.semantics.program import Program
+from cltools.spec.options import Options
+from cltools.spec.tensor import Tensor
+
+
+class Build(NamedTuple):
+    program: Program
+    expansion: Expansion
+    options: Options
+    # The program with more options, or None if it does not build.
+    rebuilt: Callable[[str], Program | None]
+
+
+class Footprint(NamedTuple):
+    name: str
+    tensor: Tensor
+    # From the innermost, and so are the axes in each.
+    runs: list[list[int]]
+    # Along each run, from the start of the padding: bytes along the first, and else steps. An
+    # access whose position could not be told is missing.
+    positions: dict[Access, list[Term]]
+
+    def unit(self, run: int) -> int:
+        return 1 if run else self.tensor.element.size
+
+    def limits(self, access: Access) -> Iterator[Limit]:
+        """Each is named by the number of its run."""
+        for n, (run, position) in enumerate(zip(self.runs, self.positions[access], strict=True)):
+            room = term_of(self.unit(n) * prod(self.tensor.extents[axis] for axis in run))
+            yield Limit(str(n), position, 1 if n else access.size, room)
+
+
+def footprints(
+    subject: Subject, build: Build, evaluation: Evaluation, tensors: Mapping[str, Tensor]
+) -> dict[Region, Footprint]:
+    """For each pointer to a tensor."""
+    names = {r: m.tensor for r, m in evaluation.buffers.items() if m.tensor and not m.image}
+    strided = {r: strided_axes(tensors[name], r.name, subject.call) for r, name in names.items()}
+    grown: dict[str, set[int]] = defaultdict(set)
+    for region, axes in strided.items():
+        if axes:
+            grown[names[region]].update(axes)
+    layouts = {name: spaced(tensors[name], axes) for name, axes in grown.items()}
+    # What is loaded from stated contents changes with their strides, so they are spaced apart.
+    stated = {m.tensor for m in evaluation.buffers.values() if m.values is not None}
+    batches = [{name: layouts[name]} for name in layouts if name in stated]
+    batches.append({name: layouts[name] for name in layouts if name not in stated})
+    probed: dict[str, dict[object, list[Access]]] = {}
+    for batch in filter(None, batches):
+        probed |= dict.fromkeys(batch, _by_key(_probe(subject, build, evaluation, tensors, batch)))
+    own, shapes = _by_key(evaluation.accesses), Shapes()
+    found = {}
+    for region, name in names.items():
+        sites = {key: accesses for key, accesses in own.items() if accesses[0].region is region}
+        if axes := strided[region]:
+            reader = _reader(subject, shapes, tensors[name], layouts[name], axes)
+            positions = _positions(reader, sites, probed[name])
+        else:
+            positions = {each: [each.offset] for site in sites.values() for each in site}
+        runs = _runs(tensors[name], axes)
+        found[region] = _folded(subject, Footprint(name, tensors[name], runs, positions))
+    return found
+
+
+def _probe(
+    subject: Subject,
+    build: Build,
+    evaluation: Evaluation,
+    tensors: Mapping[str, Tensor],
+    layouts: Mapping[str, Tensor],
+) -> list[Access]:
+    options = redefinitions(tensors, layouts, build.options)
+    program = build.rebuilt(options) if options else build.program
+    call = restated(subject.call, subject.call.launch, {**tensors, **layouts})
+    with suppress(Unsupported):
+        return evaluate_like(evaluation, subject, program, call) if program else []
+    return []
+
+
+def _by_key(accesses: list[Access]) -> dict[object, list[Access]]:
+    sites: dict[object, list[Access]] = defaultdict(list)
+    for access in accesses:
+        sites[access.key].append(access)
+    return sites
+
+
+def _reader(
+    subject: Subject, shapes: Shapes, tensor: Tensor, layout: Spaced, axes: list[int]
+) -> Reader:
+    item, pitches = tensor.element.size, tensor.pitches
+    strides = [term_of(pitches[axis] * item) for axis in axes]
+    return Reader(subject.terms, shapes, strides, [layout.growth[axis] * item for axis in axes])
+
+
+def _positions(
+    reader: Reader, sites: dict[object, list[Access]], probed: dict[object, list[Access]]
+) -> dict[Access, list[Term]]:
+    positions = {}
+    for key, accesses in sites.items():
+        if len(accesses) == len(probed[key]):
+            for real, other in zip(accesses, probed[key], strict=True):
+                with suppress(Mismatch, RecursionError):
+                    positions[real] = reader.coordinates(real.offset, other.offset)
+    return positions
+
+
+def _runs(tensor: Tensor, strided: list[int]) -> list[list[int]]:
+    runs: list[list[int]] = []
+    for axis in memory_order(tensor):
+        if axis in strided or not runs:
+            runs.append([])
+        runs[-1].append(axis)
+    return runs
+
+
+def _folded(subject: Subject, footprint: Footprint) -> Footprint:
+    """Join the runs that the kernel walks as one, as a launch with collapsed dimensions does."""
+    n = 0
+    while n < len(footprint.runs) - 1 and footprint.positions:
+        if not _walks_on(subject, footprint, n):
+            n += 1
+            continue
+        runs, access = footprint.runs, next(iter(footprint.positions))
+        room = [*footprint.limits(access)][n].room
+        positions = {
+            each: [
+                *at[:n],
+                subject.terms.add(at[n], subject.terms.multiply(at[n + 1], room)),
+                *at[n + 2 :],
+            ]
+            for each, at in footprint.positions.items()
+        }
+        joined = [*runs[:n], runs[n] + runs[n + 1], *runs[n + 2 :]]
+        footprint = footprint._replace(runs=joined, positions=positions)
+    return footprint
+
+
+def _walks_on(subject: Subject, footprint: Footprint, n: int) -> bool:
+    """Whether the kernel goes far past the end of a run, in place of stepping along the next."""
+    extents = footprint.tensor.extents
+    outer = ((m, run) for m, run in enumerate(footprint.runs) if m > n)
+    beyond = next((m for m, run in outer if any(high(term_of(extents[a])) > 1 for a in run)), None)
+    if beyond is None:
+        return False
+    steps = [at[beyond] for at in footprint.positions.values()]
+    first, known = linear(steps[0])[0], dict[Node, int]()
+    spacing = gcd(*(divisor_of(subject.terms.add(step, -first), known) for step in steps))
+    if spacing == 1 or (spacing and not n):
+        return False
+    limits = [(each, [*footprint.limits(each)][n]) for each in footprint.positions]
+    room = high(limits[0][1].room)
+    reach = max(subject.queries.estimate(at.position, each.path) + at.size for each, at in limits)
+    return 2 * reach >= 3 * room and (not spacing or reach <= spacing * room)

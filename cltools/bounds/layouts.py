@@ -1,0 +1,115 @@
+"""A launch whose tensors have other layouts: larger strides, or sizes that are terms."""
+
+from collections.abc import Mapping
+from math import prod
+from types import SimpleNamespace
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from cltools.bounds.nodes import high
+from cltools.bounds.sizes import term_of
+from cltools.spec import bind
+from cltools.spec.call import Call, Field, Memory, Number, Parameter
+from cltools.spec.conventions import IMAGE_SUFFIX, tensor_macros
+from cltools.spec.images import image_of
+from cltools.spec.launch import Launch
+from cltools.spec.options import Options
+from cltools.spec.tensor import Tensor
+
+# The least growth of a stride, in elements. Kernels divide strides by vector sizes.
+_UNIT = 16
+# Offsets stay well inside an `int`.
+_MOST_GROWTH = 1 << 29
+
+
+class Spaced(Tensor, frozen=True):
+    """A tensor whose pitches have grown by so many elements."""
+
+    growth: tuple[int, ...] = ()
+
+    @property
+    def pitches(self) -> tuple[int, ...]:
+        return tuple(map(sum, zip(super().pitches, self.growth, strict=True)))
+
+
+def memory_order(tensor: Tensor) -> list[int]:
+    """The axes, from the innermost."""
+    axes = map(tensor.letters.index, tensor.layout) if tensor.layout else range(tensor.rank)
+    return [*axes][::-1]
+
+
+def strided_axes(tensor: Tensor, parameter: str, call: Call) -> list[int]:
+    """The axes but the innermost whose stride the kernel receives, from the innermost."""
+    given = {each.name for each in call.parameters}.difference(call.launch.args)
+    stem = parameter.removesuffix("_ptr")
+    letters = dict(zip(reversed(range(tensor.rank)), "xyzw", strict=False))
+    return [
+        axis
+        for axis in memory_order(tensor)[1:]
+        if tensor.macros
+        or any(f"{stem}_{kind}_{letters.get(axis)}" in given for kind in ("stride", "step"))
+    ]
+
+
+def spaced(tensor: Tensor, axes: set[int]) -> Spaced:
+    """Each stride grows by more than all the steps along the axes inside it can add up to."""
+    order = memory_order(tensor)
+    extents = [high(term_of(tensor.extents[axis])) for axis in order]
+    levels = [level for level, axis in enumerate(order) if axis in axes]
+    room = _MOST_GROWTH // (_UNIT * tensor.element.size * min(prod(extents[levels[-1] :]), 256))
+    growth, unit = [0] * tensor.rank, _UNIT
+    for done, level in enumerate(levels):
+        growth[order[level]] = unit
+        share = int(room ** (1 / max(len(levels) - 1 - done, 1)))
+        ratio = max(min(8 * prod(extents[level:]) + 256, share), 8)
+        unit, room = unit * ratio, room // ratio
+    return Spaced(**asdict(tensor), growth=tuple(growth))
+
+
+def restated(call: Call, launch: Launch, tensors: Mapping[str, Tensor]) -> Call:
+    """`call` with the sizes and the numbers that these give. Nothing is checked."""
+    if "offers" in vars(bind):
+        offered = vars(bind)["offers"](tensors, launch)
+    else:
+        offered = vars(bind)["_offers"](SimpleNamespace(tensors=tensors), launch)
+    given: dict[str, Any] = {**dict(offered), **launch.args}
+
+    def lanes(key: str, count: int) -> tuple[Any, ...]:
+        value = given[key]
+        return value if isinstance(value, tuple) else (value,) * count
+
+    def argument(parameter: Parameter, old: Memory | Number) -> Memory | Number:
+        name = parameter.name
+        if old.fields:
+            members = (field.member for field in old.fields)
+            fields = (Field(each, lanes(name + each.path, each.lanes)) for each in members)
+            return replace(old, fields=tuple(fields))
+        if isinstance(old, Number):
+            return Number(lanes(name, parameter.lanes)) if parameter.scalar else old
+        source = tensors[old.tensor] if old.tensor else given[name]
+        is_view = name.endswith(IMAGE_SUFFIX) and name != old.tensor
+        return replace(
+            old,
+            size=source.size,
+            range=old.range and source.range,
+            image=old.image and image_of(source, parameter.opaque, is_view),
+        )
+
+    return Call(launch, call.parameters, tuple(map(argument, call.parameters, call.arguments)))
+
+
+def redefinitions(old: Mapping[str, Tensor], new: Mapping[str, Tensor], options: Options) -> str:
+    """The options that turn the macros of one layout into those of another.
+
+    A macro that the spec or the command line gave another value keeps it.
+    """
+    defined = dict(options.macros)
+    return " ".join(
+        f"-U{macro} -D{macro}={value}"
+        for name, tensor in new.items()
+        if tensor.macros
+        for before in [tensor_macros(old[name])]
+        for macro, value in tensor_macros(tensor).items()
+        if value != before[macro] and defined.get(macro) == str(before[macro])
+    )

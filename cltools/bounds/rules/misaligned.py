@@ -1,0 +1,31 @@
+"""misaligned: an access is less aligned than its type needs.
+
+A compiler takes a `float4 *` to be a multiple of 16 bytes. If it is not, some devices fault and
+others round the address down. `vload` and `vstore` need only the alignment of one element.
+
+    float4 head = *(global const float4 *)(src + row * 6);
+
+Fix: use `vload4` or `vstore4`, or make the offset a multiple of the type's size.
+"""
+
+from cltools.bounds.sites import Reporter, amount
+from cltools.bounds.verdicts import Violated
+from cltools.diagnostic import Diagnostic
+
+RULE = "misaligned"
+
+
+def misaligned(reporter: Reporter, verdict: Violated) -> Diagnostic:
+    access = verdict.access
+    assert access.region is not None
+    needed, element = access.aligned[1], access.region.element[1]
+    advice = f"make the offset a multiple of {needed} bytes"
+    if needed > element and verdict.past % element == 0:
+        advice = f"use v{'load' if access.kind == 'read' else 'store'}n, or {advice}"
+    return reporter.finding(
+        verdict,
+        RULE,
+        f"this {access.kind} of `{access.region.name}` needs an alignment of {needed} bytes",
+        label=f"is {amount(verdict.peak.value, 'byte')} past a multiple of {needed}",
+        help=advice,
+    )
