@@ -141,15 +141,17 @@ def _borrowers(loners: Iterable[str], changes: Changes) -> Iterator[str]:
     waiting = {file: _source(file) for file in loners if changed and not changes.touch(file)}
     if not waiting:
         return
-    from cltools.discover.companions import _provided
+    from cltools.discover.companions import provided_names
 
     earlier = (Source(file, git.earlier_text(file).decode(errors="replace")) for file in changed)
     lenders = [
         source for source in (*map(_source, changed), *earlier) if "#include" not in source.code
     ]
-    needs = {file: set(re.findall(r"\w+", s.code)) - _provided(s) for file, s in waiting.items()}
+    needs = {
+        file: set(re.findall(r"\w+", s.code)) - provided_names(s) for file, s in waiting.items()
+    }
     while lenders:
-        offered = _provided(lenders.pop())
+        offered = provided_names(lenders.pop())
         for file in [file for file in waiting if not offered.isdisjoint(needs[file])]:
             lenders.append(waiting.pop(file))
             yield file

@@ -59,7 +59,7 @@ def _present_digest(path: str) -> str | None:
         return None
 
 
-def _own_code() -> Iterable[object]:
+def own_code() -> Iterable[object]:
     """Enough to tell one installation, or one edit of cltools itself, from another."""
     yield sys.version, cltools.__version__
     for package, inner, names in os.walk(cltools.__path__[0]):
@@ -71,7 +71,7 @@ def _own_code() -> Iterable[object]:
 
 class Store:
     def __init__(self, mode: object) -> None:
-        self._salt = repr((mode, os.getcwd(), *_own_code())).encode(errors="surrogatepass")
+        self._salt = repr((mode, os.getcwd(), *own_code())).encode(errors="surrogatepass")
         self._digest = cache(_present_digest)
         self._pack = cache(self._read_pack)
         self._name = cache(self._pack_name)

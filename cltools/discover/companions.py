@@ -58,7 +58,7 @@ class Companions:
         joined = [*self._base.prepend, self._base.file]
         if provider is None or user not in joined or provider in joined[: joined.index(user) + 1]:
             return
-        if name in _provided(self._lab.files.source(user)):
+        if name in provided_names(self._lab.files.source(user)):
             return
         joined = [path for path in joined if path != provider]
         joined.insert(joined.index(user), provider)
@@ -82,7 +82,7 @@ class Companions:
             return bool(spelt_kernels(source)), steps
 
         nearest_last = sorted(sources, key=distance)[::-1]
-        return {name: source.path for source in nearest_last for name in _provided(source)}
+        return {name: source.path for source in nearest_last for name in provided_names(source)}
 
     def _neighbours(self, here: str) -> Iterator[Source]:
         """The kernel files under the highest folder, from here up, that still has some."""
@@ -110,5 +110,5 @@ class Companions:
                         yield source
 
 
-def _provided(source: Source) -> set[str]:
+def provided_names(source: Source) -> set[str]:
     return {name for groups in _PROVIDED.findall(source.code) for name in groups if name}

@@ -160,7 +160,9 @@ class _Explorer(Generic[T]):
         entered = arm.next_arm if decision.taken else arm
         if entered in survey.refusing and (entered is arm or entered.name == "else"):
             return False
-        return arm not in survey.defaulting
+        # No host passes a value that none of a list of cases takes.
+        is_last_case = entered is None and arm.name == "elif" and "==" in arm.text
+        return arm not in survey.defaulting and not is_last_case
 
     def _reach_arms(self) -> None:
         while self._waiting:

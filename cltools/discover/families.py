@@ -97,6 +97,6 @@ def _built_in_values(shape: Shape, name: str) -> tuple[str, ...]:
     vectors = (f"{scalar}4" for scalar in SCALARS)
     return tuple(
         value
-        for value in (*SCALARS, *WIDTHS, *vectors)
+        for value in (*SCALARS, *WIDTHS, *vectors, "_rte", "_rtz", "_rtp", "_rtn", "_sat")
         if any(each in types or is_builtin(each) for each in fillings(shape, value))
     )

@@ -41,8 +41,8 @@ class Flipper:
             return
         compared = self._survey.compared.get(name, {})
         yield from (f"={word}" for word in compared if word in self._survey.internal)
-        near = (number + step for step in (0, 1, -1) for number in numbers if number + step >= 0)
-        yield from (f"={number}" for number in dict.fromkeys([*near, *_USUAL_NUMBERS]))
+        near = (number + step for step in (1, -1) for number in numbers if number + step >= 0)
+        yield from (f"={number}" for number in dict.fromkeys([*numbers, *_USUAL_NUMBERS, *near]))
 
 
 class _Search:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from cltools.discover.families import SCALARS, WIDTHS
-from cltools.discover.spans import argument_count, closing
+from cltools.discover.spans import argument_count, closing, statement_around
 from cltools.discover.survey import TYPE_NAMES, Survey
 from cltools.language.keywords import QUALIFIERS
 from cltools.language.names import is_identifier
@@ -98,7 +98,7 @@ def by_context(tokens: Sequence[Token], index: int) -> tuple[str, ...]:
         return (*TYPES, "=4")
     if after == "[":
         return ("=((float*)0)", "=((int*)0)")
-    if (before, text(-2)) == ("=", "]"):
+    if (before, text(-2)) == ("=", "]") and _declares_an_array(tokens, index):
         return ("={1}",)
     if before in _STARTS and after in (";", "}", "{"):
         return (FRAGMENT,)
@@ -111,6 +111,12 @@ def by_context(tokens: Sequence[Token], index: int) -> tuple[str, ...]:
 
 def _is_word(text: str) -> bool:
     return is_identifier(text) and text not in _BEFORE_AN_EXPRESSION
+
+
+def _declares_an_array(tokens: Sequence[Token], index: int) -> bool:
+    texts = [tokens[at].text for at in statement_around(tokens, index)]
+    type_and_name = texts[: texts.index("[")][-2:] if "[" in texts else []
+    return len(type_and_name) == 2 and all(map(_is_word, type_and_name))
 
 
 def _is_cast(outside_before: str, outside_after: str) -> bool:

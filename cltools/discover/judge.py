@@ -16,6 +16,7 @@ from cltools.discover.defines import SWITCH, Changes, changed
 from cltools.discover.families import option_of
 from cltools.discover.guesses import Guesses, is_opaque, is_type, may_declare
 from cltools.discover.repairs import Repairs
+from cltools.discover.spans import outermost_brace, statement_around
 from cltools.discover.supply import Supplier
 from cltools.discover.trial import Lab, Site, Symptom, Trial
 from cltools.language.names import looks_like_macro
@@ -24,6 +25,8 @@ from cltools.preprocess.origins import options_read, written
 
 _MOST_STEPS = 40
 _HEARINGS_OF_ONE_PLACE = 3
+# A pragma leaves the tokens as they are, and has its place recorded.
+_MARK, _MARKED = '_Pragma("gap")', "#pragma gap"
 _VENDOR = re.compile(r"(intel|arm|amd|qcom|img|nv|__)\w*")
 _SWIZZLE = re.compile(r"[xyzw]{1,4}|[sS][0-9a-fA-F]+|lo|hi|even|odd")
 
@@ -101,6 +104,11 @@ class Judge:
         if needs_an_arm:
             self._note_choice(changes for changes in arms if self._cured(symptom, trial, changes))
         for changes in (*arms, *values) if needs_an_arm else (*values, *others):
+            if better := attempt(changes):
+                return better
+        for changes in (
+            () if is_cured or is_unknowable else self._repairs.last_resorts(symptom, trial)
+        ):
             if better := attempt(changes):
                 return better
         cures = [each for each in switches if self._cured(symptom, trial, each)]
@@ -185,7 +193,7 @@ class Judge:
         is_made_up = option_of(symptom.token) in defines
         if any(map(is_opaque, rests)) or (is_made_up and symptom.kind != "type"):
             return True
-        if symptom.kind in ("undeclared", "syntax") and any(map(may_declare, defines.values())):
+        if symptom.kind in ("undeclared", "syntax") and self._is_near_a_gap(symptom, trial):
             return True
         if "cannot be called" in symptom.message and rests:
             return True
@@ -201,6 +209,25 @@ class Judge:
             members = (b for a, b in pairwise(texts) if a in (".", "->"))
             return any(name in symptom.message and not _SWIZZLE.fullmatch(name) for name in members)
         return False
+
+    def _is_near_a_gap(self, symptom: Symptom, trial: Trial) -> bool:
+        """Whether code that the host supplies, and that was guessed to be nothing, bears on it."""
+        marked = {name: rest + _MARK for name, rest in trial.defines.items() if may_declare(rest)}
+        if not marked or symptom.index is None:
+            return False
+        tokens = trial.expansion.tokens
+        pragmas = self._lab.trial(changed(trial.defines, marked)).expansion.pragmas
+        gaps = [at for at, text in pragmas if text == _MARKED]
+        statement = statement_around(tokens, symptom.index)
+        if symptom.kind == "syntax":
+            return any(statement.start <= at <= statement.stop for at in gaps)
+        start = statement_around(tokens, outermost_brace(tokens, symptom.index)).start
+        texts = [token.text for token in tokens[:start]]
+        return any(
+            start <= at <= symptom.index
+            or (at < start and texts[:at].count("{") == texts[:at].count("}"))
+            for at in gaps
+        )
 
     def _is_reportable(self, symptom: Symptom, trial: Trial) -> bool:
         """A refusal, or a missing header, stands only if no option led to it."""

@@ -16,7 +16,8 @@ from cltools.preprocess.tokens import Token
 from cltools.semantics.rules.guards import hidden_declarations
 
 _VALUES_TRIED = 9
-_MOST_DECISIONS = 10
+_LAST_VALUES_TRIED = 2
+_MOST_DECISIONS = 20
 _WAYS_TO_FLIP = 3
 _MOST_NAMES_FOLLOWED = 12
 _BUILT_IN_BY_ARITY = ("=get_work_dim", "=fabs", "=max", "=clamp")
@@ -48,7 +49,7 @@ class Repairs:
         """Each macro's best alternative comes before any macro's second best."""
         defines = trial.defines
         suspects = self.suspects(symptom, trial)
-        deciding = (name for each in self.decisions(symptom, trial) for name in each.causes)
+        deciding = [name for each in self.decisions(symptom, trial) for name in each.causes]
         names = [
             n for n in dict.fromkeys([*suspects, *deciding]) if defines.get(n, SWITCH) != SWITCH
         ]
@@ -62,8 +63,19 @@ class Repairs:
             for name, menu in zip(names, menus, strict=True):
                 yield from ({name: value} for value in menu[rank : rank + 1])
             yield from (changes for group in together for changes in group[rank : rank + 1])
+        for name in filter(self._lab.survey.is_free, dict.fromkeys(deciding)):
+            yield from ({name: f"={word}"} for word in self._lab.survey.equal_to(name))
         # The name may be a variable here, and a macro only for some other kernel.
         yield from ({name: None} for name in suspects[:2])
+
+    def last_resorts(self, symptom: Symptom, trial: Trial) -> Iterator[Changes]:
+        """The macros that seem to have no part in it, in case that is wrong."""
+        suspects = self.suspects(symptom, trial)
+        if symptom.kind == "type":
+            for name, rest in trial.defines.items():
+                if name not in suspects and (is_type(rest) or is_number(rest)):
+                    values = self._alternatives(name, symptom, trial)[:_LAST_VALUES_TRIED]
+                    yield from ({name: value} for value in values)
 
     def _alternatives(self, name: str, symptom: Symptom, trial: Trial) -> list[str]:
         current = trial.defines[name]
@@ -148,7 +160,7 @@ class Repairs:
             is_within = arm.source is site.source and arm.start in reach
             if holds or is_within:
                 found.append(decision)
-        return list({each.directive: each for each in found}.values())[: _MOST_DECISIONS * 2]
+        return list({each.directive: each for each in found}.values())[:_MOST_DECISIONS]
 
     def _reach(self, symptom: Symptom, trial: Trial) -> range:
         """The faulty statement's stretch of the source, out to the statements beside it."""

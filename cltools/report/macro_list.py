@@ -49,10 +49,10 @@ def _rows(found: FileMacros, kernel: str) -> Iterator[tuple[str, ...]]:
         need = "required" if is_required(use) else "one of" if use.one_of else "optional"
         lines = [f"{each.file}:{each.line}" for each in use.host[:_MOST_HOST_LINES]]
         more = [f"and {len(use.host) - len(lines)} more"] * (len(use.host) > len(lines))
-        yield need, use.name + use.parameters, _takes(use, need), ", ".join(lines + more)
+        yield need, use.name + use.parameters, takes(use, need), ", ".join(lines + more)
 
 
-def _takes(use: MacroUse, need: str) -> str:
+def takes(use: MacroUse, need: str) -> str:
     values = "|".join(use.values[:_MOST_VALUES]) + "|..." * (len(use.values) > _MOST_VALUES)
     others = ", ".join(name for name in use.one_of if name != use.name)
     parts = (

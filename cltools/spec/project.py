@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from cltools.source import path_from
 from cltools.spec.defines import define_options, join_options
-from cltools.spec.documents import convert, existing_file, read_toml, reading
+from cltools.spec.documents import BadKey, convert, existing_file, read_toml, reading
 from cltools.spec.paths import files_before
 from cltools.spec.profiles import refuse_bad_extensions
+from cltools.spec.reach import is_under, project_root
 from cltools.spec.tensor import Record
 from cltools.spec.variant import Variant
 
@@ -111,6 +112,9 @@ def _read_project(folder: str) -> Project | None:
         extensions = tuple(name for name in settings.extensions if not name.startswith("."))
         refuse_bad_extensions(extensions)
         hosts = (settings.host,) if isinstance(settings.host, str) else settings.host
+        for host in hosts:
+            if not is_under(os.path.realpath(path_from(folder, host)), project_root(folder)):
+                raise BadKey("host", f"{host} is outside the project: pass it with --host")
         return Project(
             root=folder,
             include=tuple(path_from(folder, include) for include in settings.include),

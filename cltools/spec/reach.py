@@ -43,9 +43,9 @@ class Reach:
     def allows(self, path: str) -> bool:
         real = os.path.realpath(path)
         if real.lower().endswith(_SOURCE_SUFFIXES):
-            return any(_is_under(real, folder) for folder in self._open)
-        return _is_under(real, self.root) and f"{os.sep}." not in real[len(self.root) :]
+            return any(is_under(real, folder) for folder in self._open)
+        return is_under(real, self.root) and f"{os.sep}." not in real[len(self.root) :]
 
 
-def _is_under(path: str, folder: str) -> bool:
-    return path.startswith(os.path.join(folder, ""))
+def is_under(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
