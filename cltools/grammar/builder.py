@@ -1,5 +1,6 @@
 """Make tree nodes as lark reduces. Each method is named for a rule or an alias of the grammar."""
 
+from collections import deque
 from typing import Any
 
 from lark import Transformer, v_args
@@ -9,9 +10,10 @@ from msgspec.structs import replace
 from cltools.grammar import tree
 from cltools.grammar.tree import Declarator, Node, Specifiers
 from cltools.language.integers import PRECEDENCE
-from cltools.language.keywords import QUALIFIERS
+from cltools.language.keywords import PIPE, QUALIFIERS
 
 _ABSTRACT = Declarator(0)
+_MEANINGS = {**QUALIFIERS, PIPE: PIPE, "kernel_exec": "kernel", "__kernel_exec": "kernel"}
 
 
 class Terminal(Struct, frozen=True, gc=False):
@@ -23,15 +25,18 @@ class Terminal(Struct, frozen=True, gc=False):
     block: tree.Block | None = None
 
 
-# Operands and the operators between them, each operator binding tighter than the one before.
+# Operands, each followed by its operator, each operator binding tighter than the one before.
 Operands = list[Any]
 Attributes = tuple[tree.Attribute, ...]
 
 
-def _group(operands: Operands, lowest: int) -> None:
-    while len(operands) > 1 and PRECEDENCE[operands[-2].text] >= lowest:
-        left, operator, right = operands[-3:]
-        operands[-3:] = [tree.Binary(operator.at, operator.text, left, right)]
+def _group(operands: Operands, right: Node, lowest: int) -> Node:
+    """Take off the end of `operands` whatever binds to `right` at least as tightly as `lowest`."""
+    while operands and PRECEDENCE[operands[-1].text] >= lowest:
+        left, operator = operands[-2:]
+        del operands[-2:]
+        right = tree.Binary(operator.at, operator.text, left, right)
+    return right
 
 
 def _block(terminal: Terminal) -> tree.Block:
@@ -40,7 +45,11 @@ def _block(terminal: Terminal) -> tree.Block:
 
 
 def _present(*parts: Any) -> tuple[Any, ...]:
-    return tuple(part for part in parts if part is not None)
+    return tuple(filter(None, parts))
+
+
+def _name(terminal: Terminal | None) -> tree.Name | None:
+    return tree.Name(terminal.at, terminal.text) if terminal else None
 
 
 @v_args(inline=True)
@@ -51,7 +60,7 @@ class Builder(Transformer[Any, Node]):
     def fields(self, *parts: Any) -> tuple[Any, ...]:
         return _present(*parts)
 
-    init_declarators = enumerators = attributes = fields
+    init_declarators = members = enumerators = attributes = fields
 
     def function(self, specifiers: Specifiers, declarator: Declarator, body: Terminal) -> Node:
         return tree.Function(declarator.at, specifiers, declarator, _block(body))
@@ -59,8 +68,14 @@ class Builder(Transformer[Any, Node]):
     def declaration(self, specifiers: Specifiers, names: tuple[Declarator, ...] | None) -> Node:
         return tree.Declaration(specifiers.at, specifiers, names or ())
 
-    def init_declarator(self, declarator: Declarator, value: Node | None) -> Node:
-        return replace(declarator, initializer=value) if value else declarator
+    def initialized(self, declarator: Declarator, value: Node) -> Node:
+        return replace(declarator, initializer=value)
+
+    def bit_field(self, declarator: Declarator | None, bits: Node) -> Node:
+        return replace(declarator or _ABSTRACT, bits=bits)
+
+    def hints(self, keyword: Terminal, _size: Node, _type: Node) -> Terminal:
+        return replace(keyword, type="QUALIFIER")
 
     def attributed_declarator(self, declarator: Declarator, attributes: Attributes) -> Node:
         return replace(declarator, attributes=declarator.attributes + attributes)
@@ -74,12 +89,14 @@ class Builder(Transformer[Any, Node]):
             elif isinstance(part, Node):
                 named.append(part)
             elif part.type == "QUALIFIER":
-                qualifiers.append(QUALIFIERS[part.text])
+                qualifiers.append(_MEANINGS[part.text])
             elif part.type == "TYPE_WORD":
                 words.append(part.text)
             else:
                 named.append(tree.Name(part.at, part.text))
-        at = next((part.at for part in parts if not isinstance(part, tuple)), 0)
+        at = 0
+        for part in reversed(parts):
+            at = at if isinstance(part, tuple) else part.at
         return Specifiers(at, frozenset(qualifiers), tuple(words), tuple(named), attributes)
 
     def typeof(self, keyword: Terminal, operand: Node) -> Node:
@@ -97,8 +114,7 @@ class Builder(Transformer[Any, Node]):
         tag: Terminal | None,
         fields: tuple[tree.Declaration, ...] | None = None,
     ) -> Node:
-        name = tag.text if tag else None
-        return tree.Record(keyword.at, keyword.text == "union", name, fields, attributes)
+        return tree.Record(keyword.at, keyword.text == "union", _name(tag), fields, attributes)
 
     record_reference = record
 
@@ -109,7 +125,7 @@ class Builder(Transformer[Any, Node]):
         tag: Terminal | None,
         members: tuple[tree.Enumerator, ...] = (),
     ) -> Node:
-        return tree.Enumeration(keyword.at, tag.text if tag else None, members, attributes)
+        return tree.Enumeration(keyword.at, _name(tag), members, attributes)
 
     enumeration_reference = enumeration
 
@@ -133,8 +149,8 @@ class Builder(Transformer[Any, Node]):
         return replace(inner, derivations=(derivation, *inner.derivations))
 
     def pointer(self, star: Terminal, *parts: Terminal | Attributes) -> Node:
-        qualifiers = (QUALIFIERS[part.text] for part in parts if isinstance(part, Terminal))
-        return tree.PointerTo(star.at, frozenset(qualifiers))
+        qualifiers = (_MEANINGS[part.text] for part in parts if isinstance(part, Terminal))
+        return tree.PointerTo(star.at, frozenset(qualifiers), star.text == "^")
 
     def array(self, bracket: Terminal, *parts: Any) -> Node:
         return tree.ArrayOf(bracket.at, parts[-1])
@@ -159,25 +175,33 @@ class Builder(Transformer[Any, Node]):
         return tree.Evaluate(expression.at if expression else 0, expression)
 
     def if_(self, keyword: Terminal, test: Node, then: Node, otherwise: Node | None) -> Node:
-        return tree.If(keyword.at, test, then, otherwise)
+        chain = otherwise if isinstance(otherwise, tree.If) else tree.If(0, deque(), otherwise)
+        chain.arms.appendleft(tree.Arm(keyword.at, test, then))  # nothing else holds it yet
+        return replace(chain, at=keyword.at)
 
     def switch(self, keyword: Terminal, value: Node, body: Node) -> Node:
         return tree.Switch(keyword.at, value, body)
 
-    def case(self, keyword: Terminal, value: Node, statement: Node) -> Node:
-        return tree.Case(keyword.at, value, statement)
+    def case(
+        self, keyword: Terminal, value: Node, _dots: Terminal, last: Node | None, statement: Node
+    ) -> Node:
+        return tree.Case(keyword.at, value, last, statement)
 
     def default(self, keyword: Terminal, statement: Node) -> Node:
-        return tree.Case(keyword.at, None, statement)
+        return tree.Case(keyword.at, None, None, statement)
 
-    def label(self, _name: Terminal, statement: Node) -> Node:
-        return statement
+    def label(self, name: Terminal, statement: Node) -> Node:
+        return tree.Labelled(name.at, name.text, statement)
+
+    def assembly(self, keyword: Terminal, *parts: Terminal | Node) -> Node:
+        operands = tuple(part for part in parts if isinstance(part, Node))
+        return tree.Assembly(keyword.at, keyword.text, operands)
 
     def return_(self, keyword: Terminal, value: Node | None) -> Node:
         return tree.Return(keyword.at, value)
 
-    def jump(self, keyword: Terminal, _label: Terminal | None = None) -> Node:
-        return tree.Jump(keyword.at, keyword.text)
+    def jump(self, keyword: Terminal, label: Terminal | None = None) -> Node:
+        return tree.Jump(keyword.at, keyword.text, _name(label))
 
     def hinted_loop(self, hint: Specifiers, loop: tree.Loop) -> Node:
         return replace(loop, hint=hint)
@@ -193,32 +217,27 @@ class Builder(Transformer[Any, Node]):
     ) -> Node:
         return tree.Loop(keyword.at, start, test, step, body)
 
-    def comma(self, left: Node, right: Node) -> Node:
-        return tree.Comma(left.at, (*(left.items if type(left) is tree.Comma else [left]), right))
+    def comma(self, *items: Node) -> Node:
+        return tree.Comma(items[0].at, items)
 
-    def first_operand(self, operand: Node) -> Operands:
-        return [operand]
+    def first_operand(self, operand: Node, operator: Terminal) -> Operands:
+        return [operand, operator]
 
-    def next_operand(self, operands: Operands, operator: Terminal, operand: Node) -> Operands:
-        _group(operands, PRECEDENCE[operator.text])
-        operands += operator, operand
+    def next_operand(self, operands: Operands, operand: Node, operator: Terminal) -> Operands:
+        operands += _group(operands, operand, PRECEDENCE[operator.text]), operator
         return operands
 
-    def grouped(self, operands: Operands) -> Any:
-        _group(operands, 0)
-        return operands[0]
+    def grouped(self, operands: Operands, last: Node) -> Node:
+        return _group(operands, last, 0)
 
-    def conditional(self, test: Operands, mark: Terminal, then: Node, otherwise: Node) -> Node:
-        _group(test, 0)
-        return tree.Conditional(mark.at, test[0], then, otherwise)
+    def conditional(self, test: Node, mark: Terminal, then: Node | None, otherwise: Node) -> Node:
+        return tree.Conditional(mark.at, test, then, otherwise)
 
-    def update(self, target: Operands, operator: Terminal, value: Node) -> Node:
-        _group(target, 0)
-        return tree.Assign(operator.at, operator.text[:-1], target[0], value)
+    def update(self, target: Node, operator: Terminal, value: Node) -> Node:
+        return tree.Assign(operator.at, operator.text[:-1], target, value)
 
-    def assign(self, target: Operands, value: Node) -> Node:
-        _group(target, 0)
-        return tree.Assign(target[0].at, "", target[0], value)
+    def assign(self, target: Node, value: Node) -> Node:
+        return tree.Assign(target.at, "", target, value)
 
     def cast(self, type_name: tree.TypeName, operand: Node) -> Node:
         return tree.Cast(type_name.at, type_name, operand)
@@ -244,6 +263,28 @@ class Builder(Transformer[Any, Node]):
     def statement_expression(self, block: Terminal) -> Node:
         return tree.StatementExpression(block.at, _block(block))
 
+    def block_literal(
+        self,
+        caret: Terminal,
+        specifiers: Specifiers | None,
+        pointer: Node | None,
+        header: tree.Returning | None,
+        body: Terminal,
+    ) -> Node:
+        declarator = Declarator(0, derivations=_present(pointer))
+        result = tree.TypeName(specifiers.at, specifiers, declarator) if specifiers else None
+        header = header or tree.Returning(0, (), False)
+        return tree.BlockLiteral(caret.at, result, header, _block(body))
+
+    def intrinsic(self, name: Terminal, *operands: Node) -> Node:
+        return tree.Intrinsic(name.at, name.text, operands)
+
+    def selection(self, keyword: Terminal, value: Node, *choices: Any) -> Node:
+        return tree.Selection(keyword.at, value, choices)
+
+    def choice(self, type: tree.TypeName | Terminal, value: Node) -> tuple[Node | None, Node]:
+        return (type if isinstance(type, Node) else None), value
+
     def compound_literal(self, type_name: tree.TypeName, value: tree.Braces) -> Node:
         return tree.CompoundLiteral(type_name.at, type_name, value)
 
@@ -253,7 +294,7 @@ class Builder(Transformer[Any, Node]):
     def call(self, base: Node, *arguments: Node | None) -> Node:
         return tree.Call(base.at, base, _present(*arguments))
 
-    def member(self, base: Node, name: Terminal) -> Node:
+    def dot(self, base: Node, name: Terminal) -> Node:
         return tree.Member(name.at, base, name.text, False)
 
     def arrow(self, base: Node, name: Terminal) -> Node:

@@ -5,29 +5,53 @@ lets parsing resume after an error, and lets equal items be parsed once.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import accumulate, repeat
 
 from cltools.language.names import is_identifier
 
 ATTRIBUTE_KEYWORDS = ("__attribute__", "__attribute")
-_STRUCTURE = frozenset(["(", ")", "{", "}", ";", "do", "struct", "union", "enum"])
+TAG_KEYWORDS = frozenset(["struct", "union", "enum"])
+_STRUCTURE = frozenset(["(", ")", "{", "}", ";", "^", "do", *TAG_KEYWORDS])
+# Without one of these, an item ends at the first `;` that no `else` follows.
+_COMPOUND = frozenset(["{", "}", "for", "do"])
+_LONGEST_SIMPLE_ITEM = 400
+# After one of these, `^` starts a block literal.
+_BEFORE_OPERAND = frozenset(["=", "(", ",", "?", ":", "return"])
 
 Texts = tuple[str, ...]
+# The `{` and `}` of each block of statements directly inside an item, counted from its start.
+Blocks = tuple[tuple[int, int], ...]
 
 
-class Span(NamedTuple):
-    start: int
-    end: int
-    # The `{` and `}` of each block of statements directly inside, counted from `start`.
-    blocks: tuple[tuple[int, int], ...]
+def split_items(texts: Texts) -> Iterator[tuple[int, int, Blocks]]:
+    """Where each item starts and ends, and its blocks."""
+    start, length = 0, len(texts)
+    while start < length:
+        blocks: Blocks = ()
+        try:
+            end = texts.index(";", start, start + _LONGEST_SIMPLE_ITEM) + 1
+        except ValueError:
+            end = 0
+        if not end or not _COMPOUND.isdisjoint(texts[start:end]) or "else" in texts[end : end + 1]:
+            end, blocks = _scan_item(texts, start)
+        yield start, end, blocks
+        start = end
 
 
-def split_items(texts: Texts) -> Iterator[Span]:
-    start = 0
-    while start < len(texts):
-        span = _scan_item(texts, start)
-        yield span
-        start = span.end
+def too_deep(texts: Texts, limit: int) -> int | None:
+    """The index of a bracket that has `limit` others of its kind open around it."""
+    for opening, close in ("()", "{}", "[]"):
+        if texts.count(opening) > limit:
+            depths = list(accumulate(map({opening: 1, close: -1}.get, texts, repeat(0))))
+            if limit + 1 in depths:
+                return depths.index(limit + 1)
+    return None
+
+
+def tags(texts: Texts) -> list[str]:
+    """The names after `struct`, `union` and `enum`, and perhaps a few others."""
+    keywords = [at for at, text in enumerate(texts) if text in TAG_KEYWORDS]
+    return [texts[min(_after_tag(texts, at), len(texts)) - 1] for at in keywords]
 
 
 def closing(texts: Texts, opening: int, close: str) -> int:
@@ -43,13 +67,14 @@ def closing(texts: Texts, opening: int, close: str) -> int:
     return at
 
 
-def _scan_item(texts: Texts, start: int) -> Span:
+def _scan_item(texts: Texts, start: int) -> tuple[int, Blocks]:
     blocks = []
     parentheses: list[int] = []
     last_opened = record_brace = -1
     data_braces = open_dos = header_semicolons = 0
-    at = start - 1
-    while (at := at + 1) < len(texts):
+    in_literal = False
+    at, length = start - 1, len(texts)
+    while (at := at + 1) < length:
         text = texts[at]
         if text not in _STRUCTURE:
             continue
@@ -64,16 +89,22 @@ def _scan_item(texts: Texts, start: int) -> Span:
         if text == "do":
             open_dos += 1
             continue
+        if text == "^":
+            in_literal |= at == start or texts[at - 1] in _BEFORE_OPERAND
+            continue
         if text == "{":
             before = texts[at - 1] if at > start else ""
             is_literal = before == ")" and _is_cast(texts, start, last_opened, bool(parentheses))
-            if before != "(" and (data_braces or before == "=" or at == record_brace or is_literal):
+            is_operand = in_literal or before == "("  # a block literal or a statement expression
+            is_data = data_braces or before == "=" or at == record_brace or is_literal
+            if is_data and not is_operand:
                 data_braces += 1
                 continue
             opening, at = at, closing(texts, at, "}")
             blocks.append((opening - start, at - start))
-            if before == "(":
-                continue  # a statement expression
+            if is_operand:
+                in_literal = False
+                continue
         elif text == "}":
             if data_braces:
                 data_braces -= 1
@@ -93,7 +124,7 @@ def _scan_item(texts: Texts, start: int) -> Span:
         elif following != ("else",):
             break
         parentheses.clear()
-    return Span(start, min(at + 1, len(texts)), tuple(blocks))
+    return min(at + 1, length), tuple(blocks)
 
 
 def _is_cast(texts: Texts, start: int, opened: int, nested: bool) -> bool:

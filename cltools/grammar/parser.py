@@ -1,36 +1,47 @@
 """Drive lark over a variant's tokens, one item at a time.
 
-Parsing an item depends only on its token texts and on the typedef names in scope, so that pair is
-the key of a memo that all variants share. An item's typedefs take effect when it ends, before the
-next item's first token is classified.
+Parsing an item depends only on its token texts and on which of them are typedef names, so that
+pair is the key of a memo that all variants share. An item's typedefs take effect when it ends,
+before the next item's first token is classified.
 
 When the grammar refuses an item, names near the failure are tried as types. That turns
 `floatVEC_SIZE v = 0;` into a declaration of an unknown type, and `v` stays declared. An item that
 still fails becomes one `Unparsed` node, and the next item starts afresh.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from lark.exceptions import UnexpectedToken
 from lark.lexer import PatternStr
+from lark.parsers.lalr_parser_state import ParserState
 from msgspec.structs import replace
 
 from cltools.grammar import tree
 from cltools.grammar.builder import Terminal
-from cltools.grammar.items import ATTRIBUTE_KEYWORDS, Texts, split_items
+from cltools.grammar.items import (
+    ATTRIBUTE_KEYWORDS,
+    TAG_KEYWORDS,
+    Blocks,
+    Texts,
+    split_items,
+    tags,
+    too_deep,
+)
 from cltools.grammar.table import load_parser
 from cltools.language.integers import PRECEDENCE
-from cltools.language.keywords import QUALIFIERS, TYPE_WORDS, built_in_type_names
-from cltools.language.names import is_identifier
+from cltools.language.keywords import PIPE, QUALIFIERS, TYPE_WORDS, built_in_type_names
+from cltools.language.names import is_identifier, looks_like_macro
 
 _REMEMBERED_ITEMS = 50_000
+# As in clang. It also keeps the later stages' recursion within bounds.
+_DEEPEST_BRACKETS = 256
 _NAMES_TRIED_AS_TYPES = 3
 _MOST_UNKNOWN_TYPES = 32
 _MORE_SPELLINGS = {
-    "OPERATOR": PRECEDENCE.keys() - {"*", "&", "+", "-"},
+    "OPERATOR": PRECEDENCE.keys() - {"*", "&", "+", "-", "^"},
     "ASSIGN": [f"{symbol}=" for symbol in ("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>")],
     "SIGN": ["-"],
     "NOT": ["~"],
@@ -38,6 +49,12 @@ _MORE_SPELLINGS = {
     "MEASURE": ["vec_step", "__alignof__", "__alignof", "_Alignof"],
     "TYPEOF": ["__typeof"],
     "RECORD": ["union"],
+    "KERNEL_EXEC": ["__kernel_exec"],
+    "ASSEMBLY": ["__asm", "__asm__"],
+    "INTRINSIC": [
+        *("_Static_assert", "__builtin_astype", "__builtin_convertvector", "__builtin_offsetof"),
+        *("__builtin_types_compatible_p", "__builtin_choose_expr", "__builtin_shufflevector"),
+    ],
     "_ATTRIBUTE": ATTRIBUTE_KEYWORDS,
     "QUALIFIER": QUALIFIERS.keys(),
     "TYPE_WORD": TYPE_WORDS,
@@ -56,6 +73,7 @@ class _Failure(NamedTuple):
 class Parser:
     def __init__(self, use_cache: bool = True) -> None:
         self._lark = load_parser(use_cache)
+        self._start: Any = self._lark.parse_interactive().parser_state
         self._kinds = {
             terminal.pattern.value: terminal.name
             for terminal in self._lark.terminals
@@ -63,32 +81,44 @@ class Parser:
         }
         self._kinds |= {text: kind for kind, texts in _MORE_SPELLINGS.items() for text in texts}
         self._item = lru_cache(_REMEMBERED_ITEMS)(self._parse_item)
-        self._built_in_types = lru_cache(built_in_type_names)
+        self._built_in_types = lru_cache(_reserved_names)
 
     def parse(self, texts: Texts, standard: int) -> tuple[tree.Item, ...]:
-        return self._items(texts, self._built_in_types(standard))
+        return self._items(texts, self._built_in_types(standard), outermost=True)
 
-    def _items(self, texts: Texts, types: frozenset[str]) -> tuple[tree.Item, ...]:
+    def _items(
+        self, texts: Texts, types: frozenset[str], outermost: bool = False
+    ) -> tuple[tree.Item, ...]:
         items = []
         for start, end, blocks in split_items(texts):
-            node = self._item(texts[start:end], blocks, types)
-            items.append(tree.Item(start, node))
-            if isinstance(node, tree.Declaration):
-                names = {declarator.name for declarator in node.declarators if declarator.name}
-                if "typedef" in node.specifiers.qualifiers:
-                    types |= names
-                elif not types.isdisjoint(names):
-                    types -= names
+            own = texts[start:end]
+            node, names = self._item(own, blocks, types.intersection(own), outermost)
+            items.append(tree.Item(start, end - start, node, names))
+            if type(node) is tree.Declaration:
+                is_typedef = "typedef" in node.specifiers.qualifiers
+                for declarator in node.declarators:
+                    if declarator.name and is_typedef != (declarator.name in types):
+                        types ^= {declarator.name}
         return tuple(items)
 
     def _parse_item(
-        self, texts: Texts, blocks: tuple[tuple[int, int], ...], types: frozenset[str]
-    ) -> tree.Node:
+        self, texts: Texts, blocks: Blocks, types: frozenset[str], outermost: bool
+    ) -> tuple[tree.Node, tuple[str, ...]]:
+        words = set(texts)
+        tagged = () if words.isdisjoint(TAG_KEYWORDS) else map(tree.tag_key, tags(texts))
+        names = (*words.difference(self._kinds), *tagged)
         if blocks and blocks[-1][1] == len(texts):
-            return tree.Unparsed(
-                blocks[-1][0], "this `{` is never closed", (), None, frozenset(texts), ()
-            )
-        terminals = list(self._classify(texts, dict(blocks), types))
+            at, message = blocks[-1][0], "this `{` is never closed"
+        elif outermost and (deep := too_deep(texts, _DEEPEST_BRACKETS)):
+            at, message = deep, f"brackets nest more than {_DEEPEST_BRACKETS} deep"
+        else:
+            terminals = self._classify(texts, dict(blocks), types)
+            if outermost and _is_untyped_function(terminals):
+                terminals.insert(0, Terminal("TYPE_WORD", "int", 0))
+            return self._node(terminals), names
+        return tree.Unparsed(at, message, (), None, frozenset(texts), ()), names
+
+    def _node(self, terminals: list[Terminal]) -> tree.Node:
         guessed: list[Terminal] = []
         if _declares_unknown_pointer(terminals):
             guessed.append(terminals[0])
@@ -110,26 +140,31 @@ class Parser:
 
     def _classify(
         self, texts: Texts, blocks: dict[int, int], types: frozenset[str]
-    ) -> Iterator[Terminal]:
+    ) -> list[Terminal]:
         kinds = self._kinds
+        terminals = []
         previous = _END
-        braces = 0
-        at = -1
-        while (at := at + 1) < len(texts):
+        braces = depth = 0
+        at, length = -1, len(texts)
+        while (at := at + 1) < length:
             text = texts[at]
             kind = kinds.get(text)
             if at in blocks:
                 block = tree.Block(at, self._items(texts[at + 1 : blocks[at]], types))
-                yield (previous := Terminal("BLOCK", text, at, block))
+                terminals.append(previous := Terminal("BLOCK", text, at, block))
                 at = blocks[at]
                 continue
             if kind:
                 braces += (text == "{") - (text == "}")
+                depth += (text == "(") - (text == ")")
             elif text not in types:
                 if text == "__extension__":
                     continue
-                kind = _literal_kind(text)
-            elif previous.type in _BEFORE_DECLARED_NAME:
+                is_assembly = text == "asm" and _starts_assembly(texts[at + 1 : at + 3])
+                kind = "ASSEMBLY" if is_assembly else _literal_kind(text)
+            elif text == PIPE:
+                kind = "QUALIFIER"
+            elif previous.type in _BEFORE_DECLARED_NAME or (previous.text == "," and not depth):
                 kind = "NAME"
                 if not braces:
                     types -= {text}  # a parameter or a loop's variable hides it from here on
@@ -140,16 +175,17 @@ class Parser:
             terminal = Terminal(kind, text, at)
             if kind != "QUALIFIER":
                 previous = terminal
-            yield terminal
+            terminals.append(terminal)
+        return terminals
 
     def _feed(self, terminals: list[Terminal]) -> tree.Node | _Failure:
-        state: Any = self._lark.parse_interactive().parser_state
+        state = ParserState(self._start.parse_conf, self._start.lexer)
         position = 0
         try:
             for terminal in terminals:
-                state.feed_token(terminal)
+                state.feed_token(terminal)  # type: ignore[arg-type]
                 position += 1
-            node: tree.Node = state.feed_token(_END, True)
+            node: tree.Node = state.feed_token(_END, True)  # type: ignore[arg-type]
         except UnexpectedToken:
             return _Failure(position)
         return node
@@ -188,6 +224,23 @@ def _names(terminals: Iterable[Terminal]) -> tuple[tree.Name, ...]:
     return tuple(tree.Name(word.at, word.text) for word in terminals if "NAME" in word.type)
 
 
+def _reserved_names(standard: int) -> frozenset[str]:
+    return built_in_type_names(standard) | ({PIPE} if standard >= 200 else set())
+
+
+def _starts_assembly(following: Texts) -> bool:
+    """`asm` is a keyword to some vendors' compilers only, so it is known by what follows."""
+    first, second = (*following, "", "")[:2]
+    return first in QUALIFIERS or (first == "(" and second.startswith('"'))
+
+
+def _is_untyped_function(terminals: list[Terminal]) -> bool:
+    """C takes the result of `f() { ... }` to be `int`. A macro's name is left open to blame."""
+    kinds = [word.type for word in (*terminals[:2], *terminals[-1:])]
+    return kinds == ["NAME", "LPAR", "BLOCK"] and not looks_like_macro(terminals[0].text)
+
+
+@lru_cache(10_000)
 def _literal_kind(text: str) -> str:
     if is_identifier(text):
         return "NAME"

@@ -1,10 +1,14 @@
 """The LALR parser for `opencl.lark`.
 
-Building its table costs more than checking most files, so the table is cached. lark's own `cache=`
+Building its table costs more than checking a hundred variants, so the package holds it ready in
+`opencl.table`. After a change to the grammar, `python -m cltools.grammar.table` writes that anew.
+With another release of lark, the table is built and kept in the user's cache. lark's own `cache=`
 would load a pickle, which can run code; this stores the same data as MessagePack.
 """
 
 import hashlib
+import zlib
+from functools import cache as once
 from pathlib import Path
 
 import lark
@@ -15,23 +19,46 @@ from lark.lexer import TerminalDef
 from cltools import cache
 from cltools.grammar.builder import Builder
 
+GRAMMAR = Path(__file__).with_name("opencl.lark")
+SHIPPED = GRAMMAR.with_suffix(".table")
+# The release of lark that built it.
+SHIPPED_BY = "1.3.1"
+_CACHED = "grammar"
+_CHECKSUM_BYTES = 32
 
+
+@once
 def load_parser(use_cache: bool) -> lark.Lark:
-    grammar = Path(__file__).with_name("opencl.lark").read_text(encoding="utf-8")
-    key = f"{lark.__version__}{grammar}".encode()
-    name = f"grammar-{hashlib.sha256(key).hexdigest()[:16]}"
-    stored = (use_cache and cache.load(name)) or b""
-    checksum, table = stored[:32], stored[32:]
-    if checksum != hashlib.sha256(key + table).digest():
-        table = _build_table(grammar)
+    version = lark.__version__
+    table = unsealed(SHIPPED.read_bytes(), version)
+    table = table or unsealed((use_cache and cache.load(_CACHED)) or b"", version)
+    if not table:
+        table = _build_table()
         if use_cache:
-            cache.store(name, hashlib.sha256(key + table).digest() + table)
-    data, memo = msgspec.msgpack.decode(table)
+            cache.store(_CACHED, _checksum(table, version) + table)
+    data, memo = msgspec.msgpack.decode(zlib.decompress(table))
     parser: lark.Lark = lark.Lark._load_from_dict(data, memo, transformer=Builder())  # type: ignore[no-untyped-call]
     return parser
 
 
-def _build_table(grammar: str) -> bytes:
-    parser = lark.Lark(grammar, parser="lalr", lexer="basic", start="item")
+def unsealed(stored: bytes, version: str) -> bytes | None:
+    """The table, if it is whole and was built from this grammar by that release of lark."""
+    checksum, table = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    return table if checksum == _checksum(table, version) else None
+
+
+def _checksum(table: bytes, version: str) -> bytes:
+    key = f"{version}{GRAMMAR.read_text(encoding='utf-8')}"
+    return hashlib.sha256(key.encode() + table).digest()
+
+
+def _build_table() -> bytes:
+    parser = lark.Lark(GRAMMAR.read_text("utf-8"), parser="lalr", lexer="basic", start="item")
     # lark's names are a subclass of str, which MessagePack has to be told to accept.
-    return msgspec.msgpack.encode(parser.memo_serialize([TerminalDef, Rule]), enc_hook=str)
+    packed = msgspec.msgpack.encode(parser.memo_serialize([TerminalDef, Rule]), enc_hook=str)
+    return zlib.compress(packed)
+
+
+if __name__ == "__main__":
+    built = _build_table()
+    SHIPPED.write_bytes(_checksum(built, lark.__version__) + built)

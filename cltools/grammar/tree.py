@@ -7,10 +7,14 @@ share them. `Item.offset` and `Block.at` lead back to an index into a variant's 
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Iterator
+
 from msgspec import Struct
+from msgspec.structs import astuple
 
 
-class Node(Struct, frozen=True, gc=False):
+class Node(Struct, frozen=True):
     at: int
 
 
@@ -61,7 +65,8 @@ class Assign(Node, frozen=True):
 
 class Conditional(Node, frozen=True):
     test: Node
-    then: Node
+    # None in `a ?: b`.
+    then: Node | None
     otherwise: Node
 
 
@@ -95,6 +100,28 @@ class Member(Node, frozen=True):
 
 class StatementExpression(Node, frozen=True):
     block: Block
+
+
+class BlockLiteral(Node, frozen=True):
+    """`^int (int x) { ... }`"""
+
+    result: TypeName | None
+    header: Returning
+    body: Block
+
+
+class Intrinsic(Node, frozen=True):
+    """Spelt like a call, but its operands may be types: `__builtin_astype(x, int)`."""
+
+    name: str
+    operands: tuple[Node, ...]
+
+
+class Selection(Node, frozen=True):
+    """`_Generic`. The type of its `default` choice is None."""
+
+    value: Node
+    choices: tuple[tuple[TypeName | None, Node], ...]
 
 
 class CompoundLiteral(Node, frozen=True):
@@ -136,7 +163,7 @@ class TypeOf(Node, frozen=True):
 
 class Record(Node, frozen=True):
     union: bool
-    tag: str | None
+    tag: Name | None
     fields: tuple[Declaration, ...] | None
     attributes: tuple[Attribute, ...]
 
@@ -147,13 +174,15 @@ class Enumerator(Node, frozen=True):
 
 
 class Enumeration(Node, frozen=True):
-    tag: str | None
+    tag: Name | None
     members: tuple[Enumerator, ...]
     attributes: tuple[Attribute, ...]
 
 
 class PointerTo(Node, frozen=True):
     qualifiers: frozenset[str]
+    # Spelt `^`.
+    is_block: bool = False
 
 
 class ArrayOf(Node, frozen=True):
@@ -171,6 +200,8 @@ class Declarator(Node, frozen=True):
     derivations: tuple[Node, ...] = ()
     attributes: tuple[Attribute, ...] = ()
     initializer: Node | None = None
+    # The width of a bit-field.
+    bits: Node | None = None
 
 
 class TypeName(Node, frozen=True):
@@ -191,10 +222,13 @@ class Function(Node, frozen=True):
     body: Block
 
 
-class Item(Struct, frozen=True, gc=False):
+class Item(Struct, frozen=True):
     # Where the item starts, counted from the token after its block's `{`.
     offset: int
+    length: int
     node: Node
+    # Every name in it, at any depth: all that its meaning can depend on. Tags are `tag_key`s.
+    names: tuple[str, ...]
 
 
 class Block(Node, frozen=True):
@@ -205,9 +239,15 @@ class Evaluate(Node, frozen=True):
     expression: Node | None
 
 
-class If(Node, frozen=True):
+class Arm(Node, frozen=True):
     test: Node
     then: Node
+
+
+class If(Node, frozen=True):
+    """A whole chain of `else if`, held flat so that its length costs no depth."""
+
+    arms: deque[Arm]
     otherwise: Node | None
 
 
@@ -228,7 +268,19 @@ class Switch(Node, frozen=True):
 class Case(Node, frozen=True):
     # None for `default`.
     value: Node | None
+    # The end of the range in `case 1 ... 3`.
+    last: Node | None
     statement: Node
+
+
+class Labelled(Node, frozen=True):
+    name: str
+    statement: Node
+
+
+class Assembly(Node, frozen=True):
+    keyword: str
+    operands: tuple[Node, ...]
 
 
 class Return(Node, frozen=True):
@@ -237,6 +289,7 @@ class Return(Node, frozen=True):
 
 class Jump(Node, frozen=True):
     keyword: str
+    label: Name | None = None
 
 
 class Unparsed(Node, frozen=True):
@@ -250,3 +303,21 @@ class Unparsed(Node, frozen=True):
     # Every name in it. It may have declared any of them.
     names: frozenset[str]
     blocks: tuple[Block, ...]
+
+
+def tag_key(tag: str) -> str:
+    """Tags share a table with other names, under a spelling that no identifier has."""
+    return f"tag {tag}"
+
+
+def walk(*roots: Node) -> Iterator[Node]:
+    """Every node under the roots, in no set order. A `Block` is yielded, but not entered."""
+    pending: list[object] = [*roots]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Node):
+            yield part
+            if not isinstance(part, Block):
+                pending += astuple(part)
+        elif isinstance(part, tuple | deque):
+            pending += part

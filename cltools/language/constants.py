@@ -89,9 +89,43 @@ FEATURE_TESTS: dict[str, tuple[str, ...]] = {
     "__has_feature": (),
     "__has_extension": (),
 }
-# Enumerators of OpenCL C 2.0.
-MEMORY_MODEL_CONSTANTS = (
-    *(f"memory_order_{name}" for name in ("relaxed", "acquire", "release", "acq_rel", "seq_cst")),
-    *(f"memory_scope_{name}" for name in ("work_item", "sub_group", "work_group", "device")),
-    *("memory_scope_all_svm_devices", "memory_scope_all_devices"),
-)
+# Enumerators of OpenCL C 2.0. name: (value, what it needs besides)
+MEMORY_MODEL_CONSTANTS = {
+    "memory_order_relaxed": (0, ""),
+    "memory_order_acquire": (2, ""),
+    "memory_order_release": (3, ""),
+    "memory_order_acq_rel": (4, ""),
+    "memory_order_seq_cst": (5, "__opencl_c_atomic_order_seq_cst"),
+    "memory_scope_work_item": (0, ""),
+    "memory_scope_work_group": (1, ""),
+    "memory_scope_device": (2, ""),
+    "memory_scope_all_svm_devices": (3, "__opencl_c_atomic_scope_all_devices"),
+    "memory_scope_all_devices": (3, "3.0 __opencl_c_atomic_scope_all_devices"),
+    "memory_scope_sub_group": (4, "cl_khr_subgroups|cl_intel_subgroups|__opencl_c_subgroups"),
+}
+INTEGER_CONSTANTS_SINCE_2_0 = {
+    **{
+        name: INTEGER_CONSTANTS[name][1]
+        for name in ("CLK_IMAGE_MEM_FENCE", "CLK_sRGB", "CLK_sRGBx", "CLK_sRGBA", "CLK_sBGRA")
+    },
+    "ATOMIC_FLAG_INIT": 0,
+    "MAX_WORK_DIM": 3,
+    "CL_COMPLETE": 0,
+    "CL_RUNNING": 1,
+    "CL_SUBMITTED": 2,
+    "CL_QUEUED": 3,
+    "CLK_SUCCESS": 0,
+    "CLK_OUT_OF_RESOURCES": -5,
+    "CLK_INVALID_ARG_SIZE": -51,
+    "CLK_INVALID_EVENT_WAIT_LIST": -57,
+    "CLK_EVENT_ALLOCATION_FAILURE": -100,
+    "CLK_ENQUEUE_FAILURE": -101,
+    "CLK_INVALID_QUEUE": -102,
+    "CLK_INVALID_NDRANGE": -160,
+    "CLK_DEVICE_QUEUE_FULL": -161,
+    "CLK_NULL_QUEUE": 0,
+    "CLK_ENQUEUE_FLAGS_NO_WAIT": 0,
+    "CLK_ENQUEUE_FLAGS_WAIT_KERNEL": 1,
+    "CLK_ENQUEUE_FLAGS_WAIT_WORK_GROUP": 2,
+    "CLK_PROFILING_COMMAND_EXEC_TIME": 1,
+}

@@ -8,27 +8,44 @@ INTEGER_TYPES = {
 }
 FLOAT_TYPES = {"half": 2, "float": 4, "double": 8}
 VECTOR_WIDTHS = (2, 3, 4, 8, 16)
-TYPE_ALIASES = {
+# As wide as the device's addresses, so that a host cannot know their size.
+DEVICE_SIZED_TYPES = {
     "size_t": "ulong",
     "uintptr_t": "ulong",
     "ptrdiff_t": "long",
     "intptr_t": "long",
-    "cl_mem_fence_flags": "uint",
 }
-OPAQUE_TYPES = (
-    *("image1d_t", "image1d_array_t", "image1d_buffer_t", "image2d_t", "image2d_array_t"),
-    *("image2d_depth_t", "image2d_array_depth_t", "image3d_t", "sampler_t", "event_t"),
-)
+TYPE_ALIASES = {**DEVICE_SIZED_TYPES, "cl_mem_fence_flags": "uint", "__half": "half"}
+# name: how many coordinates address it
+IMAGE_TYPES = {
+    "image1d_t": 1,
+    "image1d_buffer_t": 1,
+    "image1d_array_t": 2,
+    **{f"image2d{kind}_t": 2 for kind in ("", "_depth", "_msaa", "_msaa_depth")},
+    **{f"image2d_array{kind}_t": 4 for kind in ("", "_depth", "_msaa", "_msaa_depth")},
+    "image3d_t": 4,
+}
+OPAQUE_TYPES = (*IMAGE_TYPES, "sampler_t", "event_t")
 TYPE_ALIASES_SINCE_2_0 = {
     "memory_order": "uint",
     "memory_scope": "uint",
-    "atomic_flag": "int",
-    **{f"atomic_{name}": name for name in ("int", "uint", "long", "ulong", "float", "double")},
+    "kernel_enqueue_flags_t": "int",
+    "clk_profiling_info": "int",
 }
+OPAQUE_TYPES_SINCE_2_0 = ("queue_t", "clk_event_t", "reserve_id_t")
+# name: the type that it holds
+ATOMIC_TYPES = {
+    "atomic_flag": "int",
+    **{f"atomic_{name}": name for name in ("int", "uint", "long", "ulong", *FLOAT_TYPES)},
+    **{f"atomic_{alias}": name for alias, name in DEVICE_SIZED_TYPES.items()},
+}
+# A keyword since 2.0, and an ordinary name before.
+PIPE = "pipe"
 
 # These combine, as in `unsigned long int`. Every other type name acts as a typedef.
 TYPE_WORDS = frozenset(
-    {"void", "bool", "_Bool", "char", "short", "int", "long", "signed", "unsigned", *FLOAT_TYPES}
+    {"void", "bool", "_Bool", "char", "short", "int", "long", *FLOAT_TYPES}
+    | {"signed", "__signed", "__signed__", "unsigned"}
 )
 
 
@@ -36,19 +53,23 @@ def _spellings(*words: str) -> dict[str, str]:
     return {spelling: word for word in words for spelling in (word, f"__{word}")}
 
 
-ADDRESS_SPACES = _spellings("global", "local", "constant", "private") | {"__generic": "generic"}
+ADDRESS_SPACES = _spellings("global", "local", "constant", "private", "generic")
+ACCESS_QUALIFIERS = _spellings("read_only", "write_only", "read_write")
+STORAGE_CLASSES = frozenset({"typedef", "static", "extern", "register", "auto"})
 # spelling: meaning
 QUALIFIERS = {
     **ADDRESS_SPACES,
-    **_spellings("kernel", "read_only", "write_only", "read_write"),
-    **_spellings("const", "volatile", "restrict", "inline"),
+    **ACCESS_QUALIFIERS,
+    **_spellings("kernel", "const", "volatile", "restrict", "inline"),
     **{f"__{word}__": word for word in ("const", "volatile", "restrict", "inline")},
-    **{word: word for word in ("typedef", "static", "extern", "register", "auto")},
+    **{word: word for word in (*STORAGE_CLASSES, "_Noreturn")},
 }
 
 
 def built_in_type_names(standard: int) -> frozenset[str]:
     scalars = (*INTEGER_TYPES, *FLOAT_TYPES)
     vectors = (f"{name}{width}" for name in scalars for width in VECTOR_WIDTHS)
-    newer = TYPE_ALIASES_SINCE_2_0 if standard >= 200 else {}
-    return frozenset((*scalars, *vectors, *TYPE_ALIASES, *OPAQUE_TYPES, *newer)) - TYPE_WORDS
+    names = {*scalars, *vectors, *TYPE_ALIASES, *OPAQUE_TYPES}
+    if standard >= 200:
+        names |= {*TYPE_ALIASES_SINCE_2_0, *OPAQUE_TYPES_SINCE_2_0, *ATOMIC_TYPES, "ndrange_t"}
+    return frozenset(names - TYPE_WORDS)

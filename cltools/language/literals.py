@@ -5,9 +5,9 @@ import re
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}|l{1,2}u)")
 _FLOAT = re.compile(
     r"(?:(?:\d+\.\d*|\.\d+)(?:e[+-]?\d+)?|\d+e[+-]?\d+|0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)p[+-]?\d+)"
-    r"(?P<suffix>[fhl]?)"
+    r"(?P<suffix>f16|[fhl]?)"
 )
-_FLOAT_TYPES = {"f": "float", "h": "half", "l": "double", "": "double"}
+_FLOAT_TYPES = {"f": "float", "h": "half", "f16": "half", "l": "double", "": "double"}
 _INTEGER_LIMITS = {"int": 1 << 31, "uint": 1 << 32, "long": 1 << 63, "ulong": 1 << 64}
 _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]+)|([0-7]{1,3})|(.))")
 _NAMED_ESCAPES = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
@@ -19,7 +19,7 @@ def integer_literal(text: str) -> tuple[int, str] | None:
         characters = string_bytes(text)
         return (int.from_bytes(characters, signed=True), "int") if 0 < len(characters) < 5 else None
     match = _INTEGER.fullmatch(text.lower()) if len(text) < 100 else None
-    if not match:
+    if not match or "lL" in text or "Ll" in text:
         return None
     digits, suffix = match.groups()
     value = int(digits, 8 if digits[0] == "0" and digits.isdigit() else 0)

@@ -1,24 +1,42 @@
 """From a variant's tokens to its typed program, and to what is wrong with it."""
 
+from functools import lru_cache, partial
+
 from cltools.diagnostic import Diagnostic
 from cltools.grammar.parser import Parser
+from cltools.language.dialect import Dialect
 from cltools.preprocess.expansion import Expansion
+from cltools.semantics.checker import Checker, Memo
+from cltools.semantics.pragmas import Pragmas
+from cltools.semantics.predeclared import Predeclared
 from cltools.semantics.program import Program
-from cltools.semantics.rules.build_errors import build_errors
+from cltools.semantics.rules.double_precision import double_precision
+from cltools.semantics.rules.faults import fault_findings
 from cltools.semantics.rules.undefined_symbol import undefined_symbols
-from cltools.semantics.statements import type_program
+
+_REMEMBERED_DIALECTS = 8
 
 
 class Analyser:
-    """Holds what variants share, such as the statements already parsed."""
+    """Holds what variants share: the items already parsed, and those found to be sound."""
 
     def __init__(self, use_cache: bool) -> None:
         self._parser = Parser(use_cache)
+        self._shared = lru_cache(_REMEMBERED_DIALECTS)(_for_dialect)
 
-    def program(self, expansion: Expansion) -> Program:
+    def program(self, expansion: Expansion, record_names: bool = False) -> Program:
+        """`record_names` fills `Program.names`, and costs the reuse of other variants' work."""
         texts = tuple([token.text for token in expansion.tokens])
-        standard = expansion.dialect.standard
-        return type_program(self._parser.parse(texts, standard), standard)
+        predeclared, memo = self._shared(expansion.dialect)
+        parse = partial(self._parser.parse, standard=expansion.dialect.standard)
+        checker = Checker(
+            predeclared, Pragmas(expansion, texts), parse, None if record_names else memo
+        )
+        return checker.program(parse(texts))
+
+
+def _for_dialect(dialect: Dialect) -> tuple[Predeclared, Memo]:
+    return Predeclared(dialect), Memo()
 
 
 def findings(program: Program, expansion: Expansion) -> list[Diagnostic]:
@@ -31,4 +49,5 @@ def findings(program: Program, expansion: Expansion) -> list[Diagnostic]:
         for found in expansion.diagnostics
         if found.severity == "error" or found.symbols[0] not in named
     )
-    return [*earlier, *undefined, *build_errors(program, expansion)]
+    faults = fault_findings(program, expansion)
+    return [*earlier, *undefined, *faults, *double_precision(program, expansion)]

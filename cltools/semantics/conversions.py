@@ -5,7 +5,10 @@ from cltools.semantics import typed
 from cltools.semantics.types import (
     BOOL,
     ERROR,
+    EVENT,
     INT,
+    QUEUE,
+    SAMPLER,
     VOID,
     Array,
     Opaque,
@@ -13,55 +16,80 @@ from cltools.semantics.types import (
     Scalar,
     Type,
     Vector,
+    is_atomic,
     is_integer,
+    lanes_of,
 )
 
 
 class Mismatch(Exception):
     """The types do not fit. The message says how, and `at` where, if not at the whole node."""
 
-    def __init__(self, message: str, at: int | None = None) -> None:
+    def __init__(
+        self, message: str, at: int | None = None, help: str = "", lacking: str = ""
+    ) -> None:
         super().__init__(message)
         self.at = at
+        self.help = help
+        self.lacking = lacking
 
 
 def integer_value(expression: typed.Expression) -> int | None:
-    if isinstance(expression, typed.Constant) and isinstance(expression.value, int):
+    if type(expression) is typed.Constant and type(expression.value) is int:
         return expression.value
     return None
 
 
+def is_null(value: typed.Expression) -> bool:
+    """Whether it is `0` or `(void *)0`, which any pointer can take."""
+    if isinstance(value.type, Pointer):
+        if value.type.target is not VOID or value.type.space not in ("private", "generic"):
+            return False
+        value = value.operand if isinstance(value, typed.Convert) else value
+    return integer_value(value) == 0
+
+
+def root_of(place: typed.Place) -> typed.Place:
+    """The whole object that a member is part of."""
+    while isinstance(place, typed.Member):
+        place = place.base
+    return place
+
+
+def is_const(place: typed.Place) -> bool:
+    while isinstance(place, typed.Member):
+        if place.const:
+            return True
+        place = place.base
+    if isinstance(place, typed.Dereference):
+        return isinstance(place.pointer.type, Pointer) and place.pointer.type.const
+    return isinstance(place, typed.Named) and place.variable.const
+
+
 def address_of(at: int, place: typed.Place, target: Type) -> typed.Expression:
-    root = place
-    while isinstance(root, typed.Member):
-        root = root.base
+    root, aligned = root_of(place), 0
     if isinstance(root, typed.Named | typed.Temporary):
         root.variable.address_taken = True
-    return typed.AddressOf(at, Pointer(target, place.space), place)
+    elif isinstance(place, typed.Dereference):
+        aligned = place.alignment
+    pointer = Pointer(target, place.space, is_const(place), aligned=aligned)
+    return typed.AddressOf(at, pointer, place)
 
 
 def as_value(expression: typed.Expression) -> typed.Expression:
     """An operand as operators see it: an array is its address, a `const` integer its value."""
-    if isinstance(expression, typed.Place):
-        at, type = expression.at, expression.type
-        if isinstance(type, Array):
-            return address_of(at, expression, type.element)
-        if isinstance(expression, typed.Named) and expression.variable.constant is not None:
-            return typed.Constant(at, type, expression.variable.constant)
+    if type(expression.type) is Array and isinstance(expression, typed.Place):
+        return address_of(expression.at, expression, expression.type.element)
+    if type(expression) is typed.Named and expression.variable.constant is not None:
+        return typed.Constant(expression.at, expression.type, expression.variable.constant)
     return expression
-
-
-def has_error(type: Type) -> bool:
-    if isinstance(type, Pointer):
-        return has_error(type.target)
-    return has_error(type.element) if isinstance(type, Array) else type is ERROR
 
 
 def convert(value: typed.Expression, target: Type, explicit: bool = False) -> typed.Expression:
     source = value.type
-    if source == target:
+    if source is target or source == target:
         return value
-    if has_error(source) or has_error(target):
+    if source is ERROR or target is ERROR:
         return typed.Invalid(value.at, ERROR)
     match source, target:
         case Scalar(), Scalar():
@@ -71,14 +99,51 @@ def convert(value: typed.Expression, target: Type, explicit: bool = False) -> ty
                 value = typed.Unary(value.at, INT, "-", convert(value, INT))  # true sets every bit
             return typed.Convert(value.at, target, convert(value, target.element))
         case Pointer(), Pointer():
-            allowed = _spaces_fit(source.space, target.space, explicit) or _is_null(value)
-        case (Pointer(), Scalar()) | (Scalar(), Pointer() | Opaque("sampler_t" | "event_t")):
-            allowed = is_integer(source) or is_integer(target)
+            allowed = pointers_fit(source, target, explicit) or is_null(value)
+        case Pointer(), Scalar():
+            allowed = target is BOOL or (explicit and is_integer(target))
+        case Scalar(), Pointer():
+            allowed = is_integer(source) and (explicit or is_null(value))
+        case Scalar(), Opaque() if target is SAMPLER:
+            allowed = is_integer(source) and source.size == INT.size and not explicit
+        case Scalar(), Opaque() if target in (EVENT, QUEUE):
+            allowed = is_null(value)
+        case (Opaque(), Scalar()) | (Scalar(), Opaque()) if is_atomic(source) or is_atomic(target):
+            allowed = True
         case _:
             allowed = explicit and target is VOID
     if not allowed:
-        raise Mismatch(f"cannot convert `{source}` to `{target}`")
+        raise Mismatch(f"cannot convert `{source}` to `{target}`", help=_advice(source, target))
     return typed.Convert(value.at, target, value)
+
+
+def pointers_fit(source: Pointer, target: Pointer, explicit: bool = False) -> bool:
+    """Only address spaces count. Compilers only warn of a lost `const`, or of another target."""
+    if not (encloses(target, source) or (explicit and encloses(source, target))):
+        return False
+    inner, wanted = source.target, target.target
+    while isinstance(inner, Pointer) and isinstance(wanted, Pointer) and not explicit:
+        if inner.space != wanted.space:
+            return False
+        inner, wanted = inner.target, wanted.target
+    return True
+
+
+def encloses(outer: Pointer, inner: Pointer) -> bool:
+    return outer.space == inner.space or (outer.space == "generic" and inner.space != "constant")
+
+
+def _advice(source: Type, target: Type) -> str:
+    if isinstance(source, Pointer) and isinstance(target, Pointer):
+        differ = source.space != target.space
+        return f"no cast changes an address space: declare both `{source.space}`" * differ
+    if isinstance(source, Vector) and isinstance(target, Scalar | Vector):
+        if source.lanes == lanes_of(target):
+            return f"use convert_{target}(), or as_{target}() to keep the bits"
+        return f"one has {source.lanes} lanes, and the other {lanes_of(target)}"
+    if isinstance(source, Pointer) and isinstance(target, Scalar | Vector):
+        return "is a `*` or an index missing?"
+    return ""
 
 
 def _convert_scalar(value: typed.Expression, target: Scalar) -> typed.Expression:
@@ -97,13 +162,3 @@ def _is_exact(number: float, target: Scalar) -> bool:
         0 <= number <= min(2048, (1 << target.bits - 1) - 1)
         and number.as_integer_ratio()[0] <= 2048
     )
-
-
-def _spaces_fit(source: str, target: str, explicit: bool) -> bool:
-    if "constant" in (source, target):
-        return source == target
-    return target in (source, "generic") or (explicit and source == "generic")
-
-
-def _is_null(value: typed.Expression) -> bool:
-    return integer_value(value.operand if isinstance(value, typed.Convert) else value) == 0

@@ -1,214 +1,290 @@
 """From specifiers and declarators to types."""
 
 from abc import ABC, abstractmethod
+from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cltools.grammar import tree
-from cltools.language.integers import wrap
-from cltools.language.keywords import ADDRESS_SPACES, VECTOR_WIDTHS
-from cltools.semantics import typed, types
-from cltools.semantics.conversions import as_value, integer_value
-from cltools.semantics.scopes import Scopes
+from cltools.language.keywords import (
+    ACCESS_QUALIFIERS,
+    ADDRESS_SPACES,
+    PIPE,
+    STORAGE_CLASSES,
+)
+from cltools.semantics import placement, typed, types
+from cltools.semantics.attributes import ARRAY_SIZE, Constants
+from cltools.semantics.program import Widening
+from cltools.semantics.scopes import Scopes, is_excused
 from cltools.semantics.types import (
+    BLOCK,
+    DOUBLE,
     ERROR,
+    HALF,
     INT,
-    LONG,
     NAMED_TYPES,
     VOID,
     Array,
+    Opaque,
     Pointer,
     Qualified,
-    Record,
-    Scalar,
     Signature,
     Type,
-    Vector,
 )
 
+HALF_PRAGMA = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"
 _SPACES = frozenset(ADDRESS_SPACES.values())
-# The attributes whose arguments are integer constants. Others take bare words or types.
-_NUMERIC_ATTRIBUTES = (
-    *("aligned", "ext_vector_type", "vector_size", "opencl_unroll_hint"),
-    *("reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size"),
-)
-_LARGEST_ALIGNMENT = 16
-
-Attributes = dict[str, tuple[int, ...]]
+_ACCESS = frozenset({*ACCESS_QUALIFIERS.values(), PIPE})
+_DECLARING = frozenset({*STORAGE_CLASSES, "kernel", "inline"})
+_SIGNS = {"signed": "", "__signed": "", "__signed__": "", "unsigned": "u"}
+_LARGEST_ARRAY = 1 << 61
+_UNKNOWN = Qualified(ERROR)
 
 
-class Declarators(ABC):
-    """The first layer of the typing pass. Types hold expressions, so it calls on the next."""
+class Parameter(NamedTuple):
+    at: int
+    name: str | None
+    declared: Qualified
+    node: tree.TypeName
 
+
+class Declarators(Constants, ABC):
     def __init__(self, scopes: Scopes) -> None:
-        self.scopes = scopes
+        super().__init__(scopes)
+        self.is_half_enabled = True
 
     @abstractmethod
     def expression(self, node: tree.Node) -> typed.Expression: ...
 
-    def constant(self, node: tree.Node) -> int | None:
-        value = integer_value(as_value(self.expression(node)))
-        if value is None:
-            self.scopes.doubt(node.at, "this constant is not computed")
-        return value
+    @abstractmethod
+    def tagged(
+        self, node: tree.Record | tree.Enumeration, trailing: tuple[tree.Attribute, ...]
+    ) -> Qualified: ...
 
     def type_name(self, node: tree.TypeName) -> Qualified:
+        """The type of a cast or a parameter, which can have no storage class."""
+        if misplaced := node.specifiers.qualifiers & _DECLARING:
+            self.scopes.fault(node.at, f"`{min(misplaced)}` has no place here", rule="syntax-error")
         return self.derived(self.specified(node.specifiers), node.declarator)
 
     def type_of(self, node: tree.Node) -> Type:
         if isinstance(node, tree.TypeName):
             return self.type_name(node).type
-        return self.expression(node).type
+        start = len(self.scopes.notes)
+        type = self.expression(node).type
+        self.scopes.take(Widening, start)  # it is never evaluated
+        return type
 
-    def attributes(self, nodes: tuple[tree.Attribute, ...]) -> Attributes:
-        found: Attributes = {}
-        for node in nodes:
-            numeric = node.arguments if node.name in _NUMERIC_ATTRIBUTES else ()
-            if node.name in ("mode", "cleanup"):
-                self.scopes.doubt(node.at, f"the attribute `{node.name}` is not followed")
-            found[node.name] = tuple(self.constant(argument) or 0 for argument in numeric)
-        return found
+    def check_half(self, at: int, type: Type, what: str, *code: tree.Node) -> None:
+        if self.is_half_enabled or types.innermost(type) is not HALF:
+            return
+        lacking = self.scopes.predeclared.dialect.lacks("cl_khr_fp16") or f"`{HALF_PRAGMA}`"
+        advice = "without it, use vload_half and vstore_half through a pointer"
+        message = f"{what} `half` needs {lacking}"
+        self.scopes.fault(at, message, *code, help=advice, lacking=lacking)
 
     def specified(self, node: tree.Specifiers) -> Qualified:
-        if len(node.named) + bool(node.words) > 1:
+        if not node.named:
+            base = self._from_words(node)
+        elif len(node.named) > 1 or node.words:
             base = self._conflicting(node)
-        elif node.named:
-            base = self._named(node.named[0], node.attributes)
         else:
-            base = Qualified(_from_words(node.words))
-        return _qualify(base, node.qualifiers)
+            base = self._named(node.named[0], node.attributes)
+        if not node.qualifiers:
+            return base
+        if not _ACCESS.isdisjoint(node.qualifiers) and base.type is not ERROR:
+            base = replace(base, type=self._accessed(node, base.type))
+        return self._qualified(node.at, base, node.qualifiers)
 
     def derived(self, base: Qualified, node: tree.Declarator) -> Qualified:
         declared = base
         for step in node.derivations:
-            match step:
-                case tree.PointerTo():
-                    declared = _qualify(Qualified(self._pointer_to(declared)), step.qualifiers)
-                case tree.ArrayOf():
-                    length = self.constant(step.length) if step.length else None
-                    declared = replace(declared, type=Array(declared.type, length))
-                case tree.Returning():
-                    parameters = tuple(each.type for each in self.parameters(step))
-                    declared = Qualified(Signature(declared.type, parameters, step.variadic))
+            if isinstance(step, tree.PointerTo):
+                pointer = (
+                    self._block(step, declared) if step.is_block else self._pointer(step, declared)
+                )
+                declared = self._qualified(step.at, Qualified(pointer), step.qualifiers)
+            elif isinstance(step, tree.ArrayOf):
+                declared = replace(declared, type=self._array(step, declared.type))
+            else:
+                assert isinstance(step, tree.Returning)
+                declared = Qualified(self.signature(node.at, declared, step, self.parameters(step)))
         return declared
 
-    def attributed(self, declared: Qualified, attributes: Attributes) -> Qualified:
-        if "aligned" in attributes:
-            declared = replace(declared, aligned=_requested_alignment(attributes))
-        if isinstance(element := declared.type, Scalar):
-            sizes = (size // element.size for size in attributes.get("vector_size", ()))
-            for lanes in (*attributes.get("ext_vector_type", ()), *sizes):
-                if lanes in VECTOR_WIDTHS:
-                    declared = replace(declared, type=Vector(element, lanes))
-        return declared
+    def signature(
+        self, at: int, result: Qualified, header: tree.Returning, parameters: list[Parameter]
+    ) -> Signature:
+        if problem := placement.of_result(result):
+            self.scopes.fault(at, problem)
+        self.check_half(at, result.type, "returning a")
+        taken = tuple([types.plain(each.declared.type) for each in parameters])
+        return Signature(types.plain(result.type), taken, header.variadic)
 
-    def parameters(self, node: tree.Returning) -> list[Qualified]:
-        declared = [self.type_name(parameter) for parameter in node.parameters]
-        if [each.type for each in declared] == [VOID]:
-            return []
-        return [
-            Qualified(self._pointer_to(replace(each, type=each.type.element)))
-            if isinstance(each.type, Array)
-            else each
-            for each in declared
+    def parameters(self, header: tree.Returning, is_definition: bool = False) -> list[Parameter]:
+        # C lets a parameter go without a type, but only a definition lets them all.
+        untyped = [self._lone_name(node) for node in header.parameters]
+        if all(untyped) and not is_definition:
+            untyped = [None] * len(untyped)
+        parameters = [
+            Parameter(name.at, name.text, Qualified(INT), node) if name else self._parameter(node)
+            for node, name in zip(header.parameters, untyped, strict=True)
         ]
+        if len(parameters) == 1 and parameters[0][1:3] == (None, Qualified(VOID)):
+            return []
+        seen = set()
+        for at, name, declared, node in parameters:
+            if problem := placement.of_parameter(declared):
+                self.scopes.fault(at, problem, node)
+            elif name and name in seen and not is_definition:
+                self.scopes.fault(at, f"{name} is already declared in this scope")
+            self.check_half(at, declared.type, "a parameter of type", node)
+            seen.add(name)
+        return parameters
 
-    def _pointer_to(self, target: Qualified) -> Pointer:
-        default = "generic" if self.scopes.standard >= 200 else "private"
-        return Pointer(target.type, target.space or default)
+    def _lone_name(self, node: tree.TypeName) -> tree.Name | None:
+        if node.declarator.name or node.declarator.derivations or node.specifiers.qualifiers:
+            return None
+        match node.specifiers:
+            case tree.Specifiers(words=(), named=(tree.Name() as name,)):
+                return None if self._typedef(name.text) else name
+        return None
+
+    def _parameter(self, node: tree.TypeName) -> Parameter:
+        declared, declarator = self.type_name(node), node.declarator
+        if node.specifiers.attributes or declarator.attributes:
+            self.attributes(node.specifiers.attributes + declarator.attributes)
+        if isinstance(declared.type, Array):
+            element = replace(
+                declared, type=declared.type.element, space=declared.space or "private"
+            )
+            declared = Qualified(self._pointer(node, element))
+        return Parameter(
+            declarator.at if declarator.name else node.at, declarator.name, declared, node
+        )
+
+    def _pointer(self, node: tree.Node, target: Qualified) -> Type:
+        if target.type is ERROR:
+            return ERROR
+        if problem := placement.of_target(target.type):
+            return self.scopes.fault(node.at, problem).type
+        space = target.space or self.scopes.predeclared.default_space
+        return Pointer(target.type, space, target.const, target.volatile, target.aligned)
+
+    def _block(self, node: tree.PointerTo, target: Qualified) -> Type:
+        self.scopes.require(node.at, "a block", "__opencl_c_device_enqueue")
+        if isinstance(target.type, Signature):
+            return Opaque(BLOCK, inner=target.type)
+        return self.scopes.fault(node.at, "`^` declares a block, which needs parameters").type
+
+    def _array(self, node: tree.ArrayOf, element: Type) -> Type:
+        length = self.constant(node.length, ARRAY_SIZE) if node.length else None
+        if element is ERROR or (node.length and length is None):
+            return ERROR
+        if problem := placement.of_element(element):
+            return self.scopes.fault(node.at, problem).type
+        if node.length and length and not 0 < length * max(element.size, 1) < _LARGEST_ARRAY:
+            message = f"{ARRAY_SIZE} cannot be {length}"
+            return self.scopes.fault(node.length.at, message, node.length).type
+        return Array(element, length)
+
+    def _qualified(self, at: int, base: Qualified, qualifiers: frozenset[str]) -> Qualified:
+        if not qualifiers:
+            return base
+        spaces = qualifiers & _SPACES
+        space = min(spaces, default=base.space)
+        if len(spaces) > 1 or base.space not in (None, space):
+            both = " and ".join(
+                f"`{each}`" for each in sorted({*spaces, base.space or space or ""})
+            )
+            self.scopes.fault(at, f"this type is in two address spaces: {both}")
+        elif "generic" in spaces:
+            self.scopes.require(at, "the keyword `generic`", "__opencl_c_generic_address_space")
+        is_pointer = base.type is ERROR or isinstance(types.innermost(base.type), Pointer)
+        if "restrict" in qualifiers and not is_pointer:
+            self.scopes.fault(at, f"`restrict` is for pointers, not for `{base.type}`")
+        const, volatile = "const" in qualifiers, "volatile" in qualifiers
+        return replace(
+            base, space=space, const=base.const or const, volatile=base.volatile or volatile
+        )
+
+    def _accessed(self, node: tree.Specifiers, type: Type) -> Type:
+        """Apply `read_only` and its like, and `pipe`."""
+        access, *others = sorted(node.qualifiers & _ACCESS - {PIPE}) or ["read_only"]
+        is_typedef = any(self.scopes.names.get(getattr(each, "text", "")) for each in node.named)
+        if PIPE in node.qualifiers:
+            self.scopes.require(node.at, "a pipe", "__opencl_c_pipes")
+            type, is_typedef = Opaque(PIPE, access=access, inner=type), False
+        if not (isinstance(type, Opaque) and type.access):
+            problem = f"`{access}` is for images and pipes, not for `{type}`"
+        elif others or (is_typedef and type.access != access):
+            problem = "this type has two access qualifiers"
+        elif access == "read_write" and type.name == PIPE:
+            problem = "a pipe is either `read_only` or `write_only`"
+        else:
+            if access == "read_write":
+                self.scopes.require(node.at, "`read_write`", "__opencl_c_read_write_images")
+            if access != "read_only" and type.name == "image3d_t":
+                self.scopes.require(node.at, "writing to an `image3d_t`", self._writes_in_3d())
+            return replace(type, access=access)
+        return self.scopes.fault(node.at, problem, node).type
+
+    def _writes_in_3d(self) -> str:
+        is_core = self.scopes.predeclared.dialect.standard == 200
+        return "" if is_core else "cl_khr_3d_image_writes|__opencl_c_3d_image_writes"
+
+    def _from_words(self, node: tree.Specifiers) -> Qualified:
+        declared = _spelt(node.words)
+        if declared is None:
+            message = f"`{' '.join(node.words)}` is not a type"
+            self.scopes.fault(node.at + len(node.words) - 1, message, node, rule="syntax-error")
+            return _UNKNOWN
+        if declared.type is DOUBLE:
+            self.scopes.require(node.at, "`double`", types.needs_of(DOUBLE))
+        if node.words.count("long") > 1 or (declared.type is DOUBLE and "long" in node.words):
+            self.scopes.doubt(
+                node.at, f"the size of `{' '.join(node.words)}` depends on the device"
+            )
+        return declared
 
     def _conflicting(self, node: tree.Specifiers) -> Qualified:
         if all(self._named(named, ()).type is not ERROR for named in node.named):
-            self.scopes.fault(node.named[-1].at, "this declaration has two types", "syntax-error")
-        return Qualified(ERROR)
+            at = node.named[-1].at
+            self.scopes.fault(at, "this declaration has two types", node, rule="syntax-error")
+        return _UNKNOWN
+
+    def _typedef(self, name: str) -> Qualified | None:
+        symbol = self.scopes.names.get(name) or self.scopes.predeclared.types.get(name)
+        return symbol if isinstance(symbol, Qualified) else None
 
     def _named(self, node: tree.Node, attributes: tuple[tree.Attribute, ...]) -> Qualified:
+        if isinstance(node, tree.Name):
+            if declared := self._typedef(node.text):
+                self.scopes.link(node.at, declared)
+                return declared
+            symbol = self.scopes.names.get(node.text)
+            if symbol is None:
+                self.scopes.missing(node.at, node.text, "type")
+            elif not is_excused(symbol):
+                message = f"{node.text} is not a type: is an operator or a `;` missing after it?"
+                self.scopes.fault(node.at, message, rule="syntax-error")
+            return _UNKNOWN
+        if isinstance(node, tree.TypeOf):
+            return Qualified(self.type_of(node.operand))
+        assert isinstance(node, tree.Record | tree.Enumeration)
         # An attribute after the closing brace belongs to the type.
-        trailing = tuple(each for each in attributes if each.at > node.at)
-        match node:
-            case tree.Record():
-                return Qualified(self._record(node, node.attributes + trailing))
-            case tree.Enumeration():
-                return self._enumeration(node, self.attributes(node.attributes + trailing))
-            case tree.TypeOf():
-                return Qualified(self.type_of(node.operand))
-        assert isinstance(node, tree.Name)
-        symbol = self.scopes.lookup(node.text)
-        if isinstance(symbol, Qualified):
-            return symbol
-        if symbol is None:
-            self.scopes.missing(node.at, node.text)
-        elif not (isinstance(symbol, typed.Variable) and symbol.type is ERROR):
-            message = f"{node.text} is not a type: is an operator or a `;` missing after it?"
-            self.scopes.fault(node.at, message, "syntax-error")
-        return Qualified(ERROR)
-
-    def _enumeration(self, node: tree.Enumeration, attributes: Attributes) -> Qualified:
-        """The least of clang's choices that holds every member: unsigned if none is negative."""
-        key = f"tag {node.tag}"
-        if not node.members:
-            known = self.scopes.lookup(key)
-            return known if isinstance(known, Qualified) else Qualified(INT)
-        values = [-1]
-        for member in node.members:
-            given = self.constant(member.value) if member.value else values[-1] + 1
-            values.append(value := given or 0)
-            holder = INT if _holds(INT, [value]) else _least_type([value], INT.size)
-            constant = typed.Constant(member.at, holder, None if given is None else value)
-            self.scopes.declare(member.at, member.name, constant)
-        declared = Qualified(_least_type(values[1:], 1 if "packed" in attributes else INT.size))
-        self.scopes.innermost[key] = declared
-        return declared
-
-    def _record(self, node: tree.Record, attribute_nodes: tuple[tree.Attribute, ...]) -> Record:
-        key = f"tag {node.tag}"
-        record = self.scopes.innermost.get(key) if node.fields else self.scopes.lookup(key)
-        if not isinstance(record, Record) or (node.fields and record.fields is not None):
-            record = Record(node.tag, node.union)
-            if node.tag:
-                self.scopes.innermost[key] = record
-        if node.fields is not None:
-            attributes = self.attributes(attribute_nodes)
-            packed = "packed" in attributes
-            members = [member for field in node.fields for member in self._members(field, packed)]
-            record.complete(members, _requested_alignment(attributes))
-        return record
-
-    def _members(self, node: tree.Declaration, packed: bool) -> list[tuple[str | None, Type, int]]:
-        base = self.specified(node.specifiers)
-        anonymous = isinstance(base.type, Record) and base.type.tag is None
-        members = []
-        for declarator in node.declarators or [tree.Declarator(node.at)] * anonymous:
-            attributes = self.attributes(node.specifiers.attributes + declarator.attributes)
-            declared = self.attributed(self.derived(base, declarator), attributes)
-            natural = max(types.alignment(declared.type), declared.aligned)
-            tight = packed or "packed" in attributes
-            aligned = _requested_alignment(attributes) if tight else natural
-            members.append((declarator.name, declared.type, aligned))
-        return members
+        return self.tagged(node, tuple(each for each in attributes if each.at > node.at))
 
 
-def _holds(type: Scalar, values: list[int]) -> bool:
-    return all(wrap(value, type.bits, type.signed) == value for value in values)
-
-
-def _least_type(values: list[int], least_size: int) -> Scalar:
-    sized = (types.integer_of_size(size, min(values) < 0) for size in (1, 2, 4, 8))
-    return next((each for each in sized if each.size >= least_size and _holds(each, values)), LONG)
-
-
-def _requested_alignment(attributes: Attributes) -> int:
-    return max(1, *(attributes.get("aligned", (1,)) or (_LARGEST_ALIGNMENT,)))
-
-
-def _qualify(base: Qualified, qualifiers: frozenset[str]) -> Qualified:
-    if not qualifiers:
-        return base
-    space = min(qualifiers & _SPACES, default=base.space)
-    return replace(base, space=space, const=base.const or "const" in qualifiers)
-
-
-def _from_words(words: tuple[str, ...]) -> Type:
-    sized = (word for word in words if word not in ("signed", "unsigned", "int"))
-    name = min(sized, default="int").replace("_Bool", "bool")
-    return NAMED_TYPES.get(f"u{name}" if "unsigned" in words else name) or NAMED_TYPES[name]
+@lru_cache(1000)
+def _spelt(words: tuple[str, ...]) -> Qualified | None:
+    """The type that words such as `unsigned long int` make. With none, it is `int`."""
+    signs = {_SIGNS[word] for word in words if word in _SIGNS}
+    sizes = {"short", "long"}.intersection(words)
+    name, *others = [word for word in words if word not in _SIGNS and word not in sizes] or ["int"]
+    if others or len(signs) > 1 or len(sizes) > 1 or words.count("long") > 2:
+        return None
+    if name == "int" or (name == "char" and not sizes):
+        return Qualified(NAMED_TYPES["".join(signs) + ("".join(sizes) or name)])
+    is_plain = len(words) == 1 or sorted(words) == ["double", "long"]
+    return Qualified(NAMED_TYPES[name.replace("_Bool", "bool")]) if is_plain else None

@@ -1,170 +1,219 @@
 """Type expressions."""
 
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import lru_cache
 from itertools import accumulate
+from typing import Any
 
 from msgspec.structs import replace
 
 from cltools.grammar import tree
-from cltools.language import constants
 from cltools.language.literals import float_literal, integer_literal
-from cltools.semantics import operators, typed, types
-from cltools.semantics.calls import Calls
-from cltools.semantics.conversions import (
-    Mismatch,
-    address_of,
-    as_value,
-    convert,
-    has_error,
-    integer_value,
-)
-from cltools.semantics.overloads import is_builtin
+from cltools.language.names import looks_like_macro
+from cltools.semantics import operators, places, typed, types
+from cltools.semantics.conversions import Mismatch, address_of, as_value, convert, integer_value
+from cltools.semantics.intrinsics import Intrinsics
+from cltools.semantics.program import Widening
+from cltools.semantics.scopes import nearest
 from cltools.semantics.swizzles import selected_lanes
 from cltools.semantics.typed import Constant, Expression, Invalid
 from cltools.semantics.types import (
-    BOOL,
+    CHAR,
+    DOUBLE,
     ERROR,
-    INT,
+    HALF,
     SCALARS,
-    ULONG,
     VOID,
     Array,
     Pointer,
+    Qualified,
     Record,
     Type,
     Vector,
 )
+from cltools.semantics.widening import widening_literal
 
-_CHAR = SCALARS["char"]
-_PREDECLARED: dict[str, tuple[Type, int | None]] = {
-    "true": (BOOL, 1),
-    "false": (BOOL, 0),
-    "__func__": (Pointer(_CHAR, "constant"), None),
-    constants.NULL: (Pointer(VOID, "private"), 0),
-    **{name: (SCALARS[type], None) for name, type in constants.FLOAT_CONSTANTS.items()},
-    **{name: (SCALARS[type], value) for name, (type, value) in constants.INTEGER_CONSTANTS.items()},
-}
 _POSTFIX = (tree.Member, tree.Index)
+_LIKE_A_SWIZZLE = re.compile("[sS][0-9a-fA-F]+")
 
 
-class Expressions(Calls, ABC):
+class Expressions(Intrinsics, ABC):
     @abstractmethod
     def block(self, node: tree.Block) -> typed.Block: ...
 
-    def value(self, node: tree.Node) -> Expression:
-        return as_value(self.expression(node))
+    @abstractmethod
+    def block_literal(self, node: tree.BlockLiteral) -> Expression: ...
 
     def expression(self, node: tree.Node) -> Expression:
         try:
-            return self._typed(node)
+            return _TYPERS.get(type(node), _no_value)(self, node)
         except Mismatch as mismatch:
-            return self.scopes.fault(mismatch.at or node.at, str(mismatch))
+            return self.scopes.mismatch(mismatch, node)
 
-    def _typed(self, node: tree.Node) -> Expression:
-        at = node.at
-        match node:
-            case tree.Name():
-                return self._name(node)
-            case tree.Number():
-                return self._number(node)
-            case tree.Parenthesised():
-                return self.expression(node.inner)
-            case tree.Binary():
-                left, right = self.value(node.left), self.value(node.right)
-                return operators.binary(at, node.operator, left, right)
-            case tree.Member():
-                return self._member(node)
-            case tree.Assign():
-                return _assign(
-                    at, node.operator, self.expression(node.target), self.value(node.value)
-                )
-            case tree.Cast():
-                return self._cast(node)
-            case tree.Call():
-                return self.call(node)
-            case tree.Index():
-                return self._index(at, self.value(node.base), self.value(node.index))
-            case tree.Prefix(operator="++" | "--") | tree.PostStep():
-                step = _assign(
-                    at, node.operator[0], self.expression(node.operand), Constant(at, INT, 1)
-                )
-                is_postfix = isinstance(step, typed.Assign) and isinstance(node, tree.PostStep)
-                return replace(step, yields_previous=True) if is_postfix else step
-            case tree.Prefix(operator="*"):
-                return _dereference(at, self.value(node.operand))
-            case tree.Prefix(operator="&"):
-                return _address(at, self.expression(node.operand))
-            case tree.Prefix():
-                return operators.unary(at, node.operator, self.value(node.operand))
-            case tree.Conditional():
-                return operators.conditional(
-                    at, *map(self.value, (node.test, node.then, node.otherwise))
-                )
-            case tree.Measure():
-                return _measure(at, node.operator, self.type_of(node.operand))
-            case tree.Comma():
-                items = tuple(map(self.value, node.items))
-                return typed.Sequence(at, items[-1].type, items)
-            case tree.String():
-                return _temporary(self.initial_value(node, Array(_CHAR, None)), "constant")
-            case tree.CompoundLiteral():
-                return _temporary(self.initial_value(node.value, self.type_name(node.type).type))
-            case tree.StatementExpression():
-                block = self.block(node.block)
-                last = block.items[-1][1] if block.items else None
-                result = last.expression if isinstance(last, typed.Evaluate) else None
-                return typed.StatementExpression(at, result.type if result else VOID, block)
-        raise Mismatch("a value is needed here")
-
-    def is_known(self, name: str) -> bool:
-        return self.scopes.lookup(name) is not None or name in _PREDECLARED or is_builtin(name)
+    def value(self, node: tree.Node) -> Expression:
+        expression = self.expression(node)
+        if expression.type is HALF and isinstance(expression, typed.Place | typed.Lanes):
+            self.check_half(node.at, HALF, "reading a", node)
+        return as_value(expression)
 
     def _name(self, node: tree.Name) -> Expression:
-        at, name = node.at, node.text
-        match self.scopes.lookup(name):
-            case typed.Variable() as variable:
-                return typed.Named(at, variable.type, variable.space, variable)
-            case Constant() as enumerator:
-                return replace(enumerator, at=at)
-            case None if name in _PREDECLARED:
-                return Constant(at, *_PREDECLARED[name])
-            case None if self.scopes.standard >= 200 and name in constants.MEMORY_MODEL_CONSTANTS:
-                return Constant(at, INT, None)
-            case None if not is_builtin(name):
-                return self.scopes.missing(at, name)
-            case types.Qualified():
-                raise Mismatch(f"{name} is a type, not a value")
-        raise Mismatch(f"{name} is a function, and can only be called")
+        at, name, scopes = node.at, node.text, self.scopes
+        symbol = scopes.names.get(name)
+        if type(symbol) is typed.Variable:
+            if scopes.links:
+                scopes.link(at, symbol)
+            return typed.Named(at, symbol.type, symbol.space, symbol)
+        if isinstance(symbol, Constant):
+            scopes.link(at, symbol)
+            return replace(symbol, at=at)
+        built_in = scopes.predeclared
+        if symbol is None and name in built_in.constants:
+            constant = Constant(at, *built_in.constants[name])
+            self.check_half(at, constant.type, f"{name}, which is a")
+            return constant
+        if isinstance(symbol or built_in.types.get(name), Qualified):
+            raise Mismatch(f"{name} is a type, not a value")
+        if symbol or built_in.has_function(name):
+            raise Mismatch(f"{name} is a function, and can only be called")
+        return scopes.missing(at, name, self.role)
 
     def _number(self, node: tree.Number) -> Expression:
-        literal = integer_literal(node.text) or float_literal(node.text)
+        literal = _literal(node.text)
         if literal is None:
-            return self.scopes.fault(node.at, f"`{node.text}` is not a number", "syntax-error")
-        return Constant(node.at, SCALARS[literal[1]], literal[0])
+            message = f"`{node.text}` is not a number"
+            return self.scopes.fault(node.at, message, rule="syntax-error")
+        number, type = literal
+        if type is HALF:
+            self.check_half(node.at, HALF, "a literal of type")
+        return Constant(
+            node.at, self.scopes.predeclared.unsuffixed if type is DOUBLE else type, number
+        )
+
+    def _string(self, node: tree.String) -> Expression:
+        return places.temporary(self.initial_value(node, Array(CHAR, None)), "constant")
+
+    def _parenthesised(self, node: tree.Parenthesised) -> Expression:
+        return self.expression(node.inner)
+
+    def _binary(self, node: tree.Binary) -> Expression:
+        # Down the left side by a loop, since generated code has sums of any length.
+        spine = [node]
+        while type(first := spine[-1].left) is tree.Binary:
+            spine.append(first)
+        left = self.value(first)
+        for step in reversed(spine):
+            right = self.value(step.right)
+            if left.type is DOUBLE or right.type is DOUBLE:
+                self._note_widening(step.operator, left, right)
+            try:
+                left = operators.binary(step.at, step.operator, left, right)
+            except Mismatch as mismatch:
+                left = self.scopes.mismatch(mismatch, step)
+        return left
+
+    def _note_widening(self, symbol: str, left: Expression, right: Expression) -> None:
+        wide, narrow = (left, right) if left.type is DOUBLE else (right, left)
+        if (at := widening_literal(symbol, wide, narrow)) is not None:
+            self.scopes.notes.append(Widening(self.scopes.base + at, str(narrow.type)))
+
+    def _assign(self, node: tree.Assign) -> Expression:
+        target, value = self.expression(node.target), self.value(node.value)
+        if target.type is HALF:
+            self.check_half(node.at, HALF, "assigning to a", node.target)
+        if node.operator and value.type is DOUBLE:
+            self._note_widening(node.operator, target, value)
+        return places.assignment(node.at, node.operator, target, value, node.target)
+
+    def _prefix(self, node: tree.Prefix) -> Expression:
+        at, symbol, operand = node.at, node.operator, node.operand
+        if symbol == "*":
+            return places.dereference(at, self.value(operand))
+        if symbol == "&":
+            return places.address(at, self.expression(operand), operand)
+        if symbol in ("++", "--"):
+            return places.step(at, symbol, self.expression(operand), operand)
+        return operators.unary(at, symbol, self.value(operand))
+
+    def _post_step(self, node: tree.PostStep) -> Expression:
+        step = places.step(node.at, node.operator, self.expression(node.operand), node.operand)
+        return replace(step, yields_previous=True) if isinstance(step, typed.Assign) else step
+
+    def _conditional(self, node: tree.Conditional) -> Expression:
+        test = self.value(node.test)
+        if node.then is None:
+            self.scopes.doubt(node.at, "`?:` with nothing between is not followed")
+        then = self.value(node.then) if node.then else test
+        return operators.conditional(node.at, test, then, self.value(node.otherwise))
+
+    def _comma(self, node: tree.Comma) -> Expression:
+        items = tuple([self.value(item) for item in node.items])
+        return typed.Sequence(node.at, items[-1].type, items)
+
+    def _compound_literal(self, node: tree.CompoundLiteral) -> Expression:
+        declared = self.type_name(node.type)
+        if self.scopes.depth and declared.space not in (None, "private"):
+            raise Mismatch(f"a compound literal in a function cannot be `{declared.space}`")
+        space = "private" if self.scopes.depth else declared.space or "private"
+        return places.temporary(self.initial_value(node.value, declared.type), space)
+
+    def _statement_expression(self, node: tree.StatementExpression) -> Expression:
+        if not self.scopes.depth:
+            raise Mismatch("`({ ... })` can only be inside a function")
+        block = self.block(node.block)
+        last = block.items[-1][1] if block.items else None
+        result = last.expression if isinstance(last, typed.Evaluate) else None
+        return typed.StatementExpression(node.at, result.type if result else VOID, block)
 
     def _member(self, node: tree.Member) -> Expression:
-        at = node.at
-        base = _dereference(at, self.value(node.base)) if node.arrow else self.expression(node.base)
+        at, name = node.at, node.name
+        base = (
+            places.dereference(at, self.value(node.base))
+            if node.arrow
+            else self.expression(node.base)
+        )
         type = base.type
-        if has_error(type):
-            return Invalid(at, ERROR)
-        if isinstance(type, Vector) and (lanes := selected_lanes(node.name, type.lanes)):
+        if isinstance(type, Vector) and (lanes := selected_lanes(name, type.lanes)):
             return typed.Lanes(at, types.with_lanes(type.element, len(lanes)), base, lanes)
-        if isinstance(type, Record) and (field := type.field(node.name)):
-            place = base if isinstance(base, typed.Place) else _temporary(base)
-            return typed.Member(at, field.type, place.space, place, field.offset)
-        raise Mismatch(f"`{type}` has no part named `{node.name}`")
+        if isinstance(type, Record) and (field := type.field(name)):
+            if self.scopes.links:
+                self.scopes.link(at, (type.owner_of(name), name))
+            place = base if isinstance(base, typed.Place) else places.temporary(base)
+            return typed.Member(at, field.type, place.space, place, field.offset, field.const)
+        return Invalid(at, ERROR) if type is ERROR else self._no_member(node, type)
 
-    def _index(self, at: int, base: Expression, index: Expression) -> Expression:
+    def _no_member(self, node: tree.Member, type: Type) -> Expression:
+        name, advice = node.name, ""
+        similar = nearest(name, type.field_names()) if isinstance(type, Record) else ()
+        is_macro = looks_like_macro(name) and not _LIKE_A_SWIZZLE.fullmatch(name)
+        if is_macro and not similar and isinstance(type, Record | Vector):
+            return self.scopes.missing(node.at, name, "member", known=())
+        if similar:
+            advice = f"did you mean {similar[0]}?"
+        elif isinstance(type, Vector):
+            advice = f"its lanes are s0 to s{type.lanes - 1:x}, taken 1, 2, 3, 4, 8 or 16 at a time"
+        elif isinstance(type, Pointer):
+            advice = "it is a pointer: use `->`"
+        raise Mismatch(f"`{type}` has no part named `{name}`", help=advice)
+
+    def _index(self, node: tree.Index) -> Expression:
+        at, base, index = node.at, self.value(node.base), self.value(node.index)
+        if base.type is ERROR or index.type is ERROR:
+            return Invalid(at, ERROR)
+        if not isinstance(base.type, Pointer | Vector) and not isinstance(index.type, Pointer):
+            raise Mismatch(f"`{base.type}` is not a pointer or an array")
+        if not types.is_integer(index.type) and not types.is_integer(base.type):
+            raise Mismatch(f"an index must be an integer, not a `{index.type}`", node.index.at)
         if isinstance(vector := base.type, Vector):
             lane = integer_value(index)
             if lane is not None and 0 <= lane < vector.lanes:
                 return typed.Lanes(at, vector.element, base, (lane,))
             if isinstance(base, typed.Lanes):
                 self.scopes.doubt(at, "a varying index into a swizzle is not followed")
-            place = base if isinstance(base, typed.Place) else _temporary(base)
+            place = base if isinstance(base, typed.Place) else places.temporary(base)
             base = address_of(at, place, vector.element)
-        return _dereference(at, operators.binary(at, "+", base, index))
+        return places.dereference(at, operators.binary(at, "+", base, index))
 
     def _cast(self, node: tree.Cast) -> Expression:
         target = self.type_name(node.type).type
@@ -175,23 +224,55 @@ class Expressions(Calls, ABC):
                 return self.expression(replace(operand, base=replace(node, operand=operand.base)))
             inner = operand.inner if isinstance(operand, tree.Parenthesised) else None
             if isinstance(inner, tree.Comma):
-                return _vector_literal(node.at, target, tuple(map(self.value, inner.items)))
+                parts = tuple([self.value(item) for item in inner.items])
+                return _vector_literal(node.at, target, parts)
             if inner:
                 return operators.widened(self.value(inner), target, explicit=True)
+        if target is HALF:
+            self.check_half(node.at, HALF, "a cast to", node.type)
         return convert(self.value(operand), target, explicit=True)
+
+
+def _no_value(_typer: Expressions, _node: tree.Node) -> Expression:
+    raise Mismatch("a value is needed here")
+
+
+_TYPERS: dict[type, Callable[[Expressions, Any], Expression]] = {
+    tree.Name: Expressions._name,
+    tree.Number: Expressions._number,
+    tree.String: Expressions._string,
+    tree.Parenthesised: Expressions._parenthesised,
+    tree.Binary: Expressions._binary,
+    tree.Assign: Expressions._assign,
+    tree.Prefix: Expressions._prefix,
+    tree.PostStep: Expressions._post_step,
+    tree.Conditional: Expressions._conditional,
+    tree.Comma: Expressions._comma,
+    tree.CompoundLiteral: Expressions._compound_literal,
+    tree.StatementExpression: Expressions._statement_expression,
+    tree.Member: Expressions._member,
+    tree.Index: Expressions._index,
+    tree.Cast: Expressions._cast,
+    tree.Call: Expressions.call,
+    tree.Measure: Expressions.measure,
+    tree.Selection: Expressions.selection,
+    tree.Intrinsic: Expressions.intrinsic,
+    tree.BlockLiteral: lambda typer, node: typer.block_literal(node),
+}
+
+
+@lru_cache(10_000)
+def _literal(text: str) -> tuple[int | float, Type] | None:
+    literal = integer_literal(text) or float_literal(text)
+    return (literal[0], SCALARS[literal[1]]) if literal else None
 
 
 def _root(node: tree.Node) -> tree.Node:
     return _root(node.base) if isinstance(node, _POSTFIX) else node
 
 
-def _temporary(value: Expression, space: str = "private") -> typed.Place:
-    variable = typed.Variable("a temporary", value.type, space)
-    return typed.Temporary(value.at, value.type, space, variable, value)
-
-
 def _vector_literal(at: int, type: Type, parts: tuple[Expression, ...]) -> Expression:
-    if not isinstance(type, Vector) or any(has_error(part.type) for part in parts):
+    if not isinstance(type, Vector) or any(part.type is ERROR for part in parts):
         return Invalid(at, ERROR)
     widths = [types.lanes_of(part.type) for part in parts]
     if sum(widths) != type.lanes:
@@ -200,44 +281,3 @@ def _vector_literal(at: int, type: Type, parts: tuple[Expression, ...]) -> Expre
         raise Mismatch(f"`{type}` has {type.lanes} lanes, but is given {sum(widths)}", surplus)
     wanted = (types.with_lanes(type.element, width) for width in widths)
     return typed.VectorLiteral(at, type, tuple(map(convert, parts, wanted)))
-
-
-def _dereference(at: int, pointer: Expression) -> Expression:
-    if isinstance(pointer.type, Pointer):
-        return typed.Dereference(at, pointer.type.target, pointer.type.space, pointer)
-    if has_error(pointer.type):
-        return Invalid(at, ERROR)
-    raise Mismatch(f"`{pointer.type}` is not a pointer or an array")
-
-
-def _address(at: int, operand: Expression) -> Expression:
-    if isinstance(operand, typed.Place):
-        return address_of(at, operand, operand.type)
-    if has_error(operand.type):
-        return operand
-    raise Mismatch("this has no address")
-
-
-def _assign(at: int, operator: str, target: Expression, value: Expression) -> Expression:
-    if has_error(target.type):
-        return Invalid(at, ERROR)
-    place = target
-    while isinstance(place, typed.Lanes):
-        place = place.base
-    if not isinstance(place, typed.Place):
-        raise Mismatch("this cannot be assigned to")
-    if not operator:
-        return typed.Assign(at, target.type, target, convert(value, target.type))
-    operands = typed.Operand(at, target.type, 0), typed.Operand(at, value.type, 1)
-    update = convert(operators.binary(at, operator, *operands), target.type)
-    return typed.Assign(at, target.type, target, value, update)
-
-
-def _measure(at: int, operator: str, type: Type) -> Expression:
-    if has_error(type):
-        return Invalid(at, ERROR)
-    if operator == "vec_step":
-        return Constant(at, INT, type.size // type.element.size if isinstance(type, Vector) else 1)
-    return Constant(
-        at, ULONG, (type.size if operator == "sizeof" else types.alignment(type)) or None
-    )

@@ -5,24 +5,34 @@ from abc import ABC
 from cltools.grammar import tree
 from cltools.language.literals import string_bytes
 from cltools.semantics import typed
-from cltools.semantics.conversions import Mismatch, as_value, convert, has_error
-from cltools.semantics.declarators import Declarators
-from cltools.semantics.types import ERROR, SCALARS, Array, Record, Scalar, Type, Vector, lanes_of
+from cltools.semantics.conversions import Mismatch, convert
+from cltools.semantics.tags import Tags
+from cltools.semantics.types import (
+    ERROR,
+    SCALARS,
+    Array,
+    Pointer,
+    Record,
+    Scalar,
+    Type,
+    Vector,
+    lanes_of,
+)
 
 Entries = list[tuple[int, typed.Expression]]
 # The parts entered so far: each one's type, byte offset, and the index of its current part.
 Cursor = list[tuple[Type, int, int]]
 
 
-class Initializers(Declarators, ABC):
+class Initializers(Tags, ABC):
     def initial_value(self, node: tree.Node, type: Type) -> typed.Expression:
         """The value, whose type has its length if `type` is an array that left it open."""
         try:
             if isinstance(node, tree.Braces) or _is_text_for(node, type):
                 return self._aggregate(node, type)
-            return convert(as_value(self.expression(node)), type)
+            return convert(self.value(node), type)
         except Mismatch as mismatch:
-            return self.scopes.fault(mismatch.at or node.at, str(mismatch))
+            return self.scopes.mismatch(mismatch, node)
 
     def _aggregate(self, node: tree.Node, type: Type) -> typed.Aggregate:
         entries: Entries = []
@@ -42,6 +52,8 @@ class Initializers(Declarators, ABC):
         assert isinstance(node, tree.Braces)
         if len(node.elements) == 1 and _is_text_for(node.elements[0], type):
             return self._fill(node.elements[0], type, entries)
+        if not node.elements and isinstance(type, Scalar | Pointer):
+            raise Mismatch(f"empty braces cannot initialize a `{type}`", node.at)
         cursor: Cursor = [(type, 0, 0)]
         reached = 0
         for element in node.elements:
@@ -50,10 +62,13 @@ class Initializers(Declarators, ABC):
                 element = element.value
             reached = max(reached, cursor[0][2] + 1)
             self._place(element, cursor, entries)
+        is_unsure = any(value.type is ERROR for _, value in entries[:16])
+        if isinstance(type, Vector) and 0 < (given := cursor[0][2]) < type.lanes and not is_unsure:
+            raise Mismatch(f"`{type}` has {type.lanes} lanes, but is given {given}", node.at)
         return reached
 
     def _place(self, element: tree.Node, cursor: Cursor, entries: Entries) -> None:
-        value = None if isinstance(element, tree.Braces) else as_value(self.expression(element))
+        value = None if isinstance(element, tree.Braces) else self.value(element)
         width = 1
         while part := _part(*cursor[-1]):
             type, offset = part
@@ -61,6 +76,8 @@ class Initializers(Declarators, ABC):
                 entries.append((offset, self._aggregate(element, type)))
             elif isinstance(outer := cursor[-1][0], Vector) and isinstance(value.type, Vector):
                 width = value.type.lanes
+                if cursor[-1][2] + width > outer.lanes:
+                    raise _surplus(outer, element)
                 entries.append((offset, convert(value, Vector(outer.element, width))))
             elif _elides_braces(value.type, type):
                 cursor.append((type, offset, 0))
@@ -71,20 +88,23 @@ class Initializers(Declarators, ABC):
         else:
             # Compilers only warn of a surplus for an array or a struct.
             if isinstance(whole := cursor[-1][0], Vector):
-                raise Mismatch(f"`{whole}` has {whole.lanes} lanes, but is given more", element.at)
+                raise _surplus(whole, element)
         _advance(cursor, width)
 
     def _designate(self, path: tuple[tree.Node, ...], type: Type) -> Cursor:
         cursor: Cursor = []
         offset = 0
         steps = list(path)
-        while steps and not has_error(type):
+        while steps and type is not ERROR:
             step, index = steps.pop(0), None
             if isinstance(step, tree.Position) and isinstance(type, Array):
-                index = self.constant(step.index)
+                index = self.constant(step.index, "a designator")
+                if index is None:
+                    return [(ERROR, 0, 0)]
             elif isinstance(step, tree.Name) and isinstance(type, Record):
                 for position, field in enumerate(type.fields or ()):
                     if field.name == step.text:
+                        self.scopes.link(step.at, (type, step.text))
                         index = position
                     elif (
                         not field.name
@@ -95,19 +115,24 @@ class Initializers(Declarators, ABC):
                         steps.insert(0, step)
             part = None if index is None or index < 0 else _part(type, offset, index)
             if index is None or part is None:
-                raise Mismatch(f"this designator names no part of `{type}`")
+                raise Mismatch(f"this designator names no part of `{type}`", step.at)
             cursor.append((type, offset, index))
             type, offset = part
         return cursor or [(type, offset, 0)]
 
 
 def _is_text_for(node: tree.Node, type: Type) -> bool:
-    is_characters = isinstance(type, Array) and isinstance(type.element, Scalar)
-    return isinstance(node, tree.String) and is_characters
+    if not (isinstance(node, tree.String) and isinstance(type, Array)):
+        return False
+    return isinstance(type.element, Scalar) and type.element.name in ("char", "uchar")
+
+
+def _surplus(type: Vector, element: tree.Node) -> Mismatch:
+    return Mismatch(f"`{type}` has {type.lanes} lanes, but is given more", element.at)
 
 
 def _elides_braces(given: Type, wanted: Type) -> bool:
-    if given == wanted or has_error(given):
+    if given == wanted or given is ERROR:
         return False
     if isinstance(wanted, Vector):
         return False  # a lone scalar fills every lane

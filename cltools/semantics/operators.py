@@ -1,12 +1,28 @@
 """Type the operators, given operands that are already values. Integer constants are folded."""
 
+from msgspec.structs import replace
+
 from cltools.language.integers import COMPARISONS, SHIFTS, fold_binary, fold_unary
 from cltools.semantics import typed, types
-from cltools.semantics.conversions import Mismatch, convert, has_error, integer_value
+from cltools.semantics.conversions import Mismatch, convert, encloses, integer_value, is_null
 from cltools.semantics.typed import Expression
-from cltools.semantics.types import BOOL, ERROR, INT, LONG, VOID, Pointer, Scalar, Type, Vector
+from cltools.semantics.types import (
+    BOOL,
+    DOUBLE,
+    ERROR,
+    FLOAT,
+    INT,
+    LONG,
+    SAMPLER,
+    VOID,
+    Opaque,
+    Pointer,
+    Scalar,
+    Type,
+    Vector,
+)
 
-_INTEGER_ONLY = ("%", "&", "|", "^", "~", *SHIFTS)
+_INTEGER_ONLY = frozenset(["%", "&", "|", "^", "~", *SHIFTS])
 
 
 def as_test(value: Expression) -> Expression:
@@ -17,16 +33,24 @@ def as_test(value: Expression) -> Expression:
 
 def widened(value: Expression, type: Type, explicit: bool = False) -> Expression:
     """As `convert`, but a scalar becomes an element first, so that `true` is 1 in every lane."""
+    if value.type is type:
+        return value
     if isinstance(type, Vector) and isinstance(value.type, Scalar):
         value = convert(value, type.element)
     return convert(value, type, explicit)
 
 
+def literal_for(operand: Type, at: int, number: int) -> Expression:
+    """The 0 of `!x` or the 1 of `x++`, in a type that does not outrank the operand's lanes."""
+    element = operand.element if isinstance(operand, Vector) else INT
+    return typed.Constant(at, element if types.is_integer(element) else INT, number)
+
+
 def unary(at: int, symbol: str, operand: Expression) -> Expression:
-    if has_error(operand.type):
+    if operand.type is ERROR:
         return typed.Invalid(at, ERROR)
-    if symbol == "!":
-        return binary(at, "==", operand, typed.Constant(at, INT, 0))
+    if symbol == "!" and isinstance(operand.type, Scalar | Vector | Pointer):
+        return binary(at, "==", operand, literal_for(operand.type, at, 0))
     type = _arithmetic_type(symbol, operand.type, operand.type)
     operand = convert(operand, type)
     value = integer_value(operand)
@@ -36,20 +60,23 @@ def unary(at: int, symbol: str, operand: Expression) -> Expression:
 
 
 def binary(at: int, symbol: str, left: Expression, right: Expression) -> Expression:
-    if has_error(left.type) or has_error(right.type):
+    if left.type is ERROR or right.type is ERROR:
         return typed.Invalid(at, ERROR)
+    kinds = left.type.__class__, right.type.__class__
     logical = symbol in ("&&", "||")
-    if logical and not (isinstance(left.type, Vector) or isinstance(right.type, Vector)):
+    if logical and Vector not in kinds and Opaque not in kinds:
         return _logical(at, symbol, as_test(left), as_test(right))
-    if isinstance(left.type, Pointer) or isinstance(right.type, Pointer):
+    if Pointer in kinds:
         return _pointer_operation(at, symbol, left, right)
+    if Opaque in kinds and symbol in ("==", "!=") and _are_handles(left, right):
+        return typed.BuiltinCall(at, INT, "a comparison of handles", (left, right))
     type = _arithmetic_type(symbol, left.type, right.type)
-    if symbol in SHIFTS and isinstance(right.type, Vector):
+    if symbol in SHIFTS and kinds[1] is Vector and right.type != type:
         right = typed.BuiltinCall(at, type, f"convert_{type}", (right,))
     left, right = widened(left, type), widened(right, type)
     result = types.truth_type(type) if logical or symbol in COMPARISONS else type
-    first, second = integer_value(left), integer_value(right)
-    if first is not None and second is not None and isinstance(type, Scalar):
+    if (second := integer_value(right)) is not None and (first := integer_value(left)) is not None:
+        assert isinstance(type, Scalar)
         folded = fold_binary(symbol, first, second, type.bits, type.signed)
         if folded is not None:
             return typed.Constant(at, result, folded)
@@ -57,52 +84,96 @@ def binary(at: int, symbol: str, left: Expression, right: Expression) -> Express
 
 
 def conditional(at: int, test: Expression, then: Expression, otherwise: Expression) -> Expression:
-    if any(has_error(operand.type) for operand in (test, then, otherwise)):
+    if test.type is ERROR or then.type is ERROR or otherwise.type is ERROR:
         return typed.Invalid(at, ERROR)
+    if isinstance(test.type, Scalar | Vector) and types.element_of(test.type).kind == "float":
+        raise Mismatch(f"the test of `?:` cannot be a `{test.type}`", help="compare it with 0")
     type = _meeting_type(then, otherwise)
     if isinstance(test.type, Vector):
-        if isinstance(type, Scalar):
-            # Scalar arms meet without promotion, and then take the test's width.
-            if then.type == otherwise.type and isinstance(then.type, Scalar):
-                type = then.type
-            type = Vector(type, test.type.lanes)
-        if types.lanes_of(type) != test.type.lanes or test.type.element.kind == "float":
-            raise Mismatch(f"a `{test.type}` cannot choose between `{type}` values")
+        type = _selected_type(test.type, type, then.type, otherwise.type)
     else:
         test = as_test(test)
-    then, otherwise = (widened(arm, type, explicit=type is VOID) for arm in (then, otherwise))
+    explicit = type is VOID or isinstance(type, Pointer)
+    then, otherwise = widened(then, type, explicit), widened(otherwise, type, explicit)
     known = integer_value(test)
     if known is not None and integer_value(chosen := then if known else otherwise) is not None:
         return chosen
     return typed.Conditional(at, type, test, then, otherwise)
 
 
+def _selected_type(test: Vector, met: Type, then: Type, otherwise: Type) -> Vector:
+    if isinstance(then, Scalar) and isinstance(otherwise, Scalar):
+        # Scalar arms meet without promotion, and then take the test's width.
+        met = Vector(max(then, otherwise, key=types.rank), test.lanes)
+    if isinstance(met, Vector) and (met.lanes, met.element.size) == (test.lanes, test.element.size):
+        return met
+    raise Mismatch(
+        f"a `{test}` cannot choose between `{met}` values",
+        help="the test needs as many lanes as the values, each of the same size",
+    )
+
+
 def _meeting_type(then: Expression, otherwise: Expression) -> Type:
     first, second = then.type, otherwise.type
     if isinstance(first, Scalar | Vector) and isinstance(second, Scalar | Vector):
         return _arithmetic_type("?:", first, second)
-    if VOID in (first, second):
+    if first is VOID or second is VOID:
         return VOID
-    prefers_second = isinstance(second, Pointer) and (
-        not isinstance(first, Pointer) or first.target is VOID or second.space == "generic"
-    )
-    return second if prefers_second else first
+    for one, other in ((first, otherwise), (second, then)):
+        if isinstance(one, Pointer) and (types.is_integer(other.type) or is_null(other)):
+            return one
+    if isinstance(first, Pointer) and isinstance(second, Pointer):
+        if encloses(first, second) or encloses(second, first):
+            wider = first if encloses(first, second) else second
+            target = first.target if types.compatible(first.target, second.target) else VOID
+            return replace(wider, target=target, const=first.const or second.const)
+    elif first == second and first is not SAMPLER and not getattr(first, "access", ""):
+        return first
+    raise Mismatch(f"`?:` cannot choose between `{first}` and `{second}`")
 
 
 def _arithmetic_type(symbol: str, left: Type, right: Type) -> Scalar | Vector:
-    if isinstance(left, Scalar | Vector) and isinstance(right, Scalar | Vector):
-        has_float = "float" in (types.element_of(left).kind, types.element_of(right).kind)
-        if has_float and symbol in _INTEGER_ONLY:
-            pass
+    advice = ""
+    if isinstance(left, (Scalar, Vector)) and isinstance(right, (Scalar, Vector)):
+        if symbol in _INTEGER_ONLY and _has_floats(left, right):
+            advice = "use fmod()" if symbol == "%" else "it works on integers only"
         elif symbol in SHIFTS:
             if types.lanes_of(right) in (1, types.lanes_of(left)):
                 return left if isinstance(left, Vector) else types.promoted(left)
         elif isinstance(left, Scalar):
-            return types.common_scalar(left, right) if isinstance(right, Scalar) else right
-        elif isinstance(right, Scalar) or left == right:
+            if isinstance(right, Scalar):
+                return types.common_scalar(left, right)
+            return _spread(symbol, left, right)
+        elif isinstance(right, Scalar):
+            return _spread(symbol, right, left)
+        elif left == right:
             return left
+        elif left.lanes == right.lanes:
+            advice = f"vectors never convert by themselves: use convert_{left}()"
     operands = f"`{left}`" if left == right else f"`{left}` and `{right}`"
-    raise Mismatch(f"`{symbol}` cannot take {operands}")
+    raise Mismatch(f"`{symbol}` cannot take {operands}", help=advice)
+
+
+def _has_floats(left: Scalar | Vector, right: Scalar | Vector) -> bool:
+    return "float" in (types.element_of(left).kind, types.element_of(right).kind)
+
+
+def _spread(symbol: str, scalar: Scalar, vector: Vector) -> Vector:
+    if scalar is not vector.element and types.rank(scalar) > types.rank(vector.element):
+        suffix = ", or end a literal with `f`" * (scalar is DOUBLE and vector.element is FLOAT)
+        raise Mismatch(
+            f"`{symbol}` cannot take `{vector}` and `{scalar}`, which outranks its lanes",
+            help=f"cast the scalar to `{vector.element}`{suffix}",
+        )
+    return vector
+
+
+def _are_handles(left: Expression, right: Expression) -> bool:
+    """Queues and the events of device-side enqueue can be compared, and a queue with 0."""
+    handle, other = (left, right) if isinstance(left.type, Opaque) else (right, left)
+    if handle.type is types.QUEUE and is_null(other):
+        return True
+    return handle.type == other.type and str(handle.type) in ("queue_t", "clk_event_t")
 
 
 def _logical(at: int, symbol: str, left: Expression, right: Expression) -> Expression:
@@ -115,19 +186,28 @@ def _logical(at: int, symbol: str, left: Expression, right: Expression) -> Expre
 
 
 def _pointer_operation(at: int, symbol: str, left: Expression, right: Expression) -> Expression:
-    if symbol in COMPARISONS:
-        type = left.type if isinstance(left.type, Pointer) else right.type
-        left, right = (
-            side if isinstance(side.type, Pointer) else convert(side, type)
-            for side in (left, right)
-        )
-        return typed.Binary(at, INT, symbol, left, right)
-    if symbol == "+" and isinstance(right.type, Pointer):
-        left, right = right, left
-    if symbol in ("+", "-") and isinstance(left.type, Pointer):
-        stride = left.type.target.size
-        if types.is_integer(right.type):
-            return typed.Advance(at, left.type, left, right, stride if symbol == "+" else -stride)
-        if symbol == "-" and isinstance(right.type, Pointer):
-            return typed.Distance(at, LONG, left, right, stride)
-    raise Mismatch(f"`{symbol}` cannot take `{left.type}` and `{right.type}`")
+    first, second = left.type, right.type
+    if isinstance(first, Pointer) and isinstance(second, Pointer):
+        overlap = encloses(first, second) or encloses(second, first)
+        if symbol in COMPARISONS and (overlap or is_null(left) or is_null(right)):
+            return typed.Binary(at, INT, symbol, left, right)
+        if symbol == "-" and overlap and types.compatible(first.target, second.target):
+            return typed.Distance(at, LONG, left, right, _stride(first))
+    else:
+        pointer, number = (left, right) if isinstance(first, Pointer) else (right, left)
+        assert isinstance(pointer.type, Pointer)
+        if not types.is_integer(number.type):
+            pass
+        elif symbol == "+" or (symbol == "-" and pointer is left):
+            stride = _stride(pointer.type) * (1 if symbol == "+" else -1)
+            return typed.Advance(at, pointer.type, pointer, number, stride)
+        elif symbol in COMPARISONS:
+            left, right = (convert(side, pointer.type, explicit=True) for side in (left, right))
+            return typed.Binary(at, INT, symbol, left, right)
+    raise Mismatch(f"`{symbol}` cannot take `{first}` and `{second}`")
+
+
+def _stride(pointer: Pointer) -> int:
+    if pointer.target is not VOID and not types.is_complete(pointer.target):
+        raise Mismatch(f"`{pointer.target}` has no known size to step a pointer by")
+    return pointer.target.size

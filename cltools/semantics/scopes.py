@@ -1,77 +1,213 @@
-"""Nested scopes, and the faults noticed while walking through them."""
+"""Nested scopes, and what is noticed while walking through them.
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from difflib import get_close_matches
+One flat table holds what each name means here and now, and leaving a scope undoes its changes. So
+all that an item can depend on is `map(names.get, item.names)`, which is how its typing is looked up
+in other variants. Symbols are therefore compared by value, or are shared objects.
+"""
 
-from cltools.language.keywords import built_in_type_names
-from cltools.semantics import typed
-from cltools.semantics.program import Fault, UndeclaredUse
-from cltools.semantics.types import ERROR, NAMED_TYPES, Qualified, Record
+from collections.abc import Iterable
+from typing import TypeVar
 
-# A variable, a function's overloads, a typedef, an enumerator, or a tag's record.
-Symbol = typed.Variable | list[typed.Function] | Qualified | typed.Constant | Record
+from msgspec import Struct
+
+from cltools.grammar import tree
+from cltools.language.names import looks_like_macro
+from cltools.semantics import overloads, typed
+from cltools.semantics.conversions import Mismatch
+from cltools.semantics.links import Links
+from cltools.semantics.predeclared import RESERVED, Predeclared
+from cltools.semantics.program import Fault, Kind, Role, UndeclaredUse
+from cltools.semantics.types import ERROR, Qualified, Record, Signature, Type
 
 _MOST_SUGGESTIONS = 50
+Wanted = TypeVar("Wanted")
+
+
+class Prototype(Struct, frozen=True, cache_hash=True):
+    """All that a function's declarations have said so far."""
+
+    name: str
+    type: Signature
+    is_kernel: bool
+    is_static: bool
+    is_overloadable: bool
+    is_defined: bool
+    work_group_size: tuple[int, ...] | None
+    sub_group_size: int | None
+
+
+class Doubt(Struct, frozen=True):
+    index: int
+    reason: str
+
+
+# A variable, a function's overloads, a typedef or an enum's tag, an enumerator, a record's tag.
+Symbol = typed.Variable | tuple[Prototype, ...] | Qualified | typed.Constant | Record
+# What leaving a scope needs: how long the log was, and the names of the scope around it.
+Outer = tuple[int, set[str]]
+
+_FITTING: dict[Role, tuple[type, ...]] = {"type": (Qualified,), "function": (tuple,)}
 
 
 class Scopes:
-    def __init__(self, standard: int) -> None:
-        self.standard = standard
+    def __init__(self, predeclared: Predeclared, links: Links | None = None) -> None:
+        self.predeclared = predeclared
+        self.links = links
         # The index of the first token of the item being typed.
         self.base = 0
-        self.faults: list[Fault] = []
-        self.undeclared: list[UndeclaredUse] = []
-        self.doubts: list[tuple[int, str]] = []
-        self.declared: dict[str, list[int]] = {}
-        built_in = {name: Qualified(NAMED_TYPES[name]) for name in built_in_type_names(standard)}
-        self._stack: list[dict[str, Symbol]] = [{**built_in}, {}]
-        self._similar: dict[str, tuple[str, ...]] = {}
+        # 0 at program scope, and 1 directly inside a function.
+        self.depth = 0
+        self.names: dict[str, Symbol | None] = {}
+        # The names that the innermost scope declares.
+        self.here: set[str] = set()
+        # Each name bound in an open scope, with what it hid.
+        self.log: list[tuple[str, Symbol | None]] = []
+        # Faults, doubts, and whatever else an enclosing statement or the program has to hear of.
+        # An item that leaves a note is never reused.
+        self.notes: list[object] = []
+        self._similar: dict[tuple[str, Role], tuple[str, ...]] = {}
 
-    @property
-    def at_program_scope(self) -> bool:
-        return len(self._stack) == 2
+    def enter(self) -> Outer:
+        outer = len(self.log), self.here
+        self.here = set()
+        self.depth += 1
+        return outer
 
-    @property
-    def innermost(self) -> dict[str, Symbol]:
-        return self._stack[-1]
+    def leave(self, outer: Outer) -> None:
+        length, self.here = outer
+        self.depth -= 1
+        self.names.update(reversed(self.log[length:]))
+        del self.log[length:]
 
-    @contextmanager
-    def nested(self) -> Iterator[None]:
-        self._stack.append({})
-        yield
-        self._stack.pop()
+    def bind(self, name: str, symbol: Symbol | None) -> None:
+        if self.depth and name in self.here:
+            self.never_reuse()  # whether a name is declared again here is not in the memo's key
+        self.log.append((name, self.names.get(name)))
+        self.names[name] = symbol
+        self.here.add(name)
 
-    def lookup(self, name: str) -> Symbol | None:
-        for scope in reversed(self._stack):
-            if name in scope:
-                return scope[name]
-        return None
+    def declared_here(self, name: str) -> Symbol | None:
+        """What the innermost scope has under the name. Built-in types are in the outermost."""
+        if self.depth:
+            return self.names[name] if name in self.here else None
+        return self.names.get(name) or self.predeclared.types.get(name)
 
-    def declare(self, at: int, name: str, symbol: Symbol) -> None:
-        earlier = self.innermost.get(name)
-        is_sound = isinstance(earlier, typed.Variable) and earlier.type is not ERROR
-        if is_sound and not self.at_program_scope:
-            self.fault(at, f"{name} is already declared in this scope")
-        self.innermost[name] = symbol
-        self.declared.setdefault(name, []).append(self.base + at)
+    def declare(self, at: int, name: str, symbol: Symbol, repeats: bool = False) -> None:
+        """`repeats` says that this agrees with an earlier declaration in the same scope."""
+        earlier = self.declared_here(name)
+        if name in RESERVED:
+            self.fault(at, f"{name} is predefined, and cannot be declared", rule="syntax-error")
+        elif earlier and not repeats and not is_excused(earlier):
+            self.fault(at, f"{name} is already declared in this scope", names=(name,))
+        elif not self.depth and not isinstance(symbol, tuple) and self._is_standard(name):
+            self.fault(at, f"{name} is the name of a built-in function")
+        self.bind(name, symbol)
 
-    def excuse(self, names: frozenset[str]) -> None:
+    def _is_standard(self, name: str) -> bool:
+        return self.predeclared.has_function(name) and not overloads.REINTERPRET.fullmatch(name)
+
+    def anchor(self, at: int, meaning: object, kind: Kind, type: Type) -> None:
+        """Make this the place that links to `meaning` lead to."""
+        if self.links:
+            self.links.declare(self.base + at, meaning, kind, type, self.depth == 0)
+
+    def link(self, at: int, meaning: object) -> None:
+        if self.links:
+            self.links.use(self.base + at, meaning)
+
+    def is_known(self, name: str) -> bool:
+        built_in = self.predeclared
+        return bool(self.names.get(name)) or (
+            name in built_in.types or name in built_in.constants or overloads.is_builtin(name)
+        )
+
+    def excuse(self, names: Iterable[str]) -> None:
         """Say no more about names that an unparsed item may have declared."""
         for name in names:
-            if self.lookup(name) is None:
-                self.innermost[name] = typed.Variable(name, ERROR, "private")
+            self.bind(name, typed.Variable(name, ERROR, "private"))
 
-    def fault(self, at: int, message: str, rule: str = "type-error") -> typed.Invalid:
-        self.faults.append(Fault(self.base + at, rule, message))
+    def never_reuse(self) -> None:
+        self.notes.append(None)
+
+    def take(self, kind: type[Wanted], start: int = 0) -> list[Wanted]:
+        """Remove and return the notes of one kind that were left since there were `start`."""
+        recent = self.notes[start:]
+        if not recent:
+            return []
+        self.notes[start:] = [note for note in recent if not isinstance(note, kind)]
+        return [note for note in recent if isinstance(note, kind)]
+
+    def fault(
+        self,
+        at: int,
+        message: str,
+        *code: tree.Node,
+        rule: str = "type-error",
+        names: tuple[str, ...] = (),
+        help: str = "",
+        lacking: str = "",
+    ) -> typed.Invalid:
+        """`code` is what is wrong, where that is more than the token `at`."""
+        nodes = [node for node in tree.walk(*code) if _is_spelt(node)]
+        places = [self.base + place for place in (at, *(node.at for node in nodes))]
+        used = sorted((node.at, node.text) for node in nodes if isinstance(node, tree.Name))
+        involved = dict.fromkeys([*names, *(name for _, name in used if self.names.get(name))])
+        span = min(places), max(places) + 1
+        self.notes.append(Fault(places[0], rule, message, *span, tuple(involved), help, lacking))
         return typed.Invalid(at, ERROR)
+
+    def mismatch(self, error: Mismatch, node: tree.Node) -> typed.Invalid:
+        at = node.at if error.at is None else error.at
+        return self.fault(at, str(error), node, help=error.help, lacking=error.lacking)
+
+    def require(self, at: int, what: str, needs: str) -> None:
+        if lacking := self.predeclared.dialect.lacks(needs):
+            self.fault(at, f"{what} needs {lacking}", lacking=lacking)
 
     def doubt(self, at: int, reason: str) -> None:
-        self.doubts.append((self.base + at, reason))
+        self.notes.append(Doubt(self.base + at, reason))
 
-    def missing(self, at: int, name: str) -> typed.Invalid:
-        if name not in self._similar and len(self._similar) < _MOST_SUGGESTIONS:
-            visible = [known for scope in self._stack[1:] for known in scope]
-            self._similar[name] = tuple(get_close_matches(name, visible, n=1, cutoff=0.85))
-        self.undeclared.append(UndeclaredUse(self.base + at, name, self._similar.get(name, ())))
+    def missing(
+        self, at: int, name: str, role: Role, known: Iterable[str] | None = None
+    ) -> typed.Invalid:
+        """`known` has the names that could stand there, if they are not those in scope."""
+        if lacking := self.predeclared.lacks(name) or self.predeclared.lacks_function(name):
+            message = f"{name} needs {lacking}"
+            return self.fault(at, message, rule="undefined-symbol", names=(name,), lacking=lacking)
+        key = name, role
+        if key not in self._similar and len(self._similar) < _MOST_SUGGESTIONS:
+            self._similar[key] = nearest(name, self._visible(role) if known is None else known)
+        self.notes.append(UndeclaredUse(self.base + at, name, self._similar.get(key, ()), role))
         return typed.Invalid(at, ERROR)
+
+    def _visible(self, role: Role) -> list[str]:
+        fitting = _FITTING.get(role, (typed.Variable, typed.Constant))
+        own = [name for name, symbol in self.names.items() if isinstance(symbol, fitting)]
+        return own + self.predeclared.names(role)
+
+
+def is_excused(symbol: Symbol | None) -> bool:
+    return isinstance(symbol, typed.Variable | Qualified) and symbol.type is ERROR
+
+
+def nearest(name: str, known: Iterable[str]) -> tuple[str, ...]:
+    """The one name, if any, that `name` may be a slip for."""
+    from difflib import get_close_matches
+
+    folded = name.lower()
+    alike = {
+        each.lower(): each
+        for each in known
+        if abs(len(each) - len(name)) < 3 and (each[0] == name[0] or each[-1] == name[-1])
+        if looks_like_macro(each) == looks_like_macro(name) and each != name and " " not in each
+    }
+    # Macros come in families, such as SRC_WIDTH and DST_WIDTH, whose members are no slips.
+    cutoff = 0.92 if looks_like_macro(name) else 0.8
+    return tuple(alike[each] for each in get_close_matches(folded, alike, n=1, cutoff=cutoff))
+
+
+def _is_spelt(node: tree.Node) -> bool:
+    """Whether its `at` is a token of its own."""
+    if isinstance(node, tree.Declarator):
+        return node.name is not None
+    return not isinstance(node, tree.Returning | tree.Evaluate)

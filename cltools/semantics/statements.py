@@ -1,244 +1,244 @@
-"""Type statements, declarations and whole programs."""
+"""Type statements."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from itertools import pairwise
 
-from msgspec.structs import replace
+from msgspec import Struct
 
 from cltools.grammar import tree
+from cltools.language.integers import wrap
 from cltools.language.names import looks_like_macro
 from cltools.semantics import operators, typed
-from cltools.semantics.conversions import Mismatch, convert, integer_value
-from cltools.semantics.declarators import Attributes
-from cltools.semantics.expressions import Expressions
-from cltools.semantics.program import Program
+from cltools.semantics.conversions import Mismatch, convert
+from cltools.semantics.declarations import Declarations, VariableMaker
 from cltools.semantics.scopes import Scopes
-from cltools.semantics.types import (
-    ERROR,
-    VOID,
-    Array,
-    Qualified,
-    Signature,
-    Type,
-    is_integer,
-    promoted,
-)
+from cltools.semantics.types import ERROR, LONG, VOID, Scalar, Type, is_integer, promoted
 
 
-def type_program(items: tuple[tree.Item, ...], standard: int) -> Program:
-    return _Statements(Scopes(standard)).program(items)
+class Pending(Struct, frozen=True):
+    """A note for an enclosing statement, or else the function, to settle."""
+
+    # Into the variant's tokens.
+    index: int
 
 
-class _Statements(Expressions):
-    def __init__(self, scopes: Scopes) -> None:
-        super().__init__(scopes)
-        self._kernels: dict[str, typed.Function] = {}
-        self._result: Type = ERROR
+class Break(Pending, frozen=True):
+    pass
 
-    def program(self, items: tuple[tree.Item, ...]) -> Program:
-        scopes = self.scopes
-        variables = []
-        unparsed: frozenset[str] = frozenset()
-        for item in items:
-            scopes.base = item.offset
-            match node := item.node:
-                case tree.Function():
-                    self._function(node)
-                case tree.Declaration():
-                    variables.append((item.offset, self._declaration(node)))
-                case tree.Unparsed():
-                    unparsed |= node.names
-                    self._unparsed(node)
-                case tree.Evaluate(expression=None):
-                    pass
-                case tree.Evaluate(expression=tree.Call(base=tree.Name() as name)) if (
-                    self._may_be_macro(name)
-                ):
-                    scopes.missing(name.at, name.text)
-                case _ if not (scopes.faults or scopes.undeclared):
-                    message = "a statement outside any function: is there a `}` too many above?"
-                    scopes.fault(0, message, "syntax-error")
-        return Program(
-            self._kernels,
-            tuple(variables),
-            tuple(scopes.undeclared),
-            tuple(scopes.faults),
-            tuple(scopes.doubts),
-            scopes.declared,
-            unparsed,
-        )
+
+class Continue(Pending, frozen=True):
+    pass
+
+
+class CaseLabel(Pending, frozen=True):
+    # The first and last of its values. None for `default`, and empty if they are not known.
+    values: tuple[int, ...] | None
+
+
+class Label(Pending, frozen=True):
+    name: str
+
+
+class Goto(Pending, frozen=True):
+    name: str
+
+
+class Returned(Pending, frozen=True):
+    """From a block whose result is not declared."""
+
+    type: Type
+
+
+class Statements(Declarations, ABC):
+    def __init__(self, scopes: Scopes, variable: VariableMaker) -> None:
+        super().__init__(scopes, variable)
+        # What the function returns. None in a block that leaves it to its `return`.
+        self.result: Type | None = ERROR
+
+    @abstractmethod
+    def item(self, item: tree.Item, start: int) -> typed.Statement: ...
+
+    @abstractmethod
+    def check_unroll_count(self, loop: tree.Loop) -> None: ...
 
     def block(self, node: tree.Block) -> typed.Block:
-        with self.scopes.nested():
-            return self._items(node)
+        outer = self.scopes.enter()
+        block = self.items(node)
+        self.scopes.leave(outer)
+        return block
 
-    def _items(self, node: tree.Block) -> typed.Block:
+    def items(self, node: tree.Block) -> typed.Block:
         base = self.scopes.base
-        statements = []
-        for item in node.items:
-            self.scopes.base = base + node.at + 1 + item.offset
-            statements.append((item.offset, self._statement(item.node)))
-        self.scopes.base = base
+        first = base + node.at + 1
+        role, self.role = self.role, "value"
+        statements = [(item.offset, self.item(item, first + item.offset)) for item in node.items]
+        self.scopes.base, self.role = base, role
         return typed.Block(node.at, tuple(statements))
 
-    def _statement(self, node: tree.Node) -> typed.Statement:
-        at = node.at
+    def statement(self, node: tree.Node) -> typed.Statement:
+        at, scopes = node.at, self.scopes
         match node:
-            case tree.Evaluate(expression=expression):
-                return typed.Evaluate(at, self.value(expression) if expression else None)
+            case tree.Evaluate():
+                return typed.Evaluate(at, self.value(node.expression) if node.expression else None)
             case tree.Declaration():
-                return self._declaration(node)
+                return self.declaration(node)
             case tree.Block():
                 return self.block(node)
             case tree.If():
-                test, then = self._test(node.test), self._statement(node.then)
-                return typed.If(
-                    at, test, then, self._statement(node.otherwise) if node.otherwise else None
-                )
+                return self._if(node)
             case tree.Loop():
                 return self._loop(node)
             case tree.Return():
-                return typed.Return(
-                    at, self._converted(node.value, self._result) if node.value else None
-                )
+                return typed.Return(at, self._returned(node))
+            case tree.Jump(label=tree.Name() as label):
+                scopes.notes.append(Goto(scopes.base + label.at, label.text))
+                return typed.Jump(at, node.keyword, label.text)
             case tree.Jump():
+                scopes.notes.append(
+                    (Break if node.keyword == "break" else Continue)(scopes.base + at)
+                )
                 return typed.Jump(at, node.keyword)
             case tree.Switch():
-                value = self.value(node.value)
-                value = convert(value, promoted(value.type)) if is_integer(value.type) else value
-                return typed.Switch(at, value, self._statement(node.body))
+                return self._switch(node)
             case tree.Case():
-                label = self.value(node.value) if node.value else None
-                return typed.Case(at, label, self._statement(node.statement))
+                return self._cases(node)
+            case tree.Labelled():
+                scopes.notes.append(Label(scopes.base + at, node.name))
+                return typed.Labelled(at, node.name, self.statement(node.statement))
+            case tree.Assembly():
+                self._assembly(node)
             case tree.Unparsed():
-                self._unparsed(node)
+                self.unparsed(node)
             case _:
                 message = "a function inside a function: is a `}` missing above?"
-                self.scopes.fault(at, message, "syntax-error")
+                scopes.fault(at, message, rule="syntax-error")
         return typed.Evaluate(at, typed.Invalid(at, ERROR))
 
     def _test(self, node: tree.Node) -> typed.Expression:
         try:
             return operators.as_test(self.value(node))
         except Mismatch as mismatch:
-            return self.scopes.fault(node.at, str(mismatch))
+            return self.scopes.mismatch(mismatch, node)
 
-    def _converted(self, node: tree.Node, type: Type) -> typed.Expression:
-        return self.value(node) if type is VOID else self.initial_value(node, type)
+    def _if(self, node: tree.If) -> typed.Statement:
+        arms = [(arm.at, self._test(arm.test), self.statement(arm.then)) for arm in node.arms]
+        chain = self.statement(node.otherwise) if node.otherwise else None
+        for arm in reversed(arms):
+            chain = typed.If(*arm, chain)
+        assert chain
+        return chain
+
+    def _returned(self, node: tree.Return) -> typed.Expression | None:
+        scopes, result = self.scopes, self.result
+        if result is None or result is VOID:
+            value = self.value(node.value) if node.value else None
+            type = value.type if value else VOID
+            if result is None:
+                scopes.notes.append(Returned(scopes.base + node.at, type))
+            elif type not in (VOID, ERROR):
+                scopes.fault(node.at, f"a `void` function cannot return a `{type}`", node)
+            return value
+        if node.value:
+            return self.initial_value(node.value, result)
+        if result is not ERROR:
+            scopes.fault(node.at, f"this function must return a `{result}`")
+        return None
 
     def _loop(self, node: tree.Loop) -> typed.Statement:
+        scopes = self.scopes
+        self.check_unroll_count(node)
         if hint := node.hint:
             self.attributes(hint.attributes)
-            if (hint.words or hint.named or hint.qualifiers) and self.specified(
-                hint
-            ).type is not ERROR:
-                self.scopes.fault(node.at, "expected a name before this loop", "syntax-error")
-        with self.scopes.nested():
-            start = self._statement(node.start) if node.start else None
-            test = self._test(node.test) if node.test else None
-            step = self.value(node.step) if node.step else None
-            return typed.Loop(
-                node.at, start, test, step, self._statement(node.body), node.tests_first
-            )
+            is_type = hint.words or hint.named or hint.qualifiers
+            if is_type and self.specified(hint).type is not ERROR:
+                scopes.fault(node.at, "expected a name before this loop", rule="syntax-error")
+        outer = scopes.enter()
+        start = self.statement(node.start) if node.start else None
+        if isinstance(node.start, tree.Declaration) and self.storage(node.start.specifiers):
+            message = "a loop can only declare variables of its own"
+            scopes.fault(node.start.at, message, rule="syntax-error")
+        test = self._test(node.test) if node.test else None
+        step = self.value(node.step) if node.step else None
+        noted = len(scopes.notes)
+        body = self.statement(node.body)
+        scopes.take(Break, noted)
+        scopes.take(Continue, noted)
+        scopes.leave(outer)
+        return typed.Loop(node.at, start, test, step, body, node.tests_first)
 
-    def _may_be_macro(self, name: tree.Name) -> bool:
-        return looks_like_macro(name.text) and not self.is_known(name.text)
-
-    def _unparsed(self, node: tree.Unparsed) -> None:
-        suspect = next(filter(self._may_be_macro, node.suspects), None)
-        if suspect:
-            self.scopes.missing(suspect.at, suspect.text)
-        else:
-            self.scopes.fault(node.at, node.message, "syntax-error")
-            if node.callee and not self.is_known(node.callee.text):
-                self.scopes.missing(node.callee.at, node.callee.text)
-        # Names spelt like macros stay open to blame: each is a cause of its own.
-        self.scopes.excuse(
-            frozenset(
-                name for name in node.names if not (looks_like_macro(name) or self.is_known(name))
+    def _switch(self, node: tree.Switch) -> typed.Statement:
+        scopes = self.scopes
+        value, type = self.value(node.value), LONG
+        if is_integer(value.type):
+            value = convert(value, type := promoted(value.type))
+        elif value.type is not ERROR:
+            scopes.fault(
+                node.value.at, f"`switch` takes an integer, not a `{value.type}`", node.value
             )
+        noted = len(scopes.notes)
+        body = self.statement(node.body)
+        scopes.take(Break, noted)
+        self._check_labels(scopes.take(CaseLabel, noted), type)
+        return typed.Switch(node.at, value, body)
+
+    def _check_labels(self, labels: list[CaseLabel], type: Scalar) -> None:
+        scopes = self.scopes
+        for label in [each for each in labels if each.values is None][1:]:
+            scopes.fault(label.index - scopes.base, "this `switch` already has a `default`")
+        ranges = sorted(
+            (*(wrap(value, type.bits, type.signed) for value in label.values), label.index)
+            for label in labels
+            if label.values
         )
-        result, self._result = self._result, ERROR
+        for (_, last, _), (first, _, index) in pairwise(ranges):
+            if first <= last:
+                at = index - scopes.base
+                scopes.fault(at, f"this `switch` already has a case for {first}")
+
+    def _cases(self, node: tree.Node) -> typed.Statement:
+        """By a loop, since any number of labels may lead to one statement."""
+        scopes, labels = self.scopes, []
+        while isinstance(node, tree.Case):
+            ends = [self.constant(end, "a case") for end in (node.value, node.last) if end]
+            known = [end for end in ends if end is not None]
+            values = None if not ends else (known[0], known[-1]) if known == ends else ()
+            scopes.notes.append(CaseLabel(scopes.base + (node.value or node).at, values))
+            if node.last:
+                scopes.doubt(node.at, "a range of cases is not followed")
+            # It is only ever compared at the width of the value switched on.
+            number = wrap(known[0], LONG.bits, signed=True) if known else None
+            labels.append((node.at, typed.Constant(node.at, LONG, number) if ends else None))
+            node = node.statement
+        statement = self.statement(node)
+        for label in reversed(labels):
+            statement = typed.Case(*label, statement)
+        return statement
+
+    def _assembly(self, node: tree.Assembly) -> None:
+        if node.keyword == "asm":
+            # NVIDIA's compiler has the keyword. Elsewhere it is spelt `__asm__`.
+            self.scopes.require(node.at, "`asm`", "cl_nv_pragma_unroll|cl_nv_compiler_options")
+        for operand in node.operands:
+            self.expression(operand)
+        self.scopes.doubt(node.at, "assembly is not followed")
+
+    def may_be_macro(self, name: tree.Name) -> bool:
+        return looks_like_macro(name.text) and not self.scopes.is_known(name.text)
+
+    def unparsed(self, node: tree.Unparsed) -> None:
+        scopes = self.scopes
+        if suspect := next(filter(self.may_be_macro, node.suspects), None):
+            scopes.missing(suspect.at, suspect.text, "unknown")
+        else:
+            scopes.fault(node.at, node.message, rule="syntax-error")
+            if node.callee and not scopes.is_known(node.callee.text):
+                scopes.missing(node.callee.at, node.callee.text, "function")
+        # Names spelt like macros stay open to blame: each is a cause of its own.
+        scopes.excuse([n for n in node.names if not (looks_like_macro(n) or scopes.is_known(n))])
+        # Its blocks may be a kernel's body or a loop's, so nothing that depends on that is refused.
+        outside, noted = (self.result, self.in_kernel), len(scopes.notes)
+        self.result, self.in_kernel = ERROR, True
         for block in node.blocks:
             self.block(block)
-        self._result = result
-
-    def _declaration(self, node: tree.Declaration) -> typed.Declare:
-        return typed.Declare(node.at, tuple(self._declared_variables(node)))
-
-    def _declared_variables(
-        self, node: tree.Declaration
-    ) -> Iterator[tuple[typed.Variable, typed.Expression | None]]:
-        base = self.specified(node.specifiers)
-        for declarator in node.declarators:
-            attributes = self.attributes(node.specifiers.attributes + declarator.attributes)
-            declared = self.attributed(self.derived(base, declarator), attributes)
-            name = declarator.name or ""
-            if "typedef" in node.specifiers.qualifiers:
-                self.scopes.declare(declarator.at, name, declared)
-            elif isinstance(declared.type, Signature):
-                self._prototype(node.specifiers, declarator, declared.type, attributes)
-            else:
-                is_shared = self.scopes.at_program_scope or "static" in node.specifiers.qualifiers
-                yield self._variable(declarator, declared, "global" if is_shared else "private")
-
-    def _variable(
-        self, node: tree.Declarator, declared: Qualified, default_space: str
-    ) -> tuple[typed.Variable, typed.Expression | None]:
-        variable = typed.Variable(node.name or "", declared.type, declared.space or default_space)
-        if node.name:
-            self.scopes.declare(node.at, node.name, variable)
-        if node.initializer is None:
-            return variable, None
-        value = self.initial_value(node.initializer, declared.type)
-        if isinstance(declared.type, Array) and isinstance(value.type, Array):
-            variable.type = value.type
-        if declared.const or declared.space == "constant":
-            variable.constant = integer_value(value)
-        return variable, value
-
-    def _prototype(
-        self,
-        specifiers: tree.Specifiers,
-        node: tree.Declarator,
-        signature: Signature,
-        attributes: Attributes,
-    ) -> typed.Function:
-        name = node.name or ""
-        known = self.scopes.lookup(name)
-        overloads = known if isinstance(known, list) else []
-        function = next((each for each in overloads if each.type == signature), None)
-        if function is None:
-            function = typed.Function(name, signature)
-            self.scopes.declare(node.at, name, [*overloads, function])
-        function.is_kernel |= "kernel" in specifiers.qualifiers
-        function.work_group_size = attributes.get("reqd_work_group_size", function.work_group_size)
-        return function
-
-    def _function(self, node: tree.Function) -> None:
-        scopes, declarator = self.scopes, node.declarator
-        if [type(step) for step in declarator.derivations[-2:]] == [tree.Returning] * 2:
-            # No function returns a function: this is `NAME(name)(parameters)`, unexpanded.
-            scopes.missing(declarator.at, declarator.name or "")
-            name = f"unexpanded {scopes.base}"
-            declarator = replace(declarator, name=name, derivations=declarator.derivations[:-1])
-        signature = self.derived(self.specified(node.specifiers), declarator).type
-        header = declarator.derivations[-1] if declarator.derivations else None
-        if not isinstance(signature, Signature) or not isinstance(header, tree.Returning):
-            scopes.fault(node.body.at, "expected `;` or `=` before `{`", "syntax-error")
-            return
-        attributes = self.attributes(node.specifiers.attributes + declarator.attributes)
-        function = self._prototype(node.specifiers, declarator, signature, attributes)
-        if function.body and "overloadable" in attributes:
-            scopes.doubt(node.at, "overloads that differ only in qualifiers are not told apart")
-        elif function.body:
-            scopes.fault(node.at, f"{function.name} is defined twice")
-        function.offset, function.name_index = scopes.base, scopes.base + node.at
-        self._result = signature.result
-        with scopes.nested():
-            function.parameters = tuple(
-                self._variable(parameter.declarator, Qualified(type), "private")[0]
-                for parameter, type in zip(header.parameters, signature.parameters, strict=False)
-            )
-            function.body = self._items(node.body)
-        if function.is_kernel:
-            self._kernels[function.name] = function
+        scopes.take(Pending, noted)
+        self.result, self.in_kernel = outside

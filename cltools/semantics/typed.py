@@ -5,14 +5,16 @@ As in the syntax tree, `at` is a token index counted from the start of the enclo
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec import Struct
 
 from cltools.semantics.types import Signature, Type
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Variable:
     name: str
     type: Type
@@ -21,21 +23,41 @@ class Variable:
     constant: int | None = None
     # If not, no store through a pointer can change it.
     address_taken: bool = False
+    const: bool = False
+    # It outlives any call, so its address is a constant.
+    is_static: bool = False
+    # Of one that is static: whether it has an initializer.
+    is_defined: bool = False
+    # Its value is known to the compiler, even if `constant` does not hold it.
+    is_fixed: bool = False
 
 
 @dataclass(eq=False)
 class Function:
-    """Filled in when the definition is reached, which may be after a call."""
+    """Checking keeps no typed body. One is made when it is first asked for."""
 
     name: str
     type: Signature
     is_kernel: bool = False
     work_group_size: tuple[int, ...] | None = None
-    parameters: tuple[Variable, ...] = ()
-    body: Block | None = None
+    sub_group_size: int | None = None
     # Indices into the variant's tokens: of the definition's first token, and of its name.
     offset: int = 0
     name_index: int = 0
+    # None if the variant only declares it.
+    type_definition: Callable[[], tuple[tuple[Variable, ...], Block]] | None = None
+
+    @cached_property
+    def _definition(self) -> tuple[tuple[Variable, ...], Block | None]:
+        return self.type_definition() if self.type_definition else ((), None)
+
+    @cached_property
+    def parameters(self) -> tuple[Variable, ...]:
+        return self._definition[0]
+
+    @cached_property
+    def body(self) -> Block | None:
+        return self._definition[1]
 
 
 class Expression(Struct, frozen=True):
@@ -64,11 +86,14 @@ class Named(Place, frozen=True):
 
 class Dereference(Place, frozen=True):
     pointer: Expression
+    # Other than 0 if a typedef's `aligned` attribute overrides the type's own alignment.
+    alignment: int = 0
 
 
 class Member(Place, frozen=True):
     base: Place
     offset: int
+    const: bool = False
 
 
 class Temporary(Place, frozen=True):
@@ -226,3 +251,10 @@ class Return(Statement, frozen=True):
 
 class Jump(Statement, frozen=True):
     keyword: str
+    # Where a `goto` goes.
+    label: str | None = None
+
+
+class Labelled(Statement, frozen=True):
+    name: str
+    statement: Statement

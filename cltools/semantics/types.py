@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Literal, TypeGuard
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cltools.language import keywords
 
@@ -38,16 +40,25 @@ class Vector(Struct, frozen=True, cache_hash=True):
         return f"{self.element}{self.lanes}"
 
 
-class Pointer(Struct, frozen=True):
+class Pointer(Struct, frozen=True, cache_hash=True):
+    """The fields after `target` qualify what it points to."""
+
     target: Type
     space: str
+    const: bool = False
+    volatile: bool = False
+    # Other than 0 if a typedef's `aligned` attribute overrides the target's own alignment.
+    aligned: int = 0
 
     @property
     def size(self) -> int:
         return 8
 
     def __str__(self) -> str:
-        return f"{self.space} {self.target} *"
+        qualifiers = "const " * self.const + "volatile " * self.volatile
+        if isinstance(self.target, Pointer):
+            return f"{self.target}{self.space} {qualifiers}*"
+        return f"{self.space} {qualifiers}{self.target} *"
 
 
 class Array(Struct, frozen=True):
@@ -67,6 +78,8 @@ class Field(Struct, frozen=True):
     name: str | None
     type: Type
     offset: int
+    const: bool = False
+    device_sized: bool = False
 
 
 class Record:
@@ -79,15 +92,15 @@ class Record:
         self.size = 0
         self.alignment = 1
 
-    def complete(self, members: list[tuple[str | None, Type, int]], least_alignment: int) -> None:
-        """Lay out the members, each given with its alignment."""
+    def complete(self, members: list[tuple[str | None, Qualified]], least_alignment: int) -> None:
+        """Lay out the members, each of which has its `aligned` set."""
         fields = []
-        for name, member, aligned in members:
-            offset = 0 if self.union else _round_up(self.size, aligned)
-            fields.append(Field(name, member, offset))
-            self.size = max(self.size, offset + member.size)
+        for name, member in members:
+            offset = 0 if self.union else _round_up(self.size, member.aligned)
+            fields.append(Field(name, member.type, offset, member.const, member.device_sized))
+            self.size = max(self.size, offset + member.type.size)
         self.fields = tuple(fields)
-        self.alignment = max([least_alignment, *(aligned for *_, aligned in members)])
+        self.alignment = max([least_alignment, *(member.aligned for _, member in members)])
         self.size = _round_up(self.size, self.alignment)
 
     def field(self, name: str) -> Field | None:
@@ -96,24 +109,50 @@ class Record:
                 return field
             anonymous = field.type if field.name is None else None
             if isinstance(anonymous, Record) and (inner := anonymous.field(name)):
-                return Field(name, inner.type, field.offset + inner.offset)
+                return replace(inner, offset=field.offset + inner.offset)
         return None
+
+    def owner_of(self, name: str) -> Record:
+        """Itself, or the anonymous member that the field shows through from."""
+        for field in self.fields or ():
+            if not field.name and isinstance(field.type, Record) and field.type.field(name):
+                return field.type.owner_of(name)
+        return self
+
+    def field_names(self) -> Iterator[str]:
+        for field in self.fields or ():
+            if field.name:
+                yield field.name
+            elif isinstance(field.type, Record):
+                yield from field.type.field_names()
+
+    def nested_fields(self) -> Iterator[Field]:
+        """Its fields, and theirs."""
+        for field in self.fields or ():
+            yield field
+            if isinstance(inner := innermost(field.type), Record):
+                yield from inner.nested_fields()
 
     def __str__(self) -> str:
         return f"{'union' if self.union else 'struct'} {self.tag or '(unnamed)'}"
 
 
 class Opaque(Struct, frozen=True):
-    """A type with no parts that a kernel can reach: an image, a sampler, an event, `void`."""
+    """A type with no parts that a kernel can reach: an image, a sampler, an atomic, `void`."""
 
     name: str
     size: int = 8
+    # Of an image or a pipe: "read_only", "write_only" or "read_write".
+    access: str = ""
+    # What an atomic or a pipe holds, or a block's signature.
+    inner: Type | None = None
 
     def __str__(self) -> str:
-        return self.name
+        words = self.access, self.name, "" if is_atomic(self) else str(self.inner or "")
+        return " ".join(filter(None, words))
 
 
-class Signature(Struct, frozen=True):
+class Signature(Struct, frozen=True, cache_hash=True):
     result: Type
     parameters: tuple[Type, ...]
     variadic: bool = False
@@ -126,14 +165,21 @@ class Signature(Struct, frozen=True):
 Type = Scalar | Vector | Pointer | Array | Record | Opaque | Signature
 
 
-class Qualified(Struct, frozen=True):
+class Qualified(Struct, frozen=True, cache_hash=True):
     """A type as declared, with what it says about the object that has it."""
 
     type: Type
     space: str | None = None
     const: bool = False
+    volatile: bool = False
     # Set by `__attribute__((aligned(N)))`.
     aligned: int = 0
+    # Spelt `size_t` or the like.
+    device_sized: bool = False
+
+
+def _round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple
 
 
 SCALARS = {
@@ -145,9 +191,24 @@ SCALARS = {
     },
 }
 BOOL, INT, LONG, ULONG = (SCALARS[name] for name in ("bool", "int", "long", "ulong"))
+CHAR, UINT = SCALARS["char"], SCALARS["uint"]
+HALF, FLOAT, DOUBLE = (SCALARS[name] for name in ("half", "float", "double"))
 VOID = Opaque("void", 1)
-# The type of whatever has already been reported. Nothing more is said about it.
+BLOCK = "block"
+# The type of whatever has already been reported, and of a pointer to that or an array of it.
+# Nothing more is said about it.
 ERROR = Opaque("<error>", 1)
+
+
+def _ndrange() -> Record:
+    sizes = Qualified(Array(ULONG, 3), aligned=8, device_sized=True)
+    names = "globalWorkOffset", "globalWorkSize", "localWorkSize"
+    record = Record("ndrange_t", union=False)
+    record.complete(
+        [("workDimension", Qualified(UINT, aligned=4)), *((n, sizes) for n in names)], 1
+    )
+    return record
+
 
 NAMED_TYPES: dict[str, Type] = {
     **SCALARS,
@@ -161,14 +222,24 @@ NAMED_TYPES: dict[str, Type] = {
         alias: SCALARS[name]
         for alias, name in (keywords.TYPE_ALIASES | keywords.TYPE_ALIASES_SINCE_2_0).items()
     },
-    **{name: Opaque(name) for name in keywords.OPAQUE_TYPES},
+    **{name: Opaque(name) for name in keywords.OPAQUE_TYPES + keywords.OPAQUE_TYPES_SINCE_2_0},
+    **{name: Opaque(name, access="read_only") for name in keywords.IMAGE_TYPES},
+    **{
+        name: Opaque(name, SCALARS[held].size, inner=SCALARS[held])
+        for name, held in keywords.ATOMIC_TYPES.items()
+    },
+    "ndrange_t": _ndrange(),
     "void": VOID,
 }
+SAMPLER, EVENT, QUEUE = (NAMED_TYPES[name] for name in ("sampler_t", "event_t", "queue_t"))
+_NEEDS = {
+    "double": "cl_khr_fp64|__opencl_c_fp64",
+    "queue_t": "__opencl_c_device_enqueue",
+    "clk_event_t": "__opencl_c_device_enqueue",
+    "reserve_id_t": "__opencl_c_pipes",
+}
+_IMAGE_NEEDS = {"depth": "cl_khr_depth_images|2.0", "msaa": "cl_khr_gl_msaa_sharing"}
 _INTEGERS = {(scalar.size, scalar.kind): scalar for scalar in SCALARS.values()}
-
-
-def _round_up(value: int, multiple: int) -> int:
-    return -(-value // multiple) * multiple
 
 
 def alignment(type: Type) -> int:
@@ -179,6 +250,37 @@ def alignment(type: Type) -> int:
 
 def is_integer(type: Type) -> TypeGuard[Scalar]:
     return isinstance(type, Scalar) and type.kind != "float"
+
+
+def is_atomic(type: Type) -> bool:
+    return isinstance(type, Opaque) and type.name in keywords.ATOMIC_TYPES
+
+
+def is_complete(type: Type) -> bool:
+    if isinstance(type, Record):
+        return type.fields is not None
+    return type.length is not None if isinstance(type, Array) else type is not VOID
+
+
+def innermost(type: Type) -> Type:
+    """What an array holds, however many dimensions it has."""
+    while isinstance(type, Array):
+        type = type.element
+    return type
+
+
+def plain(type: Type) -> Type:
+    """Without what takes no part in telling types apart."""
+    if isinstance(type, Pointer):
+        return Pointer(plain(type.target), type.space, type.const, type.volatile)
+    return type
+
+
+def compatible(left: Type, right: Type) -> bool:
+    if isinstance(left, Array) and isinstance(right, Array):
+        lengths_fit = left.length == right.length or None in (left.length, right.length)
+        return lengths_fit and compatible(left.element, right.element)
+    return plain(left) == plain(right) or left is ERROR or right is ERROR
 
 
 def element_of(type: Scalar | Vector) -> Scalar:
@@ -208,10 +310,29 @@ def promoted(type: Scalar) -> Scalar:
     return INT if type.kind != "float" and type.size < INT.size else type
 
 
+def rank(scalar: Scalar) -> tuple[bool, int, bool]:
+    """Of two scalars, the one of lower rank converts to the other."""
+    size = 0 if scalar is BOOL else scalar.size
+    return scalar.kind == "float", size, scalar.kind == "unsigned"
+
+
 def common_scalar(left: Scalar, right: Scalar) -> Scalar:
     """C's usual arithmetic conversions."""
-    return max(
-        promoted(left),
-        promoted(right),
-        key=lambda scalar: (scalar.kind == "float", scalar.size, scalar.kind == "unsigned"),
-    )
+    return promoted(left) if left is right else max(promoted(left), promoted(right), key=rank)
+
+
+def needs_of(type: Type) -> str:
+    """What a dialect must have for the type to exist, as `Dialect.lacks` reads it."""
+    if isinstance(type, Pointer):
+        return needs_of(type.target)
+    if isinstance(type, Vector):
+        return "cl_khr_fp16" if type.element is HALF else needs_of(type.element)
+    if is_atomic(type):
+        assert isinstance(type, Opaque) and isinstance(type.inner, Scalar)
+        wide = "cl_khr_int64_base_atomics cl_khr_int64_extended_atomics" * (type.size == 8)
+        return f"2.0 {wide} {'cl_khr_fp16' if type.inner is HALF else needs_of(type.inner)}"
+    name = type.name if isinstance(type, Scalar | Opaque) else ""
+    if name not in keywords.IMAGE_TYPES:
+        return _NEEDS.get(name, "")
+    kinds = (need for kind, need in _IMAGE_NEEDS.items() if kind in name)
+    return " ".join(["__IMAGE_SUPPORT__|__opencl_c_images", *kinds])

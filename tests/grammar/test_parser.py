@@ -1,7 +1,8 @@
+import lark
 import pytest
 
 from cltools import cache
-from cltools.grammar import tree
+from cltools.grammar import table, tree
 from cltools.grammar.parser import Parser
 from cltools.preprocess.tokens import TOKEN
 
@@ -74,15 +75,28 @@ def test_equal_statements_are_one_tree_wherever_they_stand(parser):
     assert first.body.items[0].node is second.body.items[1].node
 
 
-def test_a_damaged_table_in_the_cache_is_rebuilt(tmp_path, monkeypatch):
+def test_the_shipped_table_is_that_of_the_grammar():
+    """If not, run `python -m cltools.grammar.table`."""
+    assert table.unsealed(table.SHIPPED.read_bytes(), table.SHIPPED_BY)
+
+
+@pytest.fixture
+def another_lark(tmp_path, monkeypatch):
     monkeypatch.setenv("CLTOOLS_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(lark, "__version__", "1.99.0")
+    table.load_parser.cache_clear()
+    yield
+    table.load_parser.cache_clear()
+
+
+def test_a_damaged_table_in_the_cache_is_rebuilt(another_lark):
     Parser()
-    [table] = cache.folder().iterdir()
-    table.write_bytes(table.read_bytes()[:-100])
+    [stored] = (path for path in cache.folder().rglob("*") if "grammar" in path.name)
+    stored.write_bytes(stored.read_bytes()[:-100])
+    table.load_parser.cache_clear()
     assert isinstance(nodes(Parser(), "int a;")[0], tree.Declaration)
 
 
-def test_no_cache_leaves_the_folder_alone(tmp_path, monkeypatch):
-    monkeypatch.setenv("CLTOOLS_CACHE_DIR", str(tmp_path))
+def test_no_cache_leaves_the_folder_alone(tmp_path, another_lark):
     Parser(use_cache=False)
     assert not list(tmp_path.iterdir())

@@ -3,11 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from cltools.grammar.parser import Parser
-from cltools.preprocess.tokens import TOKEN
 from cltools.semantics import typed
-from cltools.semantics.statements import type_program
-from tests.support import findings
+from cltools.semantics.analysis import Analyser
+from tests.support import expansion_of, findings
 
 VALID = Path(__file__).with_name("valid.cl")
 HEAD = """
@@ -74,9 +72,8 @@ FAULTS = {
 }
 
 
-def last_expression(text):
-    items = Parser().parse(tuple(TOKEN.findall(f"{HEAD} {text}; }}")), 120)
-    program = type_program(items, 120)
+def last_expression(folder, text):
+    program = Analyser(use_cache=False).program(expansion_of(folder, f"{HEAD} {text}; }}"))
     assert not program.faults
     return program.kernels["k"].body.items[-1][1].expression
 
@@ -91,17 +88,17 @@ def test_valid_code_gets_no_finding(tmp_path):
 
 
 @pytest.mark.parametrize("text", TYPES)
-def test_expressions_have_their_c_types(text):
-    assert str(last_expression(text).type) == TYPES[text]
+def test_expressions_have_their_c_types(tmp_path, text):
+    assert str(last_expression(tmp_path, text).type) == TYPES[text]
 
 
 @pytest.mark.parametrize("text", CONSTANTS)
-def test_constants_fold(text):
-    assert last_expression(text).value == CONSTANTS[text]
+def test_constants_fold(tmp_path, text):
+    assert last_expression(tmp_path, text).value == CONSTANTS[text]
 
 
-def test_conversions_are_nodes():
-    total = last_expression("c + f")
+def test_conversions_are_nodes(tmp_path):
+    total = last_expression(tmp_path, "c + f")
     assert isinstance(total.left, typed.Convert)
     assert (str(total.left.operand.type), str(total.left.type)) == ("char", "float")
 

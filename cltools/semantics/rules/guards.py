@@ -9,6 +9,7 @@ from cltools.preprocess.tokens import Token
 
 _NOT_TYPES = re.compile("return|else|case|goto|do|defined|(el)?if(n?def)?|undef")
 _MACRO_NAMED_KERNEL = re.compile(r"kernel\s+void\s+(\w+)\s*\([^;{}*]*?\)\s*\(")
+_HALF_PRAGMA = re.compile(r"EXTENSION\s+(cl_khr_fp16)\s*:\s*enable")
 
 
 class Hidden(NamedTuple):
@@ -53,11 +54,19 @@ def hidden_declarations(name: str, expansion: Expansion) -> list[Hidden]:
 
 def hidden_macro_named_kernels(expansion: Expansion) -> list[Hidden]:
     """Dropped kernels whose name a macro makes, as in `kernel void NAME(OP)(...)`."""
+    return _hidden_matches(_MACRO_NAMED_KERNEL, expansion)
+
+
+def hidden_half_pragma(expansion: Expansion) -> Hidden | None:
+    return next(iter(_hidden_matches(_HALF_PRAGMA, expansion)), None)
+
+
+def _hidden_matches(pattern: re.Pattern[str], expansion: Expansion) -> list[Hidden]:
     return [
         Hidden(Token(match[1], True, source, match.start(1)), decision, False)
         for decision in _unanimous(expansion)
         for source in [decision.directive.source]
-        if (match := _MACRO_NAMED_KERNEL.search(source.code, *decision.hidden))
+        if (match := pattern.search(source.code, *decision.hidden))
     ]
 
 

@@ -28,12 +28,12 @@ _MOST_PLACES_LISTED = 4
 def undefined_symbols(program: Program, expansion: Expansion) -> Iterator[Diagnostic]:
     uses: dict[str, list[tuple[Token, UndeclaredUse]]] = {}
     for use in program.undeclared:
-        token = expansion.tokens[use.index]
+        token = _token_of(use, expansion)
         for cause in unexpanded_pieces(token, expansion.macros) or [token]:
             uses.setdefault(cause.text, []).append((cause, use))
     for same_cause in uses.values():
         cause, use = same_cause[0]
-        token = expansion.tokens[use.index]
+        token = _token_of(use, expansion)
         symbols, notes, advice = _explain(cause, token, use, program, expansion)
         yield finding(
             cause,
@@ -45,6 +45,14 @@ def undefined_symbols(program: Program, expansion: Expansion) -> Iterator[Diagno
             notes=(*notes, *_other_places([each for each, _ in same_cause])),
             help=advice,
         )
+
+
+def _token_of(use: UndeclaredUse, expansion: Expansion) -> Token:
+    token = expansion.tokens[use.index]
+    if token.text == use.name:
+        return token
+    operand = dict(expansion.unrolls).get(use.index, ())
+    return next((each for each in operand if each.text == use.name), token)
 
 
 def _label(cause: Token, token: Token) -> str:
@@ -78,10 +86,15 @@ def _explain(
     if cause is not token:
         return [token.text], [], _from_host(cause, token)
     if options := list(dict.fromkeys(options_behind(token))):
-        return options, [], f"check the value of {' and '.join(f'-D{each}' for each in options)}"
+        advice = f"check the value of {' and '.join(f'-D{each}' for each in options)}"
+        if other := _other_definition(token, expansion):
+            causes = other.decision.causes
+            note = f"another {other.note(site)}"
+            return [*options, *causes], [note], f"{advice}, or {guard_advice(causes, expansion)}"
+        return options, [], advice
     if name in expansion.macros:
         return [], [], f"{name} is a macro, but is used before its #define or without its arguments"
-    if looks_like_macro(name):
+    if looks_like_macro(name) and not use.similar:
         return [], [], _from_host(cause, token)
     if elsewhere := program.declared.get(name):
         closest = expansion.tokens[min(elsewhere, key=lambda index: abs(index - use.index))]
@@ -92,6 +105,15 @@ def _explain(
     if use.similar:
         return [], [], f"did you mean {use.similar[0]}? If not, pass -D{name}=<value>"
     return [], [], f"declare it or, if it comes from the host, pass -D{name}=<value>"
+
+
+def _other_definition(token: Token, expansion: Expansion) -> Hidden | None:
+    """A dropped definition of the macro that pasted `token`, which one more `-D` would select."""
+    hidden = (
+        hidden_declarations(token.via.name.text, expansion) if token.parts and token.via else []
+    )
+    selectable = (each for each in hidden if set(each.decision.causes) - expansion.macros)
+    return next((each for each in selectable if each.is_macro), None)
 
 
 def _distance(hidden: Hidden, use: Token) -> tuple[bool, bool, int]:

@@ -1,0 +1,117 @@
+"""The first layer of the typing pass: integer constants, and the attributes that hold them.
+
+Types hold expressions, and expressions hold types and statements, so the pass is one object. Each
+layer is a class in a file of its own, and names as abstract what it needs from a later one.
+"""
+
+from abc import ABC, abstractmethod
+
+from msgspec.structs import replace
+
+from cltools.grammar import tree
+from cltools.language.keywords import VECTOR_WIDTHS
+from cltools.semantics import typed
+from cltools.semantics.constness import computes_with_floats, varying_part
+from cltools.semantics.conversions import integer_value
+from cltools.semantics.program import Role
+from cltools.semantics.scopes import Scopes
+from cltools.semantics.types import BOOL, ERROR, Qualified, Scalar, Type, Vector, is_integer
+
+ARRAY_SIZE = "an array's size"
+UNROLL_HINT = "opencl_unroll_hint"
+# The attributes whose arguments are positive integers, with how many each may have.
+_NUMERIC = {
+    **dict.fromkeys(("aligned", UNROLL_HINT), (0, 1)),
+    **dict.fromkeys(("ext_vector_type", "vector_size", "intel_reqd_sub_group_size"), (1,)),
+    **dict.fromkeys(("reqd_work_group_size", "work_group_size_hint"), (3,)),
+}
+_UNFOLLOWED = ("mode", "cleanup", "address_space", "transparent_union")
+_LARGEST_ALIGNMENT = 16
+
+Attributes = dict[str, tuple[int, ...]]
+
+
+class Constants(ABC):
+    def __init__(self, scopes: Scopes) -> None:
+        self.scopes = scopes
+        # What an undeclared name would have had to be.
+        self.role: Role = "value"
+
+    @abstractmethod
+    def value(self, node: tree.Node) -> typed.Expression: ...
+
+    @abstractmethod
+    def type_of(self, node: tree.Node) -> Type: ...
+
+    def constant(self, node: tree.Node, what: str) -> int | None:
+        """None if a fault or a doubt has been noted."""
+        role, self.role = self.role, "constant"
+        value = self.value(node)
+        self.role = role
+        number = integer_value(value)
+        if value.type is ERROR or (number is not None and is_integer(value.type)):
+            return number
+        if not is_integer(value.type):
+            self.scopes.fault(node.at, f"{what} must be an integer, not a `{value.type}`", node)
+        elif varying := varying_part(value):
+            self.scopes.fault(varying.at, f"{what} must be known when compiling", node)
+        elif isinstance(value, typed.Binary) and integer_value(value.right) == 0:
+            self.scopes.fault(value.at, f"{what} divides by zero", node)
+        elif what == ARRAY_SIZE and computes_with_floats(value):
+            self.scopes.fault(node.at, f"{what} cannot be computed with floats", node)
+        else:
+            self.scopes.doubt(node.at, "this constant is not computed")
+        return None
+
+    def positive(self, node: tree.Node, what: str) -> int | None:
+        number = self.constant(node, what)
+        if number is not None and number < 1:
+            self.scopes.fault(node.at, f"{what} must be positive, but is {number}", node)
+            return None
+        return number
+
+    def attributes(self, nodes: tuple[tree.Attribute, ...]) -> Attributes:
+        """A number that is wrong or unknown reads as 1."""
+        found: Attributes = {}
+        for node in nodes:
+            name = node.name
+            numbers = found[name] = self._numbers(node) if name in _NUMERIC else ()
+            if name == "aligned" and numbers and numbers[0].bit_count() != 1:
+                self.scopes.fault(node.at, f"the alignment {numbers[0]} is no power of 2", node)
+            elif name == "vec_type_hint":
+                self._check_hint(node)
+            elif name in _UNFOLLOWED:
+                self.scopes.doubt(node.at, f"the attribute `{name}` is not followed")
+        return found
+
+    def _numbers(self, node: tree.Attribute) -> tuple[int, ...]:
+        counts = _NUMERIC[node.name]
+        if len(node.arguments) not in counts:
+            takes = f"{counts[-1]} argument{'s' * (counts[-1] != 1)}"
+            self.scopes.fault(node.at, f"the attribute {node.name} takes {takes}", node)
+        what = f"the argument of {node.name}"
+        return tuple(self.positive(argument, what) or 1 for argument in node.arguments)
+
+    def _check_hint(self, node: tree.Attribute) -> None:
+        role, self.role = self.role, "type"
+        hinted = [self.type_of(argument) for argument in node.arguments]
+        self.role = role
+        is_number = len(hinted) == 1 and isinstance(hinted[0], Scalar | Vector)
+        if ERROR not in hinted and (BOOL in hinted or not is_number):
+            self.scopes.fault(node.at, "vec_type_hint takes one scalar or vector type", node)
+
+    def attributed(self, at: int, declared: Qualified, attributes: Attributes) -> Qualified:
+        if "aligned" in attributes:
+            declared = replace(declared, aligned=requested_alignment(attributes))
+        if isinstance(element := declared.type, Scalar):
+            sizes = (size // element.size for size in attributes.get("vector_size", ()))
+            for lanes in (*attributes.get("ext_vector_type", ()), *sizes):
+                if lanes not in VECTOR_WIDTHS:
+                    self.scopes.doubt(at, f"a vector of {lanes} lanes is not followed")
+                    return Qualified(ERROR)
+                declared = replace(declared, type=Vector(element, lanes))
+        return declared
+
+
+def requested_alignment(attributes: Attributes) -> int:
+    return max(attributes.get("aligned", (1,)) or (_LARGEST_ALIGNMENT,))

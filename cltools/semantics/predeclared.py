@@ -1,0 +1,94 @@
+"""The types, constants and functions that a program starts with, as its dialect has them."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from cltools.language import constants, keywords
+from cltools.language.dialect import Dialect
+from cltools.semantics import overloads
+from cltools.semantics.program import Role
+from cltools.semantics.types import (
+    BOOL,
+    CHAR,
+    DOUBLE,
+    FLOAT,
+    INT,
+    NAMED_TYPES,
+    SCALARS,
+    VOID,
+    Pointer,
+    Qualified,
+    Type,
+    needs_of,
+)
+
+_NEEDS = {
+    **dict.fromkeys(keywords.TYPE_ALIASES_SINCE_2_0, "2.0"),
+    **{name: f"2.0 {needs}" for name, (_, needs) in constants.MEMORY_MODEL_CONSTANTS.items()},
+    **dict.fromkeys(constants.INTEGER_CONSTANTS_SINCE_2_0, "2.0"),
+    "ndrange_t": "__opencl_c_device_enqueue",
+    "CLK_NULL_EVENT": "__opencl_c_device_enqueue",
+    "CLK_NULL_RESERVE_ID": "__opencl_c_pipes",
+}
+# A compiler has these as macros or keywords, so nothing can be declared under their names.
+RESERVED = frozenset(
+    {*constants.INTEGER_CONSTANTS, *constants.FLOAT_CONSTANTS, constants.NULL, "true", "false"}
+)
+
+
+class Predeclared:
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.has_generic_space = dialect.has("__opencl_c_generic_address_space")
+        self.has_global_variables = dialect.has("__opencl_c_program_scope_global_variables")
+        # Where a pointer points if its declaration does not say.
+        self.default_space = "generic" if self.has_generic_space else "private"
+        is_single = "-cl-single-precision-constant" in dialect.flags
+        self.unsuffixed = FLOAT if is_single or dialect.lacks(needs_of(DOUBLE)) else DOUBLE
+        self.lacks_function = lru_cache(10_000)(self._lacks_function)
+        self.has_function = lru_cache(10_000)(self._has_function)
+        self.resolve = lru_cache(10_000)(overloads.Builtins(dialect).resolve)
+        self.types = {
+            name: Qualified(type, device_sized=name in keywords.DEVICE_SIZED_TYPES)
+            for name, type in NAMED_TYPES.items()
+            if not self.lacks(name)
+        }
+        self.constants = {name: each for name, each in self._constants() if not self.lacks(name)}
+
+    def lacks(self, name: str) -> str:
+        """What the dialect would need, in words, to have this name. "" if it has it, or if no
+        dialect does."""
+        if name in _NEEDS:
+            return self.dialect.lacks(_NEEDS[name])
+        if name in NAMED_TYPES:
+            return self.dialect.lacks(needs_of(NAMED_TYPES[name]))
+        if name.startswith("DBL_") and name in constants.FLOAT_CONSTANTS:
+            return self.dialect.lacks(needs_of(DOUBLE))
+        return ""
+
+    def _lacks_function(self, name: str) -> str:
+        return min(map(self.dialect.lacks, overloads.needs_of_forms(name)), key=bool, default="")
+
+    def _has_function(self, name: str) -> bool:
+        return overloads.is_builtin(name) and not self._lacks_function(name)
+
+    def names(self, role: Role) -> list[str]:
+        if role == "function":
+            return overloads.builtin_names()
+        return [*self.types] if role == "type" else [*self.constants]
+
+    def _constants(self) -> Iterator[tuple[str, tuple[Type, int | None]]]:
+        yield from {"true": (BOOL, 1), "false": (BOOL, 0)}.items()
+        yield constants.NULL, (Pointer(VOID, self.default_space), 0)
+        yield "CLK_NULL_EVENT", (NAMED_TYPES["clk_event_t"], None)
+        yield "CLK_NULL_RESERVE_ID", (NAMED_TYPES["reserve_id_t"], None)
+        for name in ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"):
+            yield name, (Pointer(CHAR, "constant"), None)
+        for name, type in constants.FLOAT_CONSTANTS.items():
+            yield name, (self.unsuffixed if type == "double" else SCALARS[type], None)
+        for name, (type, value) in constants.INTEGER_CONSTANTS.items():
+            yield name, (SCALARS[type], value)
+        for name, value in constants.INTEGER_CONSTANTS_SINCE_2_0.items():
+            yield name, (INT, value)
+        for name, (value, _) in constants.MEMORY_MODEL_CONSTANTS.items():
+            yield name, (INT, value)

@@ -1,0 +1,57 @@
+"""From the typing pass's faults to findings: one for each cause, with the macros responsible."""
+
+from collections.abc import Iterator
+
+from cltools.diagnostic import Diagnostic
+from cltools.preprocess.expansion import Expansion
+from cltools.preprocess.origins import finding, options_behind, written
+from cltools.preprocess.tokens import FAILED_EXPANSION, Source, Token
+from cltools.semantics.declarators import HALF_PRAGMA
+from cltools.semantics.program import Fault, Program
+from cltools.semantics.rules import syntax_error, type_error
+from cltools.semantics.rules.guards import guard_advice, hidden_half_pragma
+
+
+def fault_findings(program: Program, expansion: Expansion) -> Iterator[Diagnostic]:
+    # One macro call can go wrong many times over, and so can one missing extension.
+    reported: set[object] = {_site(expansion.tokens[use.index]) for use in program.undeclared}
+    for fault in program.faults:
+        token = expansion.tokens[fault.index]
+        causes = {_site(token), fault.lacking} - {""}
+        if token.text != FAILED_EXPANSION and reported.isdisjoint(causes):
+            reported |= causes
+            yield _explained(fault, token, program, expansion)
+
+
+def _explained(fault: Fault, token: Token, program: Program, expansion: Expansion) -> Diagnostic:
+    operand = dict(expansion.unrolls).get(fault.index, ()) if "unroll" in fault.message else ()
+    options = [option for each in (token, *operand) for option in options_behind(each)]
+    symbols, notes, advice = [], [], [fault.help]
+    if fault.rule == syntax_error.RULE:
+        options += syntax_error.options_behind_slip(fault, expansion)
+        if vanished := syntax_error.vanished_macro(fault, expansion):
+            symbols.append(vanished)
+            notes.append(f"{vanished}, just before this, expands to nothing")
+    elif fault.rule == type_error.RULE:
+        options += type_error.options_behind_types(fault, program, expansion)
+    else:
+        symbols += fault.names
+    if HALF_PRAGMA in fault.lacking and (hidden := hidden_half_pragma(expansion)):
+        symbols += hidden.decision.causes
+        notes.append(f"the pragma is there, but {hidden.condition(written(token))}")
+        advice = [guard_advice(hidden.decision.causes, expansion)]
+    if options := list(dict.fromkeys(options)):
+        advice.append(f"check the value of {' and '.join(f'-D{each}' for each in options[:2])}")
+    return finding(
+        token,
+        fault.rule,
+        fault.message,
+        symbols=[*symbols, *options],
+        notes=tuple(notes),
+        help="; or ".join(filter(None, advice)),
+    )
+
+
+def _site(token: Token) -> tuple[Source, int]:
+    site = written(token)
+    return site.source, site.offset

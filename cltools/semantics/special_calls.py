@@ -1,0 +1,96 @@
+"""Built-ins that take arguments of any type, so that no signature describes them."""
+
+import re
+
+from msgspec.structs import replace
+
+from cltools.language.keywords import PIPE
+from cltools.semantics import typed
+from cltools.semantics.conversions import Mismatch, is_null
+from cltools.semantics.types import (
+    BLOCK,
+    INT,
+    NAMED_TYPES,
+    UINT,
+    VOID,
+    Opaque,
+    Pointer,
+    Signature,
+    Type,
+    compatible,
+    is_integer,
+)
+
+Arguments = tuple[typed.Expression, ...]
+
+# A pattern of names: the result, and each list of arguments that they take, as `_fits` reads them.
+_FORMS: dict[str, tuple[Type, tuple[str, ...]]] = {
+    "(read|write)_pipe": (INT, ("pipe packet", "pipe reserve_id_t integer packet")),
+    ".*reserve_.*_pipe": (NAMED_TYPES["reserve_id_t"], ("pipe integer",)),
+    ".*commit_.*_pipe": (VOID, ("pipe reserve_id_t",)),
+    "get_pipe_.*": (UINT, ("pipe",)),
+    "get_kernel_.*_for_ndrange": (UINT, ("ndrange_t block",)),
+    "get_kernel_.*": (UINT, ("block",)),
+    "enqueue_kernel": (
+        INT,
+        (
+            "queue_t integer ndrange_t block",
+            "queue_t integer ndrange_t integer events events block",
+        ),
+    ),
+}
+
+
+def reinterpreted(operand: Type, target: Type) -> Type:
+    if operand.size != target.size or operand is VOID:
+        sizes = f"`{operand}` has {operand.size} bytes, and `{target}` {target.size}"
+        raise Mismatch(f"only a type of the same size can be reinterpreted, but {sizes}")
+    return target
+
+
+def special_result(name: str, arguments: Arguments) -> Type:
+    """For pipes, device-side enqueue, and `to_global` and its like."""
+    if name.startswith("to_"):
+        match [each.type for each in arguments]:
+            case [Pointer() as pointer] if pointer.space != "constant":
+                return replace(pointer, space=name.removeprefix("to_"))
+        raise Mismatch(f"{name} takes one pointer, which is not to `constant` memory")
+    result, forms = next(found for key, found in _FORMS.items() if re.fullmatch(key, name))
+    for form in forms:
+        wanted = form.split()
+        if name == "enqueue_kernel" and len(arguments) >= len(wanted):
+            # Each `local` parameter of the block is given a size.
+            block = _signature_of(arguments[len(wanted) - 1].type)
+            wanted += ["integer"] * len(block.parameters if block else ())
+        pairs = zip(wanted, arguments, strict=False)
+        if len(wanted) == len(arguments) and all(_fits(name, *pair, arguments) for pair in pairs):
+            return result
+    given = ", ".join(str(each.type) for each in arguments)
+    takes = " or ".join(f"({form.replace(' ', ', ')})" for form in forms)
+    raise Mismatch(f"no form of {name} takes ({given})", help=f"it takes {takes}")
+
+
+def _signature_of(type: Type) -> Signature | None:
+    is_block = isinstance(type, Opaque) and type.name == BLOCK
+    inner = type.inner if isinstance(type, Opaque) and is_block else None
+    return inner if isinstance(inner, Signature) else None
+
+
+def _fits(name: str, wanted: str, argument: typed.Expression, arguments: Arguments) -> bool:
+    type, first = argument.type, arguments[0].type
+    match wanted:
+        case "integer":
+            return is_integer(type)
+        case "pipe" if isinstance(type, Opaque) and type.name == PIPE:
+            return name.startswith("get_") or type.access.removesuffix("_only") in name
+        case "packet" if isinstance(type, Pointer) and isinstance(first, Opaque) and first.inner:
+            return compatible(type.target, first.inner)
+        case "events":
+            is_list = isinstance(type, Pointer) and type.target is NAMED_TYPES["clk_event_t"]
+            return is_list or is_null(argument)
+        case "block" if signature := _signature_of(type):
+            return all(
+                isinstance(each, Pointer) and (each.target, each.space) == (VOID, "local")
+                for each in signature.parameters
+            )
+    return type is NAMED_TYPES.get(wanted)

@@ -1,0 +1,55 @@
+"""The verdicts of clang and of cltools on many small programs."""
+
+import re
+import subprocess
+from functools import cache
+
+from cltools.api.frontend import Frontend
+from cltools.semantics.analysis import findings
+from cltools.spec.variant import Variant
+
+
+def written(folder, sources):
+    paths = [folder / f"case{n}.cl" for n in range(len(sources))]
+    for path, source in zip(paths, sources, strict=True):
+        path.write_text(source + "\n", encoding="utf-8")
+    return paths
+
+
+@cache
+def _resources(compiler):
+    return subprocess.check_output([compiler, "-print-resource-dir"], text=True).strip()
+
+
+def clang_errors(clang, paths, options=""):
+    """For each file, the first error on each line. One process checks them all, which is far
+    quicker than the driver's process for each."""
+    command = [
+        *(clang[0], "-cc1", "-triple", "spir64", "-x", "cl", "-cl-std=CL1.2", "-fsyntax-only"),
+        *("-finclude-default-header", "-fdeclare-opencl-builtins", "-fno-caret-diagnostics"),
+        *("-ferror-limit", "0", "-fno-spell-checking", "-fshow-overloads=best"),
+        *("-internal-isystem", f"{_resources(clang[0])}/include", *options.split()),
+    ]
+    done = subprocess.run([*command, *paths], capture_output=True, text=True, errors="replace")
+    assert done.returncode in (0, 1), done.stderr[-2000:]
+    errors = {str(path): {} for path in paths}
+    for path, line, message in re.findall(
+        r"^(.+?):(\d+):\d+: (?:fatal )?error: (.*)", done.stderr, re.M
+    ):
+        errors[path].setdefault(int(line), message)
+    return list(errors.values())
+
+
+def our_findings(paths, options="", frontend=None):
+    """For each file, its findings. They share one front end, as the variants of a run do."""
+    frontend = frontend or Frontend()
+    results = []
+    for path in paths:
+        _, expansion = frontend.expand(Variant(id=path.name, file=str(path), options=options))
+        found = findings(frontend.program(expansion), expansion) if expansion.complete else None
+        results.append(expansion.diagnostics if found is None else found)
+    return results
+
+
+def first_error(found):
+    return next((each.message for each in found if each.severity == "error"), None)
