@@ -21,7 +21,7 @@ _MARKS = {
 LEGEND = "# touched   o untouched   + padding used   . surplus padding   ! missing padding"
 # A longer stretch of equal columns or rows is cut short, with a gap in the middle.
 _MOST_COLUMNS, _MOST_ROWS = 12, 4
-_GAP = ("gap", False)
+GAP = ("gap", False)
 
 Place = tuple[str, bool]
 
@@ -94,20 +94,20 @@ def _has_picture(tensor: TensorPadding) -> bool:
 def picture(tensor: TensorPadding) -> Iterator[str]:
     """The last two axes."""
     rank = len(tensor.shape)
-    columns = _places(tensor, rank - 1, _MOST_COLUMNS)
-    rows = _places(tensor, rank - 2, _MOST_ROWS) if rank > 1 else [("tensor", True)]
+    columns = places_along(tensor, rank - 1, _MOST_COLUMNS)
+    rows = places_along(tensor, rank - 2, _MOST_ROWS) if rank > 1 else [("tensor", True)]
     for row in rows:
-        yield " ".join(_mark(row, column) for column in columns)
+        yield " ".join(mark_of(row, column) for column in columns)
 
 
-def _mark(row: Place, column: Place) -> str:
-    if _GAP in (row, column):
-        return "~" if row != _GAP else ":" if column != _GAP else " "
+def mark_of(row: Place, column: Place) -> str:
+    if GAP in (row, column):
+        return "~" if row != GAP else ":" if column != GAP else " "
     furthest = max(row[0], column[0], key=["tensor", "padding", "outside"].index)
     return _MARKS[furthest, row[1] and column[1]]
 
 
-def _places(tensor: TensorPadding, axis: int, most: int) -> list[Place]:
+def places_along(tensor: TensorPadding, axis: int, most: int) -> list[Place]:
     size, (before, after) = tensor.shape[axis], tensor.has[axis]
     first, last = tensor.touched[axis] if tensor.touched else (0, -1)
 
@@ -120,5 +120,5 @@ def _places(tensor: TensorPadding, axis: int, most: int) -> list[Place]:
     for kind, pairs in groupby(pairwise(edges), key=lambda pair: place(pair[0])):
         length = sum(end - start for start, end in pairs)
         shortened = [kind] * (most // 2 - 1)
-        places += [kind] * length if length <= most else [*shortened, _GAP, *shortened]
+        places += [kind] * length if length <= most else [*shortened, GAP, *shortened]
     return places
