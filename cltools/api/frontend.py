@@ -26,6 +26,6 @@ class Frontend:
     def expand(self, variant: Variant, trace: Trace | None = None) -> tuple[Options, Expansion]:
         return expand(variant, self.files, trace)
 
-    def program(self, expansion: Expansion) -> Program:
+    def program(self, expansion: Expansion, record_names: bool = False) -> Program:
         """Only an expansion that is `complete` has one."""
-        return self._analyser.program(expansion)
+        return self._analyser.program(expansion, record_names)
