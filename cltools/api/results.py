@@ -8,10 +8,12 @@ from msgspec.structs import replace
 
 from cltools.diagnostic import MOST_SYMBOLS, Diagnostic
 from cltools.spec.call import Call
+from cltools.spec.timing import Timing
 from cltools.spec.variant import Variant
 
 # File, line and column.
 Place = tuple[str, int, int]
+Status = Literal["passed", "failed", "skipped"]
 
 
 class Accesses(Struct, frozen=True):
@@ -35,6 +37,17 @@ class Coverage(Struct, frozen=True):
     unreached: tuple[Arm, ...]
 
 
+class DeviceRun(Struct, frozen=True):
+    """What became of a variant on one device. `seconds` are by the clock, with its build."""
+
+    device: str
+    status: Status
+    reason: str = ""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    timings: tuple[Timing, ...] = ()
+    seconds: float = 0
+
+
 class VariantResult(Struct, frozen=True, kw_only=True):
     variant: Variant
     diagnostics: tuple[Diagnostic, ...] = ()
@@ -53,9 +66,15 @@ class VariantResult(Struct, frozen=True, kw_only=True):
     # The file and line of each `#if` arm taken.
     decisions: tuple[tuple[str, int], ...] = ()
     calls: tuple[Call, ...] = ()
-    # Set by `run`, with the reason for a skip.
-    status: Literal["passed", "failed", "skipped"] | None = None
+    # Set by `run`, with the reason for a skip. It failed if it did on any device, and else
+    # passed if it did on any. It has no `runs` if checking kept it from every device.
+    status: Status | None = None
     reason: str = ""
+    runs: tuple[DeviceRun, ...] = ()
+
+    def run_on(self, device: str | None) -> DeviceRun:
+        unlaunched = DeviceRun(device or "", self.status or "skipped", self.reason)
+        return next((run for run in self.runs if run.device == device), unlaunched)
 
     @property
     def has_errors(self) -> bool:
@@ -66,10 +85,18 @@ class Report(Struct, frozen=True):
     # Each finding once, with the variants that it occurs in.
     diagnostics: tuple[Diagnostic, ...]
     variants: tuple[VariantResult, ...]
-    device: str | None = None
+    devices: tuple[str, ...] = ()
     # Remarks that are not findings, and never change the exit status.
     notes: tuple[str, ...] = ()
     coverage: Coverage | None = None
+    # Whether Ctrl-C cut a run short, and the file that it saved arrays in.
+    interrupted: bool = False
+    saved: str | None = None
+
+    @property
+    def device(self) -> str | None:
+        """The device of a run that had exactly one."""
+        return self.devices[0] if len(self.devices) == 1 else None
 
     def exit_status(self, strict: bool = False) -> int:
         if any(result.broke_down for result in self.variants):
@@ -80,16 +107,27 @@ class Report(Struct, frozen=True):
         return 2 if all(idle) else 0
 
 
-def report_of(results: Iterable[VariantResult], device: str | None = None) -> Report:
+def report_of(results: Iterable[VariantResult], devices: tuple[str, ...] = ()) -> Report:
     variants = tuple(results)
     groups: dict[object, list[tuple[str, Diagnostic]]] = {}
+    seen_on: dict[object, set[str]] = {}
     for result in variants:
         for found in result.diagnostics:
-            subject = (found.buffer, found.access) if found.buffer else (found.message, found.help)
-            key = found.rule, found.file, found.line, found.column, subject
-            groups.setdefault(key, []).append((result.variant.id, found))
-    merged = sorted(map(_merged, groups.values()), key=lambda d: (d.file, d.line, d.column))
-    return Report(tuple(merged), variants, device)
+            groups.setdefault(_identity(found), []).append((result.variant.id, found))
+        for run in result.runs if len(devices) > 1 else ():
+            for found in run.diagnostics:
+                seen_on.setdefault(_identity(found), set()).add(run.device)
+    merged = {key: _merged(group) for key, group in groups.items()}
+    for key in seen_on.keys() & merged.keys():
+        note = f"on {' and on '.join(name for name in devices if name in seen_on[key])}"
+        merged[key] = replace(merged[key], notes=(*merged[key].notes, note))
+    ordered = sorted(merged.values(), key=lambda found: (found.file, found.line, found.column))
+    return Report(tuple(ordered), variants, devices)
+
+
+def _identity(found: Diagnostic) -> object:
+    subject = (found.buffer, found.access) if found.buffer else (found.message, found.help)
+    return found.rule, found.file, found.line, found.column, subject
 
 
 def _merged(group: list[tuple[str, Diagnostic]]) -> Diagnostic:

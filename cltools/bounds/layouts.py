@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from math import prod
-from types import SimpleNamespace
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
 from cltools.bounds.nodes import high
 from cltools.bounds.sizes import term_of
-from cltools.spec import bind
+from cltools.spec.bind import offers
 from cltools.spec.call import Call, Field, Memory, Number, Parameter
 from cltools.spec.conventions import IMAGE_SUFFIX, tensor_macros
 from cltools.spec.images import image_of
@@ -69,10 +68,7 @@ def spaced(tensor: Tensor, axes: set[int]) -> Spaced:
 
 def restated(call: Call, launch: Launch, tensors: Mapping[str, Tensor]) -> Call:
     """`call` with the sizes and the numbers that these give. Nothing is checked."""
-    if "offers" in vars(bind):
-        offered = vars(bind)["offers"](tensors, launch)
-    else:
-        offered = vars(bind)["_offers"](SimpleNamespace(tensors=tensors), launch)
+    offered = offers(tensors, launch, call.parameters)
     given: dict[str, Any] = {**dict(offered), **launch.args}
 
     def lanes(key: str, count: int) -> tuple[Any, ...]:

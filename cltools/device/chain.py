@@ -1,21 +1,24 @@
 """A launch and those that it comes after, ready to run on the device from fresh memory."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
 from cltools.device.findings import Failed, Skipped, finding
+from cltools.device.images import image_view
 from cltools.device.memory import Allocation, Bytes
 from cltools.device.messages import Stage
 from cltools.device.opencl import Device, DriverError
+from cltools.device.rules.crash import driver_failure
 from cltools.errors import UsageError
 from cltools.spec.call import Call, Memory, Number, Parameter
 from cltools.spec.dtypes import SCALARS, scalar_size
 from cltools.spec.tensor import Tensor
 from cltools.spec.variant import Variant
 
-# The host keeps several images of each buffer, and float64 copies of its elements.
+# The host keeps several blocks of each buffer, and float64 copies of its elements.
 LARGEST_BUFFER = 1 << 28
 
 
@@ -30,42 +33,52 @@ class Chain:
         program: Any,
         announce: Callable[[Stage], None],
     ) -> None:
-        self.variant, self.calls, self.kernel = variant, calls, calls[-1].launch.kernel
+        self.variant, self.calls, self.launch = variant, calls, calls[-1].launch
         self._device, self._announce = device, announce
         self._kernels = [self._prepare(call, program) for call in calls]
         self.allocations: dict[str, Allocation] = {}
         self.parameter_names: dict[str, str] = {}
         for call in calls:
-            for parameter, memory in _buffers(call):
+            for parameter, memory in memories(call):
                 self._allocate(parameter, memory)
 
-    def run(self, images: Mapping[str, Bytes]) -> dict[str, Bytes]:
-        """What each image has become once every kernel has run."""
-        device, kernel_name = self._device, self.kernel
+    def run(self, blocks: Mapping[str, Bytes]) -> tuple[dict[str, Bytes], float]:
+        """What each block has become once every kernel has run, and the device's seconds."""
+        device, call, seconds = self._device, self.calls[0], 0.0
         try:
             buffers = {
-                name: device.upload(image, self.allocations[name].guard)
-                for name, image in images.items()
+                name: device.upload(block, self.allocations[name].guard)
+                for name, block in blocks.items()
             }
             for call, kernel in zip(self.calls, self._kernels, strict=True):
-                launch, kernel_name = call.launch, call.launch.kernel
-                assert launch.global_size is not None
-                pairs = zip(call.parameters, call.arguments, strict=True)
-                arguments = [self._argument(*pair, buffers) for pair in pairs]
-                self._announce(Stage("launch", kernel_name))
-                device.launch(
-                    kernel, arguments, launch.global_size, launch.local_size, launch.offset
-                )
+                seconds += self._launch(call, kernel, buffers)
             results = {name: device.download(whole) for name, (whole, _) in buffers.items()}
         except DriverError as error:
-            refused = "INVALID_" in str(error) and "INVALID_COMMAND_QUEUE" not in str(error)
-            rule, verb = ("bad-launch", "refused") if refused else ("crash", "failed in")
-            message = f"the driver {verb} the launch of `{kernel_name}`"
-            raise Failed(
-                finding(rule, message, self.variant, kernel_name, label=str(error))
-            ) from None
-        self._announce(Stage("compare", self.kernel))
-        return results
+            raise self._ending(call, str(error)) from None
+        self._announce(Stage("compare", self.launch.kernel))
+        return results, seconds
+
+    def _launch(self, call: Call, kernel: Any, buffers: Mapping[str, Any]) -> float:
+        launch = call.launch
+        assert launch.global_size is not None
+        with ExitStack() as images:
+            pairs = zip(call.parameters, call.arguments, strict=True)
+            arguments = [self._argument(*pair, buffers, images) for pair in pairs]
+            self._announce(Stage("launch", launch.kernel))
+            sizes = launch.global_size, launch.local_size, launch.offset
+            return self._device.launch(kernel, arguments, *sizes)
+
+    def _ending(self, call: Call, error: str) -> Exception:
+        name, group = call.launch.kernel, call.launch.local_size
+        kernel = self._kernels[self.calls.index(call)]
+        if "ALLOCATION_FAILURE" in error:
+            return Skipped(f"the device has too little memory for `{name}`")
+        if "NDRange" in error and group and not self._device.promises_group(kernel, group):
+            return Skipped(f"the work-group of `{name}` is too large for the device")
+        if "INVALID_" in error and "INVALID_COMMAND_QUEUE" not in error:
+            message = f"the driver refused the launch of `{name}`"
+            return Failed(finding("bad-launch", message, self.variant, name, label=error))
+        return Failed(driver_failure(self.variant, name, error))
 
     def _prepare(self, call: Call, program: Any) -> Any:
         device, launch = self._device, call.launch
@@ -74,10 +87,10 @@ class Chain:
             message = f"`{launch.kernel}` has other parameters on the device than in the check"
             label = f"{kernel.num_args} on the device, {len(call.parameters)} in the check"
             raise Failed(finding("bad-launch", message, self.variant, launch.kernel, label=label))
-        if launch.local_size and not device.fits_group(kernel, launch.local_size):
+        if launch.local_size and not device.fits_group(launch.local_size):
             raise Skipped(f"the work-group of `{launch.kernel}` is too large for the device")
-        local = device.own_local_memory(kernel) + sum(m.size for _, m in _buffers(call, "local"))
-        if local > device.local_memory:
+        local = sum(memory.size for _, memory in memories(call, ("local",)))
+        if local + device.own_local_memory(kernel) > device.local_memory:
             raise Skipped(f"`{launch.kernel}` needs more local memory than the device has")
         return kernel
 
@@ -93,25 +106,39 @@ class Chain:
             tensor = Tensor(scalar, shape, values=memory.values, range=memory.range)
         self.parameter_names[name] = parameter.name
         if name not in self.allocations:
-            seed = str(self.variant.axes)
-            self.allocations[name] = Allocation(name, tensor, self._device.alignment, seed)
-        elif self.allocations[name].tensor.size != tensor.size:
-            problem = f"chained launches share `{name}`, but give it different sizes"
+            self.allocations[name] = Allocation(name, tensor, self._device.alignment)
+            return
+        first = self.allocations[name].tensor
+        if first.size != tensor.size or (memory.fields and first.values != tensor.values):
+            differing = "sizes" if first.size != tensor.size else "members"
+            problem = f"chained launches share `{name}`, but give it different {differing}"
             raise UsageError(f"{self.variant.origin}: in variant {self.variant.id}: {problem}")
 
     def _argument(
-        self, parameter: Parameter, argument: Memory | Number, buffers: Mapping[str, Any]
+        self,
+        parameter: Parameter,
+        argument: Memory | Number,
+        buffers: Mapping[str, Any],
+        images: ExitStack,
     ) -> Any:
         if isinstance(argument, Number):
-            assert parameter.scalar is not None
-            lanes = (*argument.lanes, 0) if len(argument.lanes) == 3 else argument.lanes
-            return np.array(lanes, SCALARS[parameter.scalar][0]).tobytes()
+            if parameter.kind == "sampler":
+                return self._device.sampler(int(argument.lanes[0]))
+            lanes = (*argument.lanes, 0) if parameter.lanes == 3 else argument.lanes
+            return np.array(lanes, SCALARS[parameter.scalar or "uchar"][0]).tobytes()
         if parameter.kind == "local":
             return self._device.local_argument(argument.size)
-        return buffers[argument.tensor or parameter.name][1]
+        name = argument.tensor or parameter.name
+        whole, inner = buffers[name]
+        if argument.image is None:
+            return inner
+        view = image_view(self._device, parameter, argument.image, self.allocations[name], whole)
+        return images.enter_context(view)
 
 
-def _buffers(call: Call, kind: str = "buffer") -> Iterator[tuple[Parameter, Memory]]:
+def memories(
+    call: Call, kinds: tuple[str, ...] = ("buffer", "image")
+) -> Iterator[tuple[Parameter, Memory]]:
     for parameter, argument in zip(call.parameters, call.arguments, strict=True):
-        if parameter.kind == kind and isinstance(argument, Memory):
+        if parameter.kind in kinds and isinstance(argument, Memory):
             yield parameter, argument

@@ -1,7 +1,8 @@
 """Find the OpenCL devices, and try each one: a driver can list a device that it cannot use."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -13,8 +14,9 @@ from cltools.device.messages import (
     ListDevices,
     Refusal,
     TryDevice,
+    matching,
 )
-from cltools.device.process import Worker, WorkerDied
+from cltools.device.process import Pool, Worker, WorkerDied
 from cltools.errors import UsageError
 
 __all__ = [
@@ -26,23 +28,40 @@ __all__ = [
     "pick_device",
 ]
 
+EVERY_DEVICE = "all"
+
 _PATIENCE = 60
 
 
 def list_devices() -> tuple[DeviceInfo, ...]:
     """GPUs first, then those with fp16. Each has run a small kernel, or has a `problem`."""
-    return tuple(_tried(""))
+    with closing(Pool(use_cache=False)) as pool:
+        return tuple(_tried("", pool))
 
 
 def pick_device(name: str | None) -> DeviceInfo:
     """The first usable device whose name, platform or kind holds `name`, in any case."""
-    problems = []
-    with closing(_tried(name or "")) as devices:
-        for device in devices:
-            if device.problem is None:
-                return device
-            problems.append(f"\n  {device.name}: {device.problem}")
-    raise UsageError(f"no usable OpenCL device: {no_device_advice()}{''.join(problems)}")
+    with closing(Pool()) as pool:
+        return pick_devices([name or ""], pool)[0]
+
+
+def pick_devices(names: Sequence[str], pool: Pool) -> list[DeviceInfo]:
+    """One for each name, as `pick_device` has it, or every usable one for `all`. None twice."""
+    picked = []
+    for name in names:
+        usable, problems = [], ""
+        with closing(_tried("" if name == EVERY_DEVICE else name, pool)) as devices:
+            for device in devices:
+                if device.problem:
+                    problems += f"\n  {device.name}: {device.problem}"
+                    continue
+                usable.append(device)
+                if name != EVERY_DEVICE:
+                    break
+        if not usable:
+            raise UsageError(f"no usable OpenCL device: {no_device_advice()}{problems}")
+        picked += usable
+    return list(dict.fromkeys(picked))
 
 
 def describe_device(
@@ -60,34 +79,35 @@ def describe_device(
     return facts
 
 
-def _tried(name: str) -> Generator[DeviceInfo, None, None]:
-    worker = Worker()
-    try:
-        for device in _matching(_listed(worker), name):
-            try:
-                problem = worker.ask(TryDevice(device), _PATIENCE)
-            except WorkerDied as death:
-                problem = f"a test kernel brought its driver down: {death}"
-                worker.close()
-                worker = Worker()
-            yield replace(device, problem=problem)
-    finally:
-        worker.close()
+def _tried(name: str, pool: Pool) -> Generator[DeviceInfo, None, None]:
+    listed = _listed(pool)
+    if listed and not matching(listed, name):
+        known = ", ".join(f"{device.name} ({device.platform})" for device in listed)
+        raise UsageError(f"no OpenCL device matches `{name}`; the devices are: {known}")
+    for device in matching(listed, name):
+        try:
+            problem = _ask(pool.take(), pool, TryDevice(device, pool.use_cache))
+        except WorkerDied as death:
+            problem = f"a test kernel brought its driver down: {death}"
+        yield replace(device, problem=problem)
 
 
-def _listed(worker: Worker) -> list[DeviceInfo]:
+def _listed(pool: Pool) -> tuple[DeviceInfo, ...]:
     try:
-        devices: tuple[DeviceInfo, ...] = worker.ask(ListDevices(), _PATIENCE)
+        try:
+            return tuple(_ask(pool.take(), pool, ListDevices()))
+        except WorkerDied:  # perhaps of the device that it was warming up on
+            return tuple(_ask(pool.start(), pool, ListDevices()))
     except WorkerDied as death:
         message = f"the OpenCL drivers could not be loaded: {death}\n{death.output}"
         raise UsageError(message.strip()) from None
-    return sorted(devices, key=lambda device: (device.kind != "gpu", not device.fp16))
 
 
-def _matching(devices: list[DeviceInfo], name: str) -> list[DeviceInfo]:
-    wanted = name.casefold()
-    found = [d for d in devices if wanted in f"{d.name}\n{d.platform}\n{d.kind}".casefold()]
-    if devices and not found:
-        known = ", ".join(f"{device.name} ({device.platform})" for device in devices)
-        raise UsageError(f"no OpenCL device matches `{name}`; the devices are: {known}")
-    return found
+def _ask(worker: Worker, pool: Pool, question: object) -> Any:
+    try:
+        answer = worker.ask(question, _PATIENCE)
+    except WorkerDied:
+        worker.close()
+        raise
+    pool.give_back(worker)
+    return answer

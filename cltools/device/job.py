@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from cltools.diagnostic import Diagnostic
 from cltools.spec.call import Call
+from cltools.spec.timing import Timing
 from cltools.spec.variant import Variant
 
 
@@ -14,6 +15,18 @@ class Job(Struct, frozen=True):
 
     variant: Variant
     calls: tuple[Call, ...]
+    # The headers that checking read, which shows those that a macro names.
+    includes: tuple[str, ...] = ()
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """What holds for every job of a run."""
+
+    timeout: float = 60
+    use_cache: bool = True
+    seed: int = 0
+    time: bool = False
+    keep_arrays: bool = False
 
 
 class Outcome(Struct, frozen=True):
@@ -23,3 +36,8 @@ class Outcome(Struct, frozen=True):
     status: Literal["passed", "failed", "skipped"]
     diagnostics: tuple[Diagnostic, ...] = ()
     reason: str = ""
+    timings: tuple[Timing, ...] = ()
+    # By the clock, from the build to the verdict.
+    seconds: float = 0
+    # Each as the bytes of a `.npy` file.
+    arrays: dict[str, bytes] = field(default_factory=dict)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cltools.spec.dtypes import SCALARS
-from cltools.spec.tensor import Tensor
+from cltools.spec.tensor import Range, Tensor
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
@@ -20,48 +20,73 @@ POISONS = 3
 
 _SMALLEST_GUARD, _LARGEST_GUARD = 4096, 1 << 20
 # The low bits of poison are random, so that poison copied over other poison is seen as a write.
-_NOISE = 0x3F
+# They repeat after a prime number of elements, which no stride is likely to be a multiple of.
+_NOISE, _PERIOD = 0x3F, 4099
+
+
+def scalar_type(tensor: Tensor) -> np.dtype[Any]:
+    return np.dtype(SCALARS[tensor.element.scalar][0])
+
+
+def shape_in_scalars(tensor: Tensor) -> tuple[int, ...]:
+    """The tensor's shape, and one more axis for the lanes of a vector."""
+    lanes = tensor.element.lanes
+    return (*tensor.shape, lanes) if lanes > 1 else tensor.shape
+
+
+def random_range(tensor: Tensor) -> Range | None:
+    """The range that its contents are drawn from, unless the spec fixes them."""
+    defaults = {"f": (-1, 1), "i": (-100, 100), "u": (0, 100)}
+    low, high = tensor.range or defaults[scalar_type(tensor).kind]
+    return (low, high) if tensor.values is None and low != high else None
+
+
+def contents_of(tensor: Tensor, seed: str) -> Array:
+    scalar, shape = scalar_type(tensor), shape_in_scalars(tensor)
+    if tensor.values is not None:
+        return np.array(tensor.values, scalar).reshape(shape)
+    low, high = random_range(tensor) or tensor.range or (0, 0)
+    random = np.random.default_rng(zlib.crc32(seed.encode()))
+    if scalar.kind == "f":
+        share = random.random(shape)
+        return np.clip(low * (1 - share) + high * share, low, high).astype(scalar)
+    return random.integers(int(low), int(high), shape, scalar, endpoint=True)
 
 
 class Allocation:
-    """One tensor's memory. An image is all of its bytes, guard zones included."""
+    """One tensor's memory. A block is all of its bytes, guard zones included."""
 
-    def __init__(self, name: str, tensor: Tensor, alignment: int, seed: str) -> None:
-        self.name, self.tensor = name, tensor
-        self.scalar = np.dtype(SCALARS[tensor.element.scalar][0])
-        wanted = min(max(tensor.size, _SMALLEST_GUARD), _LARGEST_GUARD)
+    def __init__(self, name: str, tensor: Tensor, alignment: int) -> None:
+        self.tensor, self.scalar = tensor, scalar_type(tensor)
+        self.size = tensor.size
+        wanted = min(max(self.size, _SMALLEST_GUARD), _LARGEST_GUARD)
         self.guard = -(-wanted // alignment) * alignment
-        self._seed = zlib.crc32(f"{name} {seed}".encode())
-        self.contents = self._contents()
+        self._elements = self._placement(((0, 0),) * tensor.rank)
+        self._scalars = (self.size + 2 * self.guard) // self.scalar.itemsize
+        random = np.random.default_rng(zlib.crc32(name.encode()))
+        shape = POISONS, min(self._scalars, _PERIOD)
+        self._noise = random.integers(0, _NOISE, shape, np.uint8, endpoint=True)
 
-    @property
-    def is_random(self) -> bool:
-        span = self.tensor.range
-        return self.tensor.values is None and (span is None or span[0] != span[1])
-
-    @property
-    def has_given_contents(self) -> bool:
-        return self.tensor.values is not None or self.tensor.range is not None
-
-    def image(self, around: int, inside: int | None) -> Bytes:
-        """Poison `around` outside the elements. In them, poison `inside`, or else the contents."""
-        image = self._poison(around)
+    def block(self, around: int, inside: Array | int) -> Bytes:
+        """Poison number `around` outside the elements. In them, contents or another poison."""
+        block = self._poison(around)
         if border := self.tensor.border:
-            self._view(image, border.width)[...] = border.value
-        filling = self.contents if inside is None else self.elements(self._poison(inside))
-        self.elements(image)[...] = filling
-        return image
+            self._view(block, self._placement(border.width))[...] = border.value
+        if not isinstance(inside, int):
+            self.elements(block)[...] = inside
+        elif border or inside != around:
+            self.elements(block)[...] = self.elements(self._poison(inside))
+        return block
 
-    def elements(self, image: Bytes) -> Array:
-        """A view with the tensor's shape, and one more axis for the lanes of a vector."""
-        return self._view(image, ((0, 0),) * self.tensor.rank)
+    def elements(self, block: Bytes) -> Array:
+        """A view, shaped as `shape_in_scalars` says."""
+        return self._view(block, self._elements)
 
-    def for_reference(self) -> Array:
-        """A copy of the contents, with floats widened and complex numbers put together."""
-        wide = self.contents.astype(np.float64 if self.scalar.kind == "f" else self.scalar)
-        return wide.view(np.complex128)[..., 0] if self.tensor.element.is_complex else wide
+    def _view(self, block: Bytes, placement: tuple[list[int], int, list[int]]) -> Array:
+        shape, first, strides = placement
+        return np.ndarray(shape, self.scalar, block.data, first, strides)
 
-    def _view(self, image: Bytes, border: tuple[tuple[int, int], ...]) -> Array:
+    def _placement(self, border: tuple[tuple[int, int], ...]) -> tuple[list[int], int, list[int]]:
         tensor, element = self.tensor, self.tensor.element
         strides = [pitch * element.size for pitch in tensor.pitches]
         shape = [n + sum(width) for n, width in zip(tensor.shape, border, strict=True)]
@@ -70,20 +95,7 @@ class Allocation:
         if element.lanes > 1:
             shape.append(element.lanes)
             strides.append(self.scalar.itemsize)
-        return np.ndarray(shape, self.scalar, image.data, first, strides)
-
-    def _contents(self) -> Array:
-        tensor, lanes = self.tensor, self.tensor.element.lanes
-        shape = (*tensor.shape, lanes) if lanes > 1 else tensor.shape
-        if tensor.values is not None:
-            return np.array(tensor.values, self.scalar).reshape(shape)
-        random = np.random.default_rng(self._seed)
-        if self.scalar.kind == "f":
-            low, high = tensor.range or (-1, 1)
-            share = random.random(shape)
-            return np.clip(low * (1 - share) + high * share, low, high).astype(self.scalar)
-        low, high = tensor.range or (-100 if self.scalar.kind == "i" else 0, 100)
-        return random.integers(int(low), int(high), shape, self.scalar, endpoint=True)
+        return shape, first, strides
 
     def _poison(self, number: int) -> Bytes:
         choices: tuple[Any, ...]
@@ -93,8 +105,12 @@ class Allocation:
         else:
             limits = np.iinfo(self.scalar)
             choices = -1 if limits.min else limits.max // 2, limits.max, limits.min
-        count = (self.tensor.size + 2 * self.guard) // self.scalar.itemsize
-        bits = np.full(count, choices[number], self.scalar).view(f"u{self.scalar.itemsize}")
-        random = np.random.default_rng([self._seed, number + 1])
-        bits ^= random.integers(0, _NOISE, count, np.uint8, endpoint=True)
-        return bits.view(np.uint8)
+        bits = np.array([choices[number]], self.scalar).view(f"u{self.scalar.itemsize}")
+        period = bits ^ self._noise[number]
+        poison: Array = np.tile(period, -(-self._scalars // period.size))[: self._scalars]
+        return poison.view(np.uint8)
+
+
+def same_bits(a: Array, b: Array) -> Array:
+    same: Array = a.view(f"u{a.itemsize}") == b.view(f"u{b.itemsize}")
+    return same

@@ -1,8 +1,11 @@
-"""What a worker and its parent say to each other, besides jobs and outcomes."""
+"""What a worker and its parent say to each other."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+
+from cltools.device.job import Job, Settings
 
 # The index of a platform, and of a device within it.
 Address = tuple[int, int]
@@ -19,6 +22,13 @@ class DeviceInfo(Struct, frozen=True, kw_only=True):
     fp64: bool
     problem: str | None = None
     address: Address = (0, 0)
+
+
+def matching(devices: Iterable[DeviceInfo], name: str) -> list[DeviceInfo]:
+    """Those whose name, platform or kind holds `name`: GPUs first, then those with fp16."""
+    wanted = name.casefold()
+    found = (d for d in devices if wanted in f"{d.name}\n{d.platform}\n{d.kind}".casefold())
+    return sorted(found, key=lambda device: (device.kind != "gpu", not device.fp16))
 
 
 class DeviceFacts(Struct, frozen=True, kw_only=True):
@@ -49,12 +59,28 @@ class TryDevice(Struct, frozen=True):
     """Answered with what is wrong with the device, or None."""
 
     device: DeviceInfo
+    use_cache: bool
 
 
-class UseDevice(Struct, frozen=True):
-    """Comes before the first job, and has no answer."""
+class WarmUp(Struct, frozen=True):
+    """Try the device that `name` is likely to pick, while the parent is busy. It has no answer."""
 
+    name: str
+    use_cache: bool
+
+
+class RunJob(Struct, frozen=True):
+    """Answered with any number of `Stage` and `Arrays`, and then an `Outcome`."""
+
+    job: Job
     device: DeviceInfo
+    settings: Settings
+
+
+class Arrays(Struct, frozen=True):
+    """Sent as soon as they exist, so that a crash does not lose the inputs that caused it."""
+
+    files: dict[str, bytes]
 
 
 class Stage(Struct, frozen=True):
@@ -62,6 +88,15 @@ class Stage(Struct, frozen=True):
 
     activity: Literal["build", "reference", "launch", "compare"]
     kernel: str = ""
+
+    @property
+    def subject(self) -> str:
+        return {
+            "build": "the build",
+            "reference": f"the reference of `{self.kernel}`",
+            "launch": f"`{self.kernel}`",
+            "compare": f"the comparison for `{self.kernel}`",
+        }[self.activity]
 
 
 class Refusal(Struct, frozen=True):

@@ -1,6 +1,6 @@
-"""A worker process, as its parent sees it.
+"""Worker processes, as their parent sees them.
 
-It is a fresh interpreter, not a fork or a `multiprocessing` child: a driver does not survive a
+Each is a fresh interpreter, not a fork or a `multiprocessing` child: a driver does not survive a
 fork, and the caller's `__main__` must not be imported again.
 """
 
@@ -14,9 +14,17 @@ from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any
 
+from cltools import cache
 from cltools.device.drivers import driver_environment
 
 _LAST_WORDS = 2000
+_TUNING = {
+    # The workers already share out the cores.
+    "OPENBLAS_NUM_THREADS": "1",
+    # Each launch frees blocks that the next needs again, and glibc would hand their pages back.
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 28),
+}
 
 
 class WorkerDied(Exception):
@@ -28,21 +36,29 @@ class WorkerDied(Exception):
 
 
 class Worker:
-    def __init__(self) -> None:
+    """It is fresh until it has finished a job."""
+
+    def __init__(self, use_cache: bool = True, folder: str | None = None) -> None:
+        self.is_fresh = True
         # The parent owns the worker's temporary files, since the worker is ended by a kill.
         self._scratch = tempfile.TemporaryDirectory(prefix="cltools-", ignore_cleanup_errors=True)
         scratch = Path(self._scratch.name)
         self._log = scratch / "stderr"
         environment = {
+            **_TUNING,
             **os.environ,
             **driver_environment(scratch),
-            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            **({} if use_cache else {"POCL_CACHE_DIR": str(scratch / "pocl")}),
+            "CLTOOLS_CACHE_DIR": os.path.abspath(cache.folder()),
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, filter(None, sys.path))),
             "TMPDIR": str(scratch),
         }
         self.channel, far_end = Pipe()
+        arguments = far_end.fileno(), os.getpid(), scratch
         with far_end, self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "cltools.device.worker", str(far_end.fileno())],
+                [sys.executable, "-P", "-m", "cltools.device.worker", *map(str, arguments)],
+                cwd=folder,
                 env=environment,
                 pass_fds=[far_end.fileno()],
                 stdin=subprocess.PIPE,  # never written: it closes when this process ends
@@ -71,15 +87,48 @@ class Worker:
             raise WorkerDied(f"no answer in {timeout:g} s", "")
         return self.receive()
 
-    def close(self) -> None:
+    def kill(self) -> None:
         """End the worker, and any compiler or linker that its driver has started."""
+        if not self.channel.closed:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
         if self.channel.closed:
             return
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+        self.kill()
         self._process.communicate()
         self.channel.close()
         self._scratch.cleanup()
+
+
+class Pool:
+    """Workers that wait for work. Starting one takes as long as many jobs, so they are kept."""
+
+    def __init__(self, use_cache: bool = True, folder: str | None = None) -> None:
+        """The workers run in `folder`, or else in the working folder."""
+        self.use_cache, self._folder = use_cache, folder
+        self._workers: list[Worker] = []
+        self._idle: list[Worker] = []
+
+    def start(self) -> Worker:
+        self._workers.append(Worker(self.use_cache, self._folder))
+        return self._workers[-1]
+
+    def take(self) -> Worker:
+        return self._idle.pop() if self._idle else self.start()
+
+    def give_back(self, worker: Worker) -> None:
+        if not worker.channel.closed:
+            self._idle.append(worker)
+
+    def close(self) -> None:
+        """All are killed before any is waited for, since a second Ctrl-C may cut the wait short."""
+        for worker in self._workers:
+            worker.kill()
+        for worker in self._workers:
+            worker.close()
+        self._workers, self._idle = [], []
 
 
 def _how_it_ended(status: int | None) -> str:

@@ -1,4 +1,4 @@
-"""The source and the options that a driver is given for a variant, and what its log then says."""
+"""The source and the options that a driver is given for a variant."""
 
 import os
 import re
@@ -6,20 +6,12 @@ import tempfile
 
 from msgspec import Struct
 
-from cltools.device.findings import finding
-from cltools.diagnostic import Diagnostic
 from cltools.source import read_source
 from cltools.spec.options import parse_options
 from cltools.spec.variant import Variant
 
-_MOST_LOG_LINES = 30
 # Drivers split the option string each in its own way, and none can be trusted with these.
 _AWKWARD = re.compile(r"""[\s"'\\]""")
-_LOG_ERRORS = (
-    # clang's own form, and then PoCL's
-    re.compile(r"^(?P<file>.+?):(?P<line>\d+):(?P<column>\d+): (?:fatal )?error: (?P<text>.*)"),
-    re.compile(r"^error: (?P<file>.+?):(?P<line>\d+):(?P<column>\d+)(?: <.*?>)?: (?P<text>.*)"),
-)
 
 
 class Recipe(Struct, frozen=True):
@@ -42,11 +34,15 @@ def recipe_of(variant: Variant) -> Recipe:
     return Recipe((*variant.prepend, variant.file), variant.include, variant.options)
 
 
+def search_folders(recipe: Recipe) -> tuple[str, ...]:
+    own = [os.path.dirname(file) for file in reversed(recipe.files)]
+    from_options = parse_options(recipe.options).include if "-I" in recipe.options else ()
+    return tuple(dict.fromkeys([*own, *recipe.include, *from_options]))
+
+
 def program_text(recipe: Recipe) -> ProgramText:
     options = parse_options(recipe.options)
-    own_folders = [os.path.dirname(file) for file in reversed(recipe.files)]
-    wanted = dict.fromkeys([*own_folders, *recipe.include, *options.include])
-    folders = {_plain_path(folder): folder for folder in wanted}
+    folders = {_plain_path(folder): folder for folder in search_folders(recipe)}
     words = [*options.flags, *(f"-I{folder}" for folder in folders)]
     if "-cl-std=" in recipe.options:
         words.append(f"-cl-std=CL{options.standard // 100}.{options.standard // 10 % 10}")
@@ -73,19 +69,3 @@ def _plain_path(folder: str) -> str:
     link = os.path.join(tempfile.mkdtemp(), "include")
     os.symlink(path, link)
     return link
-
-
-def build_failure(variant: Variant, text: ProgramText, log: str) -> Diagnostic:
-    """The log as a finding, placed at its first error if that is in a file of the user's."""
-    if text.folders:
-        longest_first = "|".join(map(re.escape, sorted(text.folders, key=len, reverse=True)))
-        pattern = rf"(?<![\w./-])({longest_first})/"
-        log = re.sub(pattern, lambda known: os.path.join(text.folders[known[1]], ""), log)
-    lines = [line for line in log.splitlines() if line.strip()]
-    notes = ("\n".join(["the driver's log:", *lines[:_MOST_LOG_LINES]]),)
-    message = "the device's compiler rejected the program"
-    error = next(filter(None, (form.match(line) for line in lines for form in _LOG_ERRORS)), None)
-    if error is None or not os.path.isfile(error["file"]):
-        return finding("build-failed", message, variant, "", notes=notes)
-    place = {"file": error["file"], "line": int(error["line"]), "column": int(error["column"])}
-    return finding("build-failed", message, variant, "", label=error["text"], notes=notes, **place)

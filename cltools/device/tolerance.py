@@ -4,7 +4,7 @@ A float may be off by some rounding errors of its own size, and as many of its t
 size: an element near zero is usually the difference of larger terms, and keeps their error.
 """
 
-from collections.abc import Callable, Mapping
+import math
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,14 @@ from cltools.spec.launch import Tolerance
 
 # The default `rtol`, in units of the type's epsilon, by its size in bytes.
 _EPSILONS = {2: 8, 4: 128, 8: 1024}
-_NUDGE = 2.0**-30
-_PROBES = 4
+# However long a sum is, rounding is not blamed for more than about this share of it.
+_MOST_DRIFT = 1 / 16
+# The root mean square of many rounding errors stays below this share of the largest allowed.
+_USUAL_SHARE = 0.15
+
+
+def default_rtol(scalar: np.dtype[Any]) -> float:
+    return _EPSILONS[scalar.itemsize] * float(np.finfo(scalar).eps) if scalar.kind == "f" else 0
 
 
 def typical_size(expected: Array) -> float:
@@ -24,41 +30,49 @@ def typical_size(expected: Array) -> float:
     return float(np.quantile(sizes, 0.5, method="lower")) if sizes.size else 0.0
 
 
-def size_of_terms(
-    name: str,
-    inputs: Mapping[str, Array],
-    expected: Array,
-    reference: Callable[[Mapping[str, Array]], Mapping[str, Array]],
-) -> float:
-    """How large the terms of an output typically are, seen by nudging the reference's inputs.
-
-    A lone sum that cancels to nearly zero has no neighbours to show how large its terms were.
-    """
-    floats = {key: array for key, array in inputs.items() if array.dtype.kind in "fc"}
-    random = np.random.default_rng(0)
-    slopes = np.zeros(expected.shape)
-    for _ in range(_PROBES if floats else 0):
-        nudged = {k: v * (1 + _NUDGE * random.uniform(-1, 1, v.shape)) for k, v in floats.items()}
-        moved = reference({**inputs, **nudged}).get(name, expected)
-        slopes = np.fmax(slopes, np.abs(moved.astype(np.float64) - expected) / _NUDGE)
-    # A steeper slope than the inputs could explain is a step, as in `floor`, and not rounding.
-    steepest = 8 * sum(float(np.linalg.norm(v[np.isfinite(v)])) for v in floats.values())
-    return float(np.median(np.where(slopes <= steepest, slopes, 0)))
-
-
 def allowed_error(
     expected: Array, scalar: np.dtype[Any], typical: float, given: Tolerance | None
 ) -> Array:
-    rtol = atol = 0.0
-    if scalar.kind == "f":
-        limits = np.finfo(scalar)
-        rtol = _EPSILONS[scalar.itemsize] * float(limits.eps)
-        atol = rtol * typical + float(limits.smallest_subnormal)
+    rtol = default_rtol(scalar)
+    atol = rtol * typical + float(np.finfo(scalar).smallest_subnormal) if rtol else 0
     if given is not None:
         rtol = rtol if given.rtol is None else given.rtol
         atol = atol if given.atol is None else given.atol
+    return atol + rtol * _sizes(expected)
+
+
+def drift_of_sum(expected: Array, scalar: np.dtype[Any], terms: float, count: float) -> Array:
+    """How far a sum of `count` terms can wander when each partial sum is rounded to `scalar`.
+
+    The errors are a random walk, whose steps follow the partial sums. Those grow towards the
+    result, and stray from that line by about `terms`.
+    """
+    share = min(float(np.finfo(scalar).eps) * math.sqrt(count), _MOST_DRIFT)
+    return share * (_sizes(expected) + 2 * terms)
+
+
+def looks_like_rounding(got: Array, expected: Array, allowed: Array) -> bool:
+    """Rounding comes near its limit in few elements, while a lost term does so in most.
+
+    A common factor is set aside first: sums of one sign lose their small terms, and all fall short.
+    """
+    finite = np.isfinite(got) & np.isfinite(expected)
+    result, answer = (each[finite] / allowed[finite] for each in (got, expected))
+    factor = 1 + np.sum((result - answer) * answer) / max(np.sum(answer**2), 1)
+    spread = np.sqrt(np.mean((result - factor * answer) ** 2))
+    return bool(spread <= _USUAL_SHARE + 0.6 / math.sqrt(result.size))
+
+
+def _sizes(expected: Array) -> Array:
     sizes = np.abs(expected.astype(np.float64))
-    return atol + rtol * np.where(np.isfinite(sizes), sizes, 0)
+    return np.where(np.isfinite(sizes), sizes, 0)
+
+
+def is_within(got: Array, expected: Array, allowed: Array) -> bool:
+    """A quick yes. After a no, `error_of` decides."""
+    if got.dtype.kind != "f":
+        return np.array_equal(got, expected)
+    return bool((np.abs(np.subtract(got, expected, dtype=np.float64)) <= allowed).all())
 
 
 def error_of(got: Array, expected: Array) -> Array:

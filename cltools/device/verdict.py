@@ -4,53 +4,62 @@ A variant passes only if every launch with a size ran, and each had an output co
 reference or came before a launch that did. Anything less is a skip, with the reason.
 """
 
-import re
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
+from cltools.device.builds import Builder
+from cltools.device.capabilities import lack_before_build, lack_behind_failure
 from cltools.device.chain import Chain
 from cltools.device.findings import Failed, Skipped, finding
-from cltools.device.job import Job, Outcome
-from cltools.device.messages import Stage
+from cltools.device.inspection import findings
+from cltools.device.job import Job, Outcome, Settings
+from cltools.device.memory import Array
+from cltools.device.messages import Arrays, Stage
 from cltools.device.opencl import BuildError, Device
-from cltools.device.program import ProgramText, Recipe, build_failure, program_text, recipe_of
+from cltools.device.problem import Problem, Problems
+from cltools.device.program import recipe_of
 from cltools.device.reference import Namespaces, Reference
+from cltools.device.rules.build_failed import build_failed
+from cltools.device.timing import timing_of
 from cltools.device.trial import Trial
 from cltools.diagnostic import Diagnostic
-from cltools.spec.call import Call, Memory
+from cltools.spec.call import Call
 from cltools.spec.launch import Launch
+from cltools.spec.timing import Timing
 from cltools.spec.variant import Variant
 
 
 class Judge:
-    def __init__(self, device: Device, announce: Callable[[Stage], None]) -> None:
-        self._device, self._announce = device, announce
+    def __init__(
+        self, device: Device, settings: Settings, announce: Callable[[Stage | Arrays], None]
+    ) -> None:
+        self._device, self._settings, self._announce = device, settings, announce
+        self._builder = Builder(device, settings.use_cache)
+        self._problems = Problems(settings.seed)
         self._references: Namespaces = {}
-        # Jobs arrive grouped by program, so only the last build is worth keeping.
-        self._last_build: tuple[Recipe, ProgramText, Any] | None = None
-        supported = {("half", "fp16"): device.info.fp16, ("double", "fp64"): device.info.fp64}
-        self._missing_types = [names for names, is_there in supported.items() if not is_there]
 
     def outcome(self, job: Job) -> Outcome:
         found: list[Diagnostic] = []
+        timings: list[Timing] = []
         reason = ""
         try:
             with np.errstate(all="ignore"):
-                self._run(job, found)
+                self._run(job, found, timings)
         except Failed as failure:
             found += failure.diagnostics
         except Skipped as skip:
             reason = str(skip)
         if found:
             return Outcome(job.variant.id, "failed", tuple(found))
-        return Outcome(job.variant.id, "skipped" if reason else "passed", reason=reason)
+        if reason:
+            return Outcome(job.variant.id, "skipped", reason=reason)
+        return Outcome(job.variant.id, "passed", timings=tuple(timings))
 
-    def _run(self, job: Job, found: list[Diagnostic]) -> None:
-        variant = job.variant
-        self._require_types(job.calls)
-        program = self._program(variant)
+    def _run(self, job: Job, found: list[Diagnostic], timings: list[Timing]) -> None:
+        variant, program = job.variant, self._program(job)
         self._require_kernels(variant, program)
         sized = [launch for launch in variant.launches if launch.global_size is not None]
         if not sized:
@@ -66,45 +75,34 @@ class Judge:
                 continue
             calls = [_call_of(launch, job.calls) for launch in launches]
             chain = Chain(variant, calls, self._device, program, self._announce)
-            self._announce(Stage("reference", last.kernel))
-            reference = None
-            if last.reference is not None:
-                reference = Reference(variant, calls, chain.allocations, self._references)
-            trial = Trial(chain, reference)
-            self._announce(Stage("compare", last.kernel))
+            problem, reference = self._problem(chain)
+            self._keep(chain, problem, problem.contents, problem.expected, {})
+            trial = Trial(chain, problem)
             earlier = {name for launch in launches[:-1] for name in outputs.get(launch.name, ())}
-            found += trial.findings(earlier)
-            outputs[last.name] = set(trial.expected)
-            if trial.expected:
+            found += findings(trial, earlier)
+            contents, expected, run = trial.exhibit
+            results = {name: trial.result(name, run) for name in chain.allocations}
+            self._keep(chain, problem, contents, expected, results)
+            outputs[last.name] = set(problem.outputs)
+            if reference and problem.outputs:
                 compared += launches
+                if self._settings.time and not found:
+                    timings.append(timing_of(trial, reference))
         for launch in sized:
             if launch not in compared:
                 lack = "its reference returns no output" if launch.reference else "has no reference"
                 raise Skipped(f"`{launch.name}` ran, but {lack}, so nothing was compared")
 
-    def _require_types(self, calls: tuple[Call, ...]) -> None:
-        used = {parameter.scalar for call in calls for parameter in call.parameters}
-        used |= {arg.scalar for call in calls for arg in call.arguments if isinstance(arg, Memory)}
-        for scalar, feature in self._missing_types:
-            if scalar in used:
-                raise Skipped(f"the device has no {feature}")
-
-    def _program(self, variant: Variant) -> Any:
-        recipe = recipe_of(variant)
-        if self._last_build is None or self._last_build[0] != recipe:
-            text = program_text(recipe)
-            try:
-                self._last_build = recipe, text, self._device.build(text.source, text.options)
-            except BuildError as error:
-                self._last_build = recipe, text, error
-        _, text, built = self._last_build
+    def _program(self, job: Job) -> Any:
+        recipe = recipe_of(job.variant)
+        if lack := lack_before_build(job, self._device, self._builder.sources(recipe)):
+            raise Skipped(lack)
+        text, built = self._builder.program(recipe)
         if not isinstance(built, BuildError):
             return built
-        first_error = next((line for line in str(built).splitlines() if "error:" in line), "")
-        for scalar, feature in self._missing_types:
-            if re.search(rf"cl_khr_{feature}|'(\w+ )*{scalar}\d*'", first_error):
-                raise Skipped(f"the device has no {feature}")
-        raise Failed(build_failure(variant, text, str(built)))
+        if lack := lack_behind_failure(job, self._device, str(built)):
+            raise Skipped(lack)
+        raise Failed(build_failed(job.variant, text, str(built)))
 
     def _require_kernels(self, variant: Variant, program: Any) -> None:
         names = self._device.kernel_names(program) if variant.launches else []
@@ -112,6 +110,32 @@ class Judge:
             if launch.kernel not in names:
                 message = f"the program that the device built has no kernel `{launch.kernel}`"
                 raise Failed(finding("missing-kernel", message, variant, launch.kernel))
+
+    def _problem(self, chain: Chain) -> tuple[Problem, Reference | None]:
+        tensors = {name: each.tensor for name, each in chain.allocations.items()}
+        reference = None
+        if chain.launch.reference is not None:
+            loaded = self._references
+            reference = Reference(chain.variant, chain.calls, tensors, loaded, self._announce)
+        return self._problems.of(tensors, reference, chain.launch.tolerance), reference
+
+    def _keep(
+        self,
+        chain: Chain,
+        problem: Problem,
+        contents: Mapping[str, Array],
+        expected: Mapping[str, Array],
+        results: Mapping[str, Array],
+    ) -> None:
+        if not self._settings.keep_arrays:
+            return
+        inputs = {name: each for name, each in contents.items() if name not in problem.poisoned}
+        files = {}
+        for role, arrays in (("input", inputs), ("expected", expected), ("got", results)):
+            for name, array in arrays.items():
+                np.save(file := io.BytesIO(), array)
+                files[f"{chain.launch.name}.{name}.{role}"] = file.getvalue()
+        self._announce(Arrays(files))
 
 
 def _call_of(launch: Launch, calls: tuple[Call, ...]) -> Call:

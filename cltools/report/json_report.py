@@ -4,8 +4,9 @@ from typing import Any
 
 import msgspec
 
-from cltools.api.results import Report, VariantResult
+from cltools.api.results import DeviceRun, Report, VariantResult
 from cltools.diagnostic import Diagnostic
+from cltools.spec.timing import Timing
 
 VERSION = 1
 
@@ -16,8 +17,22 @@ def json_report(report: Report) -> str:
         "diagnostics": [_diagnostic(found) for found in report.diagnostics],
         "variants": [_variant(result) for result in report.variants],
     }
-    extras = _present(device=report.device, notes=report.notes, coverage=report.coverage)
+    extras = _present(
+        device=report.device,
+        devices=report.devices if len(report.devices) > 1 else None,
+        notes=report.notes,
+        coverage=report.coverage,
+        interrupted=report.interrupted,
+    )
     return msgspec.json.encode(whole | extras).decode()
+
+
+def timing_fields(timing: Timing) -> dict[str, Any]:
+    return {
+        "seconds": timing.seconds,
+        "bytes": timing.bytes,
+        "bytes_per_second": timing.bytes_per_second,
+    }
 
 
 def _present(**fields: Any) -> dict[str, Any]:
@@ -31,6 +46,7 @@ def _diagnostic(found: Diagnostic) -> dict[str, Any]:
 
 def _variant(result: VariantResult) -> dict[str, Any]:
     variant = result.variant
+    runs = [{"device": run.device, **_run(run)} for run in result.runs]
     return {
         "id": variant.id,
         "file": variant.file,
@@ -38,4 +54,10 @@ def _variant(result: VariantResult) -> dict[str, Any]:
         "accesses": result.accesses,
         "kernels": {name: {"bounds_checked": name in result.bounded} for name in result.kernels},
         **_present(status=result.status, reason=result.reason, not_checked=result.not_checked),
+        **(_run(result.runs[0]) if len(result.runs) == 1 else _present(runs=runs)),
     }
+
+
+def _run(run: DeviceRun) -> dict[str, Any]:
+    timings = [{"launch": each.launch, **timing_fields(each)} for each in run.timings]
+    return _present(status=run.status, reason=run.reason, timings=timings)

@@ -1,6 +1,6 @@
 """Match a launch's arguments and a variant's tensors to a kernel's parameters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -30,12 +30,12 @@ class BindError(Exception):
 def bind(variant: Variant, launch: Launch, parameters: Sequence[Parameter]) -> Call:
     """A tensor or an argument that no parameter asks for drops out."""
     _check_sizes(launch)
-    offers = dict(_offers(variant, launch))
-    _refuse_misspelt_args(launch, parameters, offers)
+    offered = dict(offers(variant.tensors, launch, parameters))
+    _refuse_misspelt_args(launch, parameters, offered)
     arguments = []
     for parameter in parameters:
         try:
-            arguments.append(_argument(parameter, variant, launch, offers))
+            arguments.append(_argument(parameter, variant, launch, offered))
         except ValueError as error:
             raise BindError(f"`{parameter.name}` of `{launch.kernel}`: {error}") from None
     return Call(launch, tuple(parameters), tuple(arguments))
@@ -56,12 +56,15 @@ def _check_sizes(launch: Launch) -> None:
         raise BindError(f"the sizes of `{launch.kernel}` must be positive and fit in `size_t`")
 
 
-def _offers(variant: Variant, launch: Launch) -> Iterator[tuple[str, Offer]]:
+def offers(
+    tensors: Mapping[str, Tensor], launch: Launch, parameters: Sequence[Parameter]
+) -> Iterator[tuple[str, Offer]]:
     """Every parameter name that a tensor can fill. Of two offers for a name, the later wins."""
-    stems = {name: name for name in variant.tensors}
+    stems = {name: name for name in tensors}
     stems |= {key.removesuffix("_ptr"): name for key, name in launch.bind.items()}
     for stem, name in stems.items():
-        for suffix, number in tensor_arguments(variant.tensors[name]).items():
+        asked = {each.name.removeprefix(stem) for each in parameters if each.name.startswith(stem)}
+        for suffix, number in tensor_arguments(tensors[name], asked).items():
             yield stem + suffix, number
     for suffix in reversed((*POINTER_SUFFIXES, IMAGE_SUFFIX)):
         yield from ((stem + suffix, name) for stem, name in stems.items())
@@ -79,19 +82,19 @@ def _keys(parameters: Sequence[Parameter]) -> list[str]:
 
 
 def _refuse_misspelt_args(
-    launch: Launch, parameters: Sequence[Parameter], offers: dict[str, Offer]
+    launch: Launch, parameters: Sequence[Parameter], offered: dict[str, Offer]
 ) -> None:
     """A misspelt override would otherwise drop out, and leave the tensor's own value in force."""
     names = _keys(parameters)
     open_names = [name for name in names if name not in launch.args]
     for key in launch.args:
-        is_known = key in names or key in offers
+        is_known = key in names or key in offered
         if not is_known and (meant := nearest(key, open_names, _MISSPELLING)):
             raise BindError(f"`{launch.kernel}` has no parameter `{key}`; did you mean `{meant}`?")
 
 
 def _argument(
-    parameter: Parameter, variant: Variant, launch: Launch, offers: dict[str, Offer]
+    parameter: Parameter, variant: Variant, launch: Launch, offered: dict[str, Offer]
 ) -> Memory | Number:
     is_number = parameter.kind == "value" and parameter.scalar in SCALARS
     if parameter.kind == "other" or (
@@ -102,7 +105,7 @@ def _argument(
         return Number(*_struct(parameter, launch))
     if parameter.kind == "buffer" and any(k.startswith(f"{parameter.name}.") for k in launch.args):
         return _struct_buffer(parameter, launch)
-    given = launch.args.get(parameter.name, offers.get(parameter.name))
+    given = launch.args.get(parameter.name, offered.get(parameter.name))
     if given is None:
         raise ValueError(_unbound(parameter, variant, launch))
     is_tensor = isinstance(given, str) and parameter.name not in launch.args

@@ -1,19 +1,18 @@
 """Every test that takes `device` runs on each usable CPU device."""
 
 import functools
-import re
+import itertools
 import textwrap
+from contextlib import closing
 
 import pytest
 
+from cltools.api.check import check
 from cltools.device.devices import list_devices, no_device_advice
-from cltools.device.job import Job
+from cltools.device.job import Job, Settings
+from cltools.device.process import Pool
 from cltools.device.runner import run_jobs
-from cltools.spec.bind import bind
-from cltools.spec.call import Parameter
 from cltools.spec.load import load_variants
-
-PARAMETER = re.compile(r"(global |local )?(?:const )?([a-z]+)(\d*) \*?(\w+)")
 
 
 @functools.cache
@@ -28,15 +27,19 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("device", devices or [pytest.param(None, marks=skip)])
 
 
-def parameters(source, kernel, variant):
-    """Enough of a parser for the signatures here, so that these tests need no front end."""
-    signature = re.search(rf"void {kernel}\((.*?)\)", source, re.DOTALL)[1]
-    signature = re.sub(r"\bT\b", str(variant.names.get("T")), signature)
-    kinds = {"global ": "buffer", "local ": "local", "": "value"}
-    return [
-        Parameter(name, kinds[space], scalar, int(lanes or 1))
-        for space, scalar, lanes, name in PARAMETER.findall(signature)
-    ]
+@pytest.fixture
+def half_device():
+    """For tests that are about arithmetic, and need not be repeated on each device."""
+    return next((d for d in cpu_devices() if d.fp16), None) or pytest.skip("no CPU device has fp16")
+
+
+@pytest.fixture
+def device_names():
+    """Those of Intel's CPU runtime and of PoCL, in that order."""
+    names = {device.platform.split()[0]: device.name for device in cpu_devices()}
+    if not names.keys() >= {"Intel(R)", "Portable"}:
+        pytest.skip("this test needs both Intel's CPU runtime and PoCL")
+    return [names["Intel(R)"], names["Portable"]]
 
 
 @pytest.fixture
@@ -49,24 +52,33 @@ def make_jobs(tmp_path):
         (path / "k.cl").write_text(source)
         (path / "k.cl.toml").write_text(spec)
         (path / "k.py").write_text("import numpy as np\n" + textwrap.dedent(reference))
-        jobs = []
-        for variant in load_variants([str(path / "k.cl")]):
-            sized = [launch for launch in variant.launches if launch.global_size]
-            calls = [bind(variant, s, parameters(source, s.kernel, variant)) for s in sized]
-            jobs.append(Job(variant, tuple(calls)))
-        return jobs
+        variants = load_variants([str(path / "k.cl")])
+        results = check(variants, bounds=False, whole=False).variants
+        return [Job(each.variant, each.calls, each.includes) for each in results]
 
     return make
 
 
+@pytest.fixture(scope="session")
+def outcomes_of():
+    """Run jobs on a worker that tests share. Other settings make it forget the files it has read."""
+    calls = itertools.count()
+    with closing(Pool()) as pool:
+
+        def run_all(jobs, device, timeout=30, **more):
+            settings = Settings(timeout=timeout + next(calls) * 1e-9, **more)
+            outcomes = {each.id: each for each in run_jobs(jobs, device, settings, pool, 1)}
+            return [outcomes[job.variant.id] for job in jobs]
+
+        yield run_all
+
+
 @pytest.fixture
-def run(make_jobs, device):
+def run(make_jobs, outcomes_of, device):
     """The outcomes of a spec's variants, in the order of its matrix."""
 
-    def run_spec(source, spec, reference="", folder=".", timeout=30):
-        jobs = make_jobs(source, spec, reference, folder)
-        outcomes = {outcome.id: outcome for outcome in run_jobs(jobs, device, timeout)}
-        return [outcomes[job.variant.id] for job in jobs]
+    def run_spec(source, spec, reference="", folder=".", **settings):
+        return outcomes_of(make_jobs(source, spec, reference, folder), device, **settings)
 
     return run_spec
 

@@ -1,18 +1,17 @@
 import platform
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
 from cltools.device import drivers
 from cltools.device.devices import (
-    _listed,
     describe_device,
     list_devices,
     no_device_advice,
     pick_device,
 )
+from cltools.device.messages import matching
 from cltools.errors import UsageError
 
 
@@ -89,8 +88,7 @@ def test_gpus_come_first_and_then_the_devices_that_skip_the_fewest_variants(devi
     ranked = [
         replace(device, kind=kind, fp16=fp16) for kind in ("gpu", "cpu") for fp16 in (True, False)
     ]
-    worker = SimpleNamespace(ask=lambda *_: ranked[::-1])
-    assert _listed(worker) == ranked
+    assert matching(ranked[::-1], "") == ranked
 
 
 def test_a_compiler_is_asked_which_macros_it_defines(device):

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from cltools.device.tolerance import allowed_error, error_of, size_of_terms, typical_size
+from cltools.device.terms import Terms
+from cltools.device.tolerance import allowed_error, error_of, typical_size
 
 
 def accepts(got, expected, typical=0):
@@ -32,11 +33,8 @@ def test_one_huge_element_does_not_excuse_the_small_ones():
 def test_a_lone_sum_that_cancels_is_judged_by_its_terms():
     inputs = {"x": np.array([100, 0.001, -100])}
 
-    def reference(tensors):
-        return {"sum": tensors["x"].sum(keepdims=True)}
-
-    expected, got = reference(inputs)["sum"], serial_sum(np.float32([inputs["x"]]))
-    terms = size_of_terms("sum", inputs, expected, reference)
+    expected, got = inputs["x"].sum(keepdims=True), serial_sum(np.float32([inputs["x"]]))
+    terms = Terms(inputs, expected, lambda tensors: tensors["x"].sum(keepdims=True)).size
     assert not accepts(got, expected)
     assert accepts(got, expected, terms)
     assert not accepts(got + 0.1, expected, terms)
@@ -44,7 +42,15 @@ def test_a_lone_sum_that_cancels_is_judged_by_its_terms():
 
 def test_a_step_in_the_reference_does_not_widen_the_tolerance():
     x = np.arange(1.0, 100)
-    assert size_of_terms("y", {"x": x}, x, lambda tensors: {"y": np.floor(tensors["x"])}) == 0
+    assert Terms({"x": x}, x, lambda tensors: np.floor(tensors["x"])).size == 0
+
+
+@pytest.mark.parametrize("rows", [1, 50])
+@pytest.mark.parametrize("length", [1, 30, 1000])
+def test_the_terms_of_a_sum_are_counted_to_within_a_factor_of_three(rows, length):
+    x = np.random.default_rng(1).uniform(-1, 1, (rows, length))
+    count = Terms({"x": x}, x.sum(axis=1), lambda tensors: tensors["x"].sum(axis=1)).count
+    assert length / 3 <= count <= length * 3
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

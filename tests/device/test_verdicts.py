@@ -4,7 +4,6 @@ import pytest
 from msgspec.structs import replace
 
 from cltools.device.job import Job
-from cltools.device.runner import run_jobs
 from cltools.errors import UsageError
 
 SOURCE = """
@@ -35,16 +34,16 @@ def test_a_variant_with_a_launch_that_was_not_compared_is_skipped(run, spec, ref
     assert reason in outcome.reason
 
 
-def test_a_launch_with_no_call_is_built_and_skipped(make_jobs, device):
+def test_a_launch_with_no_call_is_built_and_skipped(make_jobs, outcomes_of, device):
     [job] = make_jobs(SOURCE, CHECKED, TWICE)
-    [outcome] = run_jobs([Job(job.variant, ())], device, 30)
+    [outcome] = outcomes_of([Job(job.variant, ())], device, 30)
     assert outcome.status == "skipped"
     assert "arguments of `twice` could not be bound" in outcome.reason
 
 
-def test_a_device_without_a_type_skips_the_variants_that_use_it(make_jobs, device):
+def test_a_device_without_a_type_skips_the_variants_that_use_it(make_jobs, outcomes_of, device):
     jobs = make_jobs(SOURCE.replace("float", "double"), CHECKED.replace("float", "double"), TWICE)
-    [outcome] = run_jobs(jobs, replace(device, fp64=False), 30)
+    [outcome] = outcomes_of(jobs, replace(device, fp64=False), 30)
     assert (outcome.status, outcome.reason) == ("skipped", "the device has no fp64")
 
 
@@ -52,10 +51,13 @@ def test_a_kernel_that_the_build_lacks_is_missing(run, verdicts):
     assert verdicts(run(SOURCE, "kernels.thrice = {}")) == ["missing-kernel"]
 
 
-def test_a_launch_that_the_driver_refuses_is_bad(run, verdicts):
+def test_a_launch_that_the_driver_refuses_is_bad(
+    make_jobs, outcomes_of, device, verdicts, tmp_path
+):
+    jobs = make_jobs(SOURCE, CHECKED.replace("[8], r", "[8], local = [2], r"), TWICE)
     source = SOURCE.replace("kernel ", "kernel __attribute__((reqd_work_group_size(4, 1, 1))) ")
-    spec = CHECKED.replace("[8], r", "[8], local = [2], r")
-    assert verdicts(run(source, spec, TWICE)) == ["bad-launch"]
+    (tmp_path / "k.cl").write_text(source)
+    assert verdicts(outcomes_of(jobs, device)) == ["bad-launch"]
 
 
 def test_a_chain_shares_tensors_and_its_reference_sees_the_first_inputs(run, verdicts):
@@ -139,20 +141,34 @@ def test_a_layout_changes_memory_and_not_what_the_reference_sees(run, verdicts):
     assert verdicts(run(source, spec, "def k(src): return {'dst': src}")) == ["passed"] * 2
 
 
-def test_inputs_are_the_same_in_every_run(run):
-    first, second = (run(SOURCE, CHECKED, "def twice(a): return {'b': a}") for _ in range(2))
-    assert first[0].status == "failed"
-    assert first == second
+def test_inputs_are_the_same_in_every_run_with_the_same_seed(run):
+    wrong = "def twice(a): return {'b': a}"
+    [first], [second], [other] = (run(SOURCE, CHECKED, wrong, seed=seed) for seed in (0, 0, 1))
+    assert first.status == "failed"
+    assert first.diagnostics == second.diagnostics != other.diagnostics
 
 
-def test_references_import_their_own_neighbours_and_leave_no_file(make_jobs, device, tmp_path):
+def test_variants_that_give_the_reference_the_same_share_its_answer(run, verdicts, tmp_path):
+    reference = """
+        def twice(a, gain):
+            print(gain, file=open(__file__ + ".calls", "a"))
+            return {"b": gain * a}
+    """
+    spec = CHECKED + "matrix = { gain = [2, 3], unseen = [1, 2, 3] }"
+    assert verdicts(run(SOURCE, spec, reference)) == ["passed"] * 3 + ["wrong-result"] * 3
+    assert (tmp_path / "k.py.calls").read_text().split().count("2") == 1
+
+
+def test_references_import_their_own_neighbours_and_leave_no_file(
+    make_jobs, outcomes_of, device, tmp_path
+):
     jobs = []
     for factor in (2, 3, 4, 5):
         source = SOURCE.replace("2 *", f"{factor} *")
         reference = "from shared import FACTOR\ndef twice(a): return {'b': FACTOR * a}"
         jobs += make_jobs(source, CHECKED, reference, folder=f"by{factor}")
         (tmp_path / f"by{factor}/shared.py").write_text(f"FACTOR = {factor}")
-    assert [outcome.status for outcome in run_jobs(jobs, device, 30)] == ["passed"] * 4
+    assert [outcome.status for outcome in outcomes_of(jobs, device, 30)] == ["passed"] * 4
     assert not list(tmp_path.rglob("__pycache__"))
 
 

@@ -9,7 +9,8 @@ import time
 
 import pytest
 
-from cltools.device.runner import run_jobs
+from cltools.device.job import Settings
+from cltools.device.local import Machine
 
 SOURCE = """
 kernel void k(global int *out, int mode)
@@ -32,9 +33,12 @@ REFERENCE = """
 # It has no `__main__` guard.
 SCRIPT = """
 import pickle, sys
-from cltools.device.runner import run_jobs
+from contextlib import closing
+from cltools.device.job import Settings
+from cltools.device.local import Machine
 jobs, device = pickle.load(sys.stdin.buffer)
-print(*(outcome.status for outcome in run_jobs(jobs, device, 100)), "pyopencl" in sys.modules)
+with closing(Machine(Settings(timeout=100))) as machine:
+    print(*(outcome.status for outcome in machine.run(jobs, device)), "pyopencl" in sys.modules)
 """
 
 
@@ -96,7 +100,7 @@ def test_a_plain_script_sees_no_chatter_and_loads_no_driver(make_jobs, device, t
 
 
 def test_closing_the_generator_ends_a_hanging_worker(make_jobs, device, tmp_path):
-    outcomes = run_jobs(make_jobs(SOURCE, spec(0, 1), REFERENCE), device, 100)
+    outcomes = Machine(Settings()).run(make_jobs(SOURCE, spec(0, 1), REFERENCE), device)
     assert next(outcomes).status == "passed"
     worker = hanging_worker(tmp_path)
     assert is_running(worker)
@@ -113,3 +117,4 @@ def test_a_hanging_worker_ends_with_its_parent(make_jobs, device, tmp_path, endi
     script.send_signal(ending)
     script.communicate()
     assert eventually(lambda: not is_running(worker))
+    assert not list(tmp_path.glob("cltools-*"))

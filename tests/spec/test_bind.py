@@ -2,7 +2,7 @@ import pytest
 
 from cltools.errors import UsageError
 from cltools.spec.bind import BindError, bind, refuse_unbound_tensors
-from cltools.spec.call import Memory, Number, Parameter
+from cltools.spec.call import Member, Memory, Number, Parameter
 from cltools.spec.launch import Launch
 from cltools.spec.tensor import Buffer, Tensor
 from cltools.spec.variant import Variant
@@ -131,3 +131,50 @@ def test_a_tensor_may_drop_out_of_some_variants_but_not_of_all():
 def test_a_key_that_matches_no_parameter_in_any_variant_is_refused(launch, key):
     with pytest.raises(UsageError, match=f"kernels.k.{key}: "):
         refuse_unbound_tensors([bound([pointer("src")], **launch)])
+
+
+def test_arms_tensor_of_three_axes_counts_its_sizes_from_the_last():
+    names = [f"src_{end}" for end in ("stride_y", "stride_z", "w", "h", "n")] + [OFFSET]
+    assert [*numbers(names, SRC).values()][2:5] == [7, 3, 2]
+    assert [*numbers([*names, "src_c"], SRC).values()][2:5] == [3, 2, 1]
+
+
+UNION = Parameter(
+    "p",
+    "value",
+    size=8,
+    members=(Member(".a", 0, "short"), Member(".i", 4, "int"), Member(".f", 4, "float")),
+)
+
+
+def test_a_struct_is_its_bytes_with_zeros_between_the_members():
+    [found] = arguments([UNION], args={"p.a": -2, "p.i": 258})
+    assert found.lanes == (254, 255, 0, 0, 2, 1, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("args", "complaint"),
+    [
+        ({"p.i": 1}, "give `p.a`"),
+        ({"p.a": 1, "p.i": 1, "p.f": 1}, "share bytes"),
+        ({"p.a": 1 << 20, "p.i": 1}, "`p.a`: 1048576 does not fit"),
+        ({"p": 1}, "a value for each member"),
+    ],
+)
+def test_a_struct_that_is_given_wrongly_is_refused(args, complaint):
+    with pytest.raises(BindError, match=complaint):
+        arguments([UNION], args=args)
+
+
+@pytest.mark.parametrize(
+    ("tensor", "complaint"),
+    [
+        (Tensor("float3", (2, 2)), "1, 2 or 4 channels"),
+        (Tensor("double", (2, 2)), "at most 32 bits"),
+        (Tensor("float", (2, 2), padding=((0, 0), (0, 1))), "no padding"),
+        (Tensor("float", (2, 2), layout="xy"), "x last"),
+    ],
+)
+def test_a_tensor_that_no_image_can_hold_is_refused(tensor, complaint):
+    with pytest.raises(BindError, match=complaint):
+        arguments([Parameter("src", "image", opaque="image2d_t")], {"src": tensor})

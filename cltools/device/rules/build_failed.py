@@ -1,0 +1,46 @@
+"""build-failed: the device's compiler rejected the program.
+
+`check` follows one profile of OpenCL C, while a driver has macros, limits and faults of its own.
+
+    #ifndef __SPIR__
+    float scale = missing_name;
+    #endif
+
+passes the check, and fails on a device that does not define `__SPIR__`. The finding has the
+driver's log, and is placed at its first error.
+
+Fix: correct what the log names. To find it with no device, check against that device's profile.
+"""
+
+import os
+import re
+
+from cltools.device.findings import finding
+from cltools.device.program import ProgramText
+from cltools.diagnostic import Diagnostic
+from cltools.spec.variant import Variant
+
+RULE = "build-failed"
+
+_MOST_LOG_LINES = 30
+_LOG_ERRORS = (
+    # clang's own form, and then PoCL's
+    re.compile(r"^(?P<file>.+?):(?P<line>\d+):(?P<column>\d+): (?:fatal )?error: (?P<text>.*)"),
+    re.compile(r"^error: (?P<file>.+?):(?P<line>\d+):(?P<column>\d+)(?: <.*?>)?: (?P<text>.*)"),
+)
+
+
+def build_failed(variant: Variant, text: ProgramText, log: str) -> Diagnostic:
+    """The log as a finding, placed at its first error if that is in a file of the user's."""
+    if text.folders:
+        longest_first = "|".join(map(re.escape, sorted(text.folders, key=len, reverse=True)))
+        pattern = rf"(?<![\w./-])({longest_first})/"
+        log = re.sub(pattern, lambda known: os.path.join(text.folders[known[1]], ""), log)
+    lines = [line for line in log.splitlines() if line.strip()]
+    notes = ("\n".join(["the driver's log:", *lines[:_MOST_LOG_LINES]]),)
+    message = "the device's compiler rejected the program"
+    error = next(filter(None, (form.match(line) for line in lines for form in _LOG_ERRORS)), None)
+    if error is None or not os.path.isfile(error["file"]):
+        return finding(RULE, message, variant, "", notes=notes)
+    place = {"file": error["file"], "line": int(error["line"]), "column": int(error["column"])}
+    return finding(RULE, message, variant, "", label=error["text"], notes=notes, **place)

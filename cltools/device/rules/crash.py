@@ -1,0 +1,29 @@
+"""crash: a kernel, a reference or a build brought its process or its driver down.
+
+An access far outside a buffer jumps over the guard zones and hits memory that is not there.
+
+    uint x = get_global_id(0);
+    dst[x - 1] = 0;
+
+writes 16 GiB past a `float` buffer in the first work-item. An earlier kernel may have done the
+damage, so a process's death counts only if it happens in a new process.
+
+Fix: run `cltools check` on the variant, which names the access if it can follow the address.
+"""
+
+from cltools.device.findings import finding
+from cltools.device.messages import Stage
+from cltools.diagnostic import Diagnostic
+from cltools.spec.variant import Variant
+
+RULE = "crash"
+
+
+def crash(variant: Variant, stage: Stage, how: str, output: str) -> Diagnostic:
+    notes = (f"its process ended with {how}", *filter(None, [output]))
+    return finding(RULE, f"{stage.subject} crashed", variant, stage.kernel, notes=notes)
+
+
+def driver_failure(variant: Variant, kernel: str, error: str) -> Diagnostic:
+    message = f"the driver failed in the launch of `{kernel}`"
+    return finding(RULE, message, variant, kernel, label=error)

@@ -1,0 +1,54 @@
+"""stray-write: a kernel writes outside a buffer, or into one of its inputs.
+
+Drivers raise no error for a small overrun, which then damages whatever lies next in memory. Each
+buffer is run between two guard zones, and these and the inputs must come back as they went in.
+
+    vstore4(result, get_global_id(0), dst);
+
+writes 12 bytes past a `dst` of 5 floats.
+
+Fix: guard the last work-item, or declare the `padding` that the host allocates. If a kernel is
+meant to change an input, return that tensor from the reference.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cltools.device.memory import Array
+from cltools.device.trial import Trial
+from cltools.diagnostic import Diagnostic
+
+RULE = "stray-write"
+
+
+def writes_outside(trial: Trial, name: str) -> Iterator[Diagnostic]:
+    guard = trial.chain.allocations[name].guard
+    early, late = _changed(trial, name, slice(guard)), _changed(trial, name, slice(-guard, None))
+    before = guard - int(early[0]) if early.size else 0
+    past = int(late[-1]) + 1 if late.size else 0
+    sides = {"before its start": before, "past its end": past}
+    if label := " and ".join(f"{n} bytes {side}" for side, n in sides.items() if n):
+        extent = {"access": "write", "bytes_before": before, "bytes_past": past}
+        yield trial.finding(RULE, f"writes outside `{name}`", name, label=label, **extent)
+
+
+def changed_input(trial: Trial, name: str) -> Iterator[Diagnostic]:
+    guard = trial.chain.allocations[name].guard
+    if (inside := _changed(trial, name, slice(guard, -guard))).size:
+        yield trial.finding(
+            RULE,
+            f"changes its input `{name}`",
+            name,
+            access="write",
+            label=f"{inside.size} bytes changed, from offset {inside[0]}",
+            help=f"if it is meant to, return `{name}` from the reference",
+        )
+
+
+def _changed(trial: Trial, name: str, part: slice) -> Array:
+    """The offsets within `part` of the bytes that some run changed."""
+    first, *others = (run.before[name][part] != run.after[name][part] for run in trial.runs)
+    for other in others:
+        first |= other
+    return np.flatnonzero(first)

@@ -1,0 +1,104 @@
+"""Inputs that are mostly zero, for sums so long that one lost term would pass for rounding.
+
+A thousand `half` terms, rightly summed, can be off by more than any one of them. With all but a
+few set to zero the sum is short again, and each term stands out. The terms are dealt out over
+several such inputs. Zeros could make other kernels divide by nothing or break ties in their own
+way, so this is done only where the reference behaves like a sum of the tensor's elements.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from msgspec import Struct
+
+from cltools.device.memory import Array, random_range, scalar_type
+from cltools.device.terms import Inputs, Terms
+from cltools.device.tolerance import allowed_error, default_rtol, typical_size
+from cltools.spec.tensor import Tensor
+
+# Every term gets its turn, unless that takes more launches, or more elements in all, than these.
+_MOST_CASES, _MOST_ELEMENTS = 512, 1 << 22
+
+
+class SparseCase(Struct, frozen=True):
+    """The `full` inputs, but with `tensor` zero except at the flat `indices`."""
+
+    full: Inputs
+    tensor: str
+    indices: Array
+    expected: Array
+    allowed: Array
+
+    def inputs(self) -> Inputs:
+        return _thinned(self.full, self.tensor, self.indices)
+
+
+def sparse_cases(
+    terms: Terms, output: Tensor, allowed: Array, tensors: Mapping[str, Tensor]
+) -> list[SparseCase]:
+    """There are none if `allowed` already shows a term, or if no input can be thinned out."""
+    scalar = scalar_type(output)
+    # A sum of this many terms is allowed an error of an eighth of one.
+    short = round(1 / (16 * default_rtol(scalar)))
+    if not terms.may_exceed(2 * short) or terms.count < 2 * short:
+        return []
+    term = terms.size / math.sqrt(terms.count)
+    # Among many outputs some lose a large term, while a lone one may lose a small term.
+    if float(np.median(allowed)) * (2 + 64 / allowed.size) < term:
+        return []
+    bolder = {name: _bolder(dense, tensors[name]) for name, dense in terms.inputs.items()}
+    full = {name: array for name, array in bolder.items() if array is not None}
+
+    def output_for(changed: Inputs) -> Array:
+        return terms.output({**terms.inputs, **changed})
+
+    for name in sorted(full, key=lambda name: -full[name].size):
+        nothing, *nearly = (output_for(full | {name: full[name] * k}) for k in (0, 1e-12, -1e-12))
+        if not all(np.allclose(each, nothing, rtol=0, atol=term / 100) for each in nearly):
+            continue  # a step or a pole at zero
+        if typical_size(nothing) > 4 * short * term:
+            continue  # the zeros still leave a long sum, of constants or of another tensor
+        cases = []
+        for hand in _hands(full[name].shape, terms.count, short, allowed.size):
+            expected = output_for(_thinned(full, name, hand))
+            if not np.abs(expected - nothing).max() <= 16 * short * term:
+                break  # fewer terms give no smaller a result, as when it is normalised
+            slack = allowed_error(expected, scalar, typical_size(expected), None)
+            slack = np.where(expected == nothing, np.inf, np.maximum(slack, term / 4))
+            cases.append(SparseCase(full, name, hand, expected, slack))
+        if len(cases) > 1:
+            return cases
+    return []
+
+
+def _bolder(dense: Array, tensor: Tensor) -> Array | None:
+    """Random floats that may be zero, moved halfway to the end of their range: no term is tiny."""
+    span = random_range(tensor)
+    if dense.dtype.kind != "f" or span is None or not span[0] <= 0 <= span[1]:
+        return None
+    ends = np.where((dense < 0) | (span[1] == 0), span[0], span[1])
+    return (dense / 2 + ends / 2).astype(scalar_type(tensor)).astype(np.float64)
+
+
+def _hands(shape: tuple[int, ...], count: float, short: int, outputs: int) -> Iterator[Array]:
+    """First the ends of each axis, where loops go wrong. Then disjoint shares of all elements."""
+    random, size = np.random.default_rng(0), math.prod(shape)
+    ends = {0, size - 1}
+    for axis, length in enumerate(shape):
+        for end in (0, length - 1) * 2:
+            index = [end if each == axis else random.integers(n) for each, n in enumerate(shape)]
+            ends.add(int(np.ravel_multi_index(index, shape)))
+    yield np.array(sorted(ends))
+    shares = math.ceil(count / short)
+    # With many rows, a few shares already hold each position of a row several times.
+    enough = math.ceil(8 * shares * count / size)
+    cases = min(shares, enough, _MOST_CASES, _MOST_ELEMENTS // (size + outputs))
+    order = random.permutation(size)
+    yield from (order[share::shares].copy() for share in range(max(cases, 2)))
+
+
+def _thinned(full: Inputs, name: str, indices: Array) -> Inputs:
+    sparse = np.zeros(full[name].shape)
+    sparse.flat[indices] = full[name].flat[indices]
+    return {**full, name: sparse}

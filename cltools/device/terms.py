@@ -1,0 +1,85 @@
+"""Learn what an output is the sum of, by calling its reference on slightly changed inputs."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from cltools.device.memory import Array
+
+Inputs = Mapping[str, Array]
+
+# Small enough that few inputs cross a step, when the size of the change matters.
+_NUDGE = 2.0**-30
+# Large enough that one term in millions shows, when only the fact of a change matters.
+_PUSH, _LEAST_CHANGE = 2.0**-16, 2.0**-44
+_PROBES = 4
+# One output moves or does not. It takes about this many such votes to tell a share.
+_VOTES = 12
+
+
+class Terms:
+    """`output` is the reference, narrowed to one tensor, and `expected` its value for `inputs`."""
+
+    def __init__(self, inputs: Inputs, expected: Array, output: Callable[[Inputs], Array]) -> None:
+        self.inputs, self.output = inputs, output
+        self._expected = expected.astype(np.float64)
+        self._floats = {name: each for name, each in inputs.items() if each.dtype.kind in "fc"}
+        self.most = sum(each.size for each in self._floats.values())
+
+    @cached_property
+    def size(self) -> float:
+        """About the root of the sum of the squares of an element's terms.
+
+        A lone sum that cancels to nearly zero has no neighbours to show how large that is.
+        """
+        slopes = self._slopes[self._slopes > 0]
+        return float(np.median(slopes)) if slopes.size else 0.0
+
+    @cached_property
+    def count(self) -> float:
+        """About how many inputs an element depends on.
+
+        Change one input in n, and a sum of more than n terms most likely moves.
+        """
+        low, high = 0, self.most.bit_length()
+        while self.size and high - low > 1:
+            middle = (low + high) // 2
+            if self._most_move(2**middle, self._slopes > 0):
+                low = middle
+            else:
+                high = middle
+        return float(2**low)
+
+    def may_exceed(self, count: int) -> bool:
+        """A cheaper question than `count`."""
+        is_live = np.isfinite(self._expected) & (self._expected != 0)
+        return count < self.most and bool(is_live.any()) and self._most_move(count, is_live)
+
+    @cached_property
+    def _slopes(self) -> Array:
+        random = np.random.default_rng(0)
+        slopes = np.zeros(self._expected.shape)
+        for _ in range(_PROBES if self._floats else 0):
+            moved = self._change(lambda shape: _NUDGE * random.uniform(-1, 1, shape))
+            slopes = np.fmax(slopes, moved / _NUDGE)
+        # A steeper slope than the inputs could explain is a step, as in `floor`, and not rounding.
+        norms = (float(np.linalg.norm(each[np.isfinite(each)])) for each in self._floats.values())
+        return np.where(slopes <= 8 * sum(norms), slopes, 0)
+
+    def _most_move(self, one_in: int, among: Array) -> bool:
+        random = np.random.default_rng(one_in)
+        least = _LEAST_CHANGE * np.abs(self._expected)
+
+        def share() -> float:
+            moved = self._change(lambda shape: _PUSH * (random.random(shape) * one_in < 1))
+            return float(np.mean((moved > least)[among]))
+
+        probes = math.ceil(_VOTES / np.count_nonzero(among))
+        return sum(share() for _ in range(probes)) >= probes / 2
+
+    def _change(self, relative: Callable[[tuple[int, ...]], Array]) -> Array:
+        changed = {name: each * (1 + relative(each.shape)) for name, each in self._floats.items()}
+        moved: Array = np.abs(self.output({**self.inputs, **changed}) - self._expected)
+        return moved

@@ -1,0 +1,121 @@
+"""Collect each variant as a pytest test.
+
+pytest loads this wherever cltools is installed. So it imports nothing of cltools until it is
+used, and collects only under `--cltools`, or a spec or variants file named on the command line.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from cltools.errors import UsageError
+
+if TYPE_CHECKING:
+    from cltools.api.results import VariantResult
+    from cltools.device.messages import DeviceInfo
+
+_SUFFIXES = (".cl.toml", ".opencl.toml", ".variants.json")
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("cltools", "OpenCL kernel variants").addoption
+    add("--cltools", action="store_true", help="collect each variant of each spec as a test")
+    add("--cltools-device", default="", metavar="NAME", help="as for `cltools run --device`")
+    add("--cltools-timeout", type=float, default=60, metavar="S", help="per launch")
+    add("--cltools-no-check", action="store_true", help="launch despite static errors")
+    add("--cltools-strict", action="store_true", help="make warnings fail")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "SpecFile | None":
+    if not file_path.name.lower().endswith(_SUFFIXES):
+        return None
+    if parent.config.getoption("cltools") or parent.session.isinitpath(file_path):
+        return SpecFile.from_parent(parent, path=file_path)
+    return None
+
+
+class _Bench:
+    """The session's worker and its device, started by the first test that needs them."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        from cltools.device.job import Settings
+        from cltools.device.local import Machine
+
+        self._name = config.getoption("cltools_device")
+        self.machine = Machine(Settings(timeout=config.getoption("cltools_timeout")))
+        config.add_cleanup(self.machine.close)
+
+    @cached_property
+    def devices(self) -> list["DeviceInfo"]:
+        return self.machine.pick([self._name])
+
+
+_BENCH = pytest.StashKey[_Bench]()
+
+
+class SpecFile(pytest.File):
+    def collect(self) -> Iterator["VariantItem"]:
+        from cltools.spec.load import load_variants
+        from cltools.spec.ranges import sampled
+
+        try:
+            self.variants = load_variants([str(self.path)])
+            rows = [(row, sample) for row in self.variants for sample in sampled([row])]
+        except UsageError as error:
+            raise self.CollectError(str(error)) from None
+        own_name = self.path.name.removesuffix(".toml")
+        for row, sample in rows:
+            name = sample.id.removeprefix(f"{own_name}:")
+            yield VariantItem.from_parent(self, name=name, id=sample.id, row=row.id, spec=self)
+
+    @cached_property
+    def checked(self) -> dict[str, "VariantResult"] | UsageError:
+        """All of them at once, since variants share most of the work of checking."""
+        from cltools.api.run import ready_to_launch
+
+        static = not self.config.getoption("cltools_no_check")
+        try:
+            results = ready_to_launch(self.variants, static=static)
+        except UsageError as error:
+            return error
+        return {result.variant.id: result for result in results}
+
+
+class VariantItem(pytest.Item):
+    def __init__(self, *, id: str, row: str, spec: SpecFile, **details: Any) -> None:
+        """`row` is the id of the variant whose `ranges` this one samples, or else its own."""
+        super().__init__(**details)
+        self._variant_id, self._row, self._spec = id, row, spec
+
+    def runtest(self) -> None:
+        from cltools.report.junit import plain_findings
+
+        try:
+            result = self._result()
+        except UsageError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        is_strict = self.config.getoption("cltools_strict")
+        if result.broke_down:
+            pytest.fail(result.not_checked, pytrace=False)
+        if result.status == "failed" or (is_strict and result.diagnostics):
+            pytest.fail(plain_findings(result, result.diagnostics), pytrace=False)
+        if result.status != "passed":
+            pytest.skip(result.reason)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self._variant_id
+
+    def _result(self) -> "VariantResult":
+        from cltools.api.run import launch
+
+        if isinstance(checked := self._spec.checked, UsageError):
+            raise checked
+        if (result := checked.get(self._variant_id) or checked[self._row]).status:
+            return result
+        if _BENCH not in self.config.stash:
+            self.config.stash[_BENCH] = _Bench(self.config)
+        bench = self.config.stash[_BENCH]
+        return launch([result], bench.machine, bench.devices).variants[0]

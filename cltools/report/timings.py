@@ -1,0 +1,90 @@
+"""What `run --time` found: each variant's time, and the fastest correct one for each shape."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from cltools.api.results import Report
+from cltools.report.json_report import VERSION, timing_fields
+from cltools.spec.timing import Timing
+from cltools.spec.variant import Variant
+
+_UNITS = ((1, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns"))
+
+Entry = tuple[Variant, Timing]
+
+
+def timing_lines(report: Report) -> Iterator[str]:
+    for device, entries in _contests(report):
+        first = entries[0][1]
+        tensors = (
+            " ".join(filter(None, [name, t["dtype"], t.get("layout")])) + str(list(t["shape"]))
+            for name, t in first.tensors.items()
+        )
+        values = (f"{name}={value}" for name, value in first.values.items() if value is not None)
+        where = f" on {device}" if len(report.devices) > 1 else ""
+        yield f"{first.reference.rpartition(':')[2]}({', '.join([*tensors, *values])}){where}"
+        for place, (variant, timing) in enumerate(entries):
+            scale, unit = next((each for each in _UNITS if timing.seconds >= each[0]), _UNITS[-1])
+            figures = (
+                f"{timing.seconds / scale:5.1f} {unit:2} {timing.bytes_per_second / 1e9:8.2f} GB/s"
+            )
+            launch = f" ({timing.launch})" if len(variant.launches) > 1 else ""
+            mark = "*" if place == 0 and len(entries) > 1 else " "
+            yield f"{mark} {figures}  {variant.id}{launch}"
+
+
+def fastest_json(report: Report, folder: str) -> str:
+    """The text of a file to be saved in `folder`, which its paths are relative to."""
+
+    def relative(path: str) -> str:
+        return os.path.relpath(path, folder or os.curdir)
+
+    def choice(variant: Variant, timing: Timing) -> dict[str, Any]:
+        [last] = (
+            launch
+            for launch in variant.launches
+            if launch.name == timing.launch and launch.global_size
+        )
+        sizes = ("kernel", "global", "local", "offset", "args")
+        launches = [msgspec.to_builtins(launch) for launch in variant.chain(last)]
+        return {
+            "id": variant.id,
+            "file": relative(variant.file),
+            "prepend": [*map(relative, variant.prepend)],
+            "include": [*map(relative, variant.include)],
+            "options": variant.options,
+            "launches": [{key: each[key] for key in sizes if key in each} for each in launches],
+            "padding": {n: t.margins for n, t in variant.tensors.items() if t.extents != t.shape},
+            **timing_fields(timing),
+        }
+
+    shapes = [
+        {
+            "device": device,
+            "reference": relative(entries[0][1].reference),
+            "tensors": entries[0][1].tensors,
+            "values": entries[0][1].values,
+            "candidates": len(entries),
+            "fastest": choice(*entries[0]),
+        }
+        for device, entries in _contests(report)
+    ]
+    text = msgspec.json.encode({"version": VERSION, "shapes": shapes})
+    return msgspec.json.format(text).decode() + "\n"
+
+
+def _contests(report: Report) -> Iterator[tuple[str, list[Entry]]]:
+    """For each device and problem, the variants that solved it, fastest first."""
+    contests: dict[tuple[str, str], list[Entry]] = {}
+    for result in report.variants:
+        for run in result.runs:
+            for timing in run.timings:
+                problem = repr((os.path.abspath(timing.reference), timing.tensors, timing.values))
+                contests.setdefault((run.device, problem), []).append((result.variant, timing))
+    for (device, _), entries in sorted(
+        contests.items(), key=lambda c: report.devices.index(c[0][0])
+    ):
+        yield device, sorted(entries, key=lambda entry: entry[1].seconds)
