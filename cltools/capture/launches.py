@@ -39,8 +39,6 @@ def launch_of(
     enqueue: Enqueue, parameters: Sequence[Parameter]
 ) -> tuple[Launch, dict[str, Tensor]]:
     """The launch, and the tensors that stand for its images."""
-    if any(enqueue.offset):
-        raise Unusable("it has a global offset")
     args: dict[str, Argument] = {}
     bind, tensors = {}, {}
     for index, parameter in enumerate(parameters):
@@ -56,6 +54,7 @@ def launch_of(
         kernel=enqueue.kernel,
         global_size=enqueue.global_size,
         local_size=enqueue.local_size,
+        offset=enqueue.offset if any(enqueue.offset) else None,
         args=args,
         bind=bind,
     )

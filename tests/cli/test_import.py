@@ -109,6 +109,12 @@ def test_a_pointer_into_shared_memory_has_only_the_bytes_after_it(call):
     assert imported(call)[0]["launches"][0]["args"]["x"] == {"bytes": 44}
 
 
+def test_a_global_offset_moves_the_accesses(call):
+    replay(0, "scale", SCALE, sizes="4 \n4 \n12 \n")
+    assert imported(call)[0]["launches"][0]["offset"] == [12]
+    assert [found["bytes_past"] for found in findings(call)] == [4]
+
+
 def test_an_image_and_its_sampler(call):
     folder = replay(0, "look", [HANDLE, HANDLE])
     (folder / "Image_MetaData_0.txt").write_text("4\n2\n1\n16\n64\n0\n4318\n4277\n4337")
