@@ -1,0 +1,79 @@
+"""The `-D` macros of one kernel file: what its variants pass, and what its kernels need."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from cltools.api.macros import MacroUse
+from cltools.discover.host import Host
+from cltools.report.macro_list import takes
+from cltools.report.text import printable
+from cltools.site.paths import Paths
+from cltools.spec.options import parse_options
+from cltools.spec.variant import Variant
+
+_MOST_HOST_LINES = 4
+
+
+class Option(Struct, frozen=True):
+    name: str
+    values: tuple[str, ...]
+    accepts: str = ""
+    required_by: tuple[str, ...] = ()
+    heeded_by: tuple[str, ...] = ()
+    # Whether the host must pass it or one of some others.
+    is_choice: bool = False
+    # Each place, with the line that stands there.
+    hosts: tuple[tuple[str, str], ...] = ()
+
+    def need(self, kernel: str) -> str:
+        return (
+            "required" if kernel in self.required_by else "one of" if self.is_choice else "optional"
+        )
+
+
+def defines_of(variant: Variant, paths: Paths) -> dict[str, str]:
+    """By name, the rest of the `-D` that is in force, such as `=4` or `(x)=x`."""
+    defines: dict[str, str] = {}
+    for head, body in parse_options(variant.options).macros:
+        name = head.partition("(")[0]
+        if body is None:
+            defines.pop(name, None)
+        else:
+            defines[name] = paths.scrub(f"{head[len(name) :]}={body}")
+    return defines
+
+
+def options_of(
+    variants: Sequence[Variant], uses: Sequence[MacroUse], host: Host, paths: Paths
+) -> list[Option]:
+    passed = [defines_of(variant, paths) for variant in variants]
+    known = {use.name: use for use in uses}
+    names = sorted({*known, *(name for defines in passed for name in defines)})
+    lines = host.lines(names)
+    options = []
+    for name in names:
+        use = known.get(name)
+        values = dict.fromkeys(_spelt(defines.get(name)) for defines in passed)
+        hosts = [
+            (f"{paths.name(each.file)}:{each.line}", printable(each.text))
+            for each in lines[name][:_MOST_HOST_LINES]
+        ]
+        options.append(
+            Option(
+                name,
+                tuple(values),
+                paths.scrub(takes(use, "one of" if use.one_of and not use.required else ""))
+                if use
+                else "",
+                use.required_by if use else (),
+                use.kernels if use else (),
+                bool(use and use.one_of),
+                tuple(hosts),
+            )
+        )
+    return options
+
+
+def _spelt(rest: str | None) -> str:
+    return "not defined" if rest is None else rest.removeprefix("=") or "defined"

@@ -1,0 +1,95 @@
+"""Every file of the site, by its path in the site."""
+
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+
+import msgspec
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from rich.cells import cell_len
+
+from cltools.preprocess.tokens import Source
+from cltools.report.text import printable
+from cltools.site.bundle import Symbol, index_script, script, views_script
+from cltools.site.highlight import definitions, html_lines
+from cltools.site.paths import Paths, page_names
+from cltools.site.sheet import Sheet
+
+_OUTLINE = {"function": "Functions", "type": "Types"}
+
+
+class Pages:
+    def __init__(self, sheets: Sequence[Sheet], paths: Paths, has_host: bool) -> None:
+        self._sheets = {sheet.facts.name: sheet for sheet in sheets}
+        self._paths = paths
+        self._has_host = has_host
+        texts = {name: text for sheet in sheets for name, text in sheet.unit.texts.items()}
+        self._sources = {name: Source(name, texts[name]) for name in sorted(texts)}
+        self._pages = page_names(list(self._sources))
+        self._symbols = sorted({symbol for sheet in sheets for symbol in sheet.unit.symbols})
+        self._templates = Environment(
+            loader=PackageLoader("cltools.site"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self._templates.globals.update(title=paths.title, pages=self._pages)
+
+    def files(self, notes: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        for asset in files("cltools.site").joinpath("assets").iterdir():
+            yield f"assets/{asset.name}", asset.read_text(encoding="utf-8").encode()
+        symbols = [*self._symbols, *self._macros()]
+        yield "assets/index.js", index_script(self._sheets, symbols, self._pages)
+        for name, page in self._pages.items():
+            yield f"files/{page}.html", self._file_page(name)
+        for name, sheet in self._sheets.items():
+            views = views_script(sheet, self._pages, self._paths, self._has_host)
+            yield f"files/{self._pages[name]}.views.js", views
+            steps = script(msgspec.Raw(sheet.unit.replay_tables))
+            yield f"files/{self._pages[name]}.steps.js", steps
+        yield "index.html", self._front_page(notes)
+
+    def _macros(self) -> Iterator[Symbol]:
+        for name, source in self._sources.items():
+            for each in definitions(source):
+                yield "macro", each.name, name, source.position(each.offset)[0]
+
+    def _render(self, template: str, **values: object) -> bytes:
+        return printable(self._templates.get_template(template).render(values)).encode()
+
+    def _file_page(self, name: str) -> bytes:
+        source, sheet = self._sources[name], self._sheets.get(name)
+        readers = [other for other, each in self._sheets.items() if name in each.unit.texts]
+        own = sorted((line, kind, text) for kind, text, file, line in self._symbols if file == name)
+        return self._render(
+            "file.html",
+            root="../",
+            name=name,
+            sheet=sheet,
+            lines=html_lines(source),
+            columns=max(map(cell_len, source.text.expandtabs(4).split("\n"))),
+            contexts=sorted(readers, key=lambda other: other != name),
+            headers=[other for other in sheet.unit.texts if other != name] if sheet else [],
+            outline={
+                heading: [(text, line) for line, kind, text in own if kind == wanted]
+                for wanted, heading in _OUTLINE.items()
+            },
+        )
+
+    def _front_page(self, notes: Sequence[str]) -> bytes:
+        sheets = self._sheets.values()
+        return self._render(
+            "index.html",
+            root="",
+            sheets=self._sheets,
+            headers=[name for name in self._pages if name not in self._sheets],
+            has_runs=any(sheet.runs for sheet in sheets),
+            notes=notes,
+            totals={
+                "kernel files": len(sheets),
+                "kernels": sum(len(sheet.cards) for sheet in sheets),
+                "variants": sum(len(sheet.facts.results) for sheet in sheets),
+                "distinct expansions": sum(sheet.unit.distinct_expansions for sheet in sheets),
+                "findings": sum(len(sheet.all_findings) for sheet in sheets),
+            },
+        )

@@ -1,0 +1,104 @@
+"""What the site calls a file. Nothing in it says where the files lay on the build machine."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from cltools.diagnostic import BUILT_IN, COMMAND_LINE
+from cltools.spec.reach import project_root
+
+_ABSOLUTE = re.compile(r"""(?:(?<=-I)|(?<![^\s"'`(=,:]))(?:[A-Za-z]:)?(?:[/\\][\w.+@~-]+){2,}""")
+_LONGEST_PAGE_NAME = 120
+
+
+class Paths:
+    """Names start from the documented folder. One outside its project starts with `…/`."""
+
+    def __init__(self, documented: Iterable[str], others: Iterable[str]) -> None:
+        documented, others = list(documented), list(others)
+        own = _outermost(documented)
+        self._project = Path(project_root(str(own[0])))
+        searched = dict.fromkeys(Path(os.path.realpath(each)) for each in others)
+        if (common := Path(os.path.commonpath(own))) in searched or self._holds(common):
+            own = [common]
+        self._first = own[0]
+        self.title = _decodable(", ".join(folder.name for folder in own[:3])) + ", …" * bool(
+            own[3:]
+        )
+        self._own = _labels(own, "") if own[1:] else {own[0]: ""}
+        labels = _labels(searched, "…/")
+        self._others = dict(sorted(labels.items(), key=lambda pair: -len(pair[0].parts)))
+        spellings = {
+            spelling: self.name(folder)
+            for folder in (*documented, *others)
+            for spelling in (os.path.abspath(folder), os.path.realpath(folder), folder)
+            if len(Path(spelling).parts) > 1 and (os.path.isabs(spelling) or spelling[:2] == "..")
+        }
+        self._spellings = sorted(spellings.items(), key=lambda pair: -len(pair[0]))
+
+    def _holds(self, path: Path) -> bool:
+        return path.is_relative_to(self._project)
+
+    def name(self, path: str) -> str:
+        """No two files get the same one."""
+        if path in (COMMAND_LINE, BUILT_IN):
+            return path
+        real = Path(os.path.realpath(path))
+        relative = Path(os.path.relpath(real, self._first)).as_posix()
+        in_project = len(self._own) == 1 and self._holds(real)
+        for folder, label in () if in_project else (*self._own.items(), *self._others.items()):
+            if real.is_relative_to(folder):
+                return _decodable((label / real.relative_to(folder)).as_posix())
+        return _decodable(relative if in_project else f"…/{_digest(relative)}/{real.name}")
+
+    def shorten(self, text: str) -> str:
+        """`text` with the folders that we know by their names in the site."""
+        for spelling, name in self._spellings:
+            if spelling in text:
+                inside = "" if name == "." else f"{name}/"
+                pattern = rf"(?:(?<=-I)|(?<![\w./-])){re.escape(spelling)}(/|(?![\w.-]))"
+                text = re.sub(pattern, lambda found: inside if found[1] else name, text)  # noqa: B023
+        return text
+
+    def scrub(self, text: str) -> str:
+        """For messages and options, which may name any file: other paths keep their last part."""
+        return _ABSOLUTE.sub(
+            lambda found: f"…/{Path(found[0]).name}", _decodable(self.shorten(text))
+        )
+
+
+def page_names(names: Sequence[str]) -> dict[str, str]:
+    """A stem for each file's page that is safe in a URL and on any file system."""
+    plain = {name: re.sub(r"[^\w.-]", "-", name, flags=re.ASCII).lstrip(".-") for name in names}
+    uses = Counter(stem.lower() for stem in plain.values())
+    return {
+        name: stem
+        if uses[stem.lower()] == 1 and 0 < len(stem) <= _LONGEST_PAGE_NAME
+        else f"{_digest(name)}-{stem[-_LONGEST_PAGE_NAME:]}"
+        for name, stem in plain.items()
+    }
+
+
+def _outermost(folders: Iterable[str]) -> list[Path]:
+    real = dict.fromkeys(Path(os.path.realpath(folder)) for folder in folders)
+    return [folder for folder in real if not any(parent in real for parent in folder.parents)]
+
+
+def _labels(folders: Iterable[Path], prefix: str) -> dict[Path, str]:
+    labels = {}
+    uses: Counter[str] = Counter()
+    for folder in folders:
+        uses[folder.name] += 1
+        labels[folder] = prefix + folder.name + f"~{uses[folder.name]}" * (uses[folder.name] > 1)
+    return labels
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:8]
+
+
+def _decodable(text: str) -> str:
+    return os.fsencode(text).decode(errors="replace")

@@ -1,0 +1,69 @@
+"""A tensor's last two axes as a grid: its elements, its padding, and what a kernel touches."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from msgspec import Struct
+
+from cltools.api.frontend import Frontend
+from cltools.api.padding import TensorPadding, padding_of
+from cltools.api.results import VariantResult
+from cltools.report.padding import GAP, mark_of, places_along
+
+_CELL = 14
+_MOST_COLUMNS, _MOST_ROWS = 16, 6
+_AXIS_NAMES = "xyzw"
+# The CSS class for each mark of the terminal's picture.
+_KINDS = {"#": "data", "o": "idle", "+": "used", ".": "spare", "!": "missing"}
+
+
+class Picture(Struct, frozen=True):
+    kernel: str
+    name: str
+    tensor: TensorPadding
+
+    @property
+    def captions(self) -> list[str]:
+        tensor = self.tensor
+        if tensor.needs is None:
+            return [f"What it needs was not worked out: {tensor.remark}"]
+        axes = enumerate(zip(tensor.needs[::-1], tensor.has[::-1], strict=True))
+        lines = [
+            f"{_AXIS_NAMES[axis : axis + 1] or f'axis {-axis - 1}'}: "
+            f"needs {'at most ' * (not tensor.is_exact)}{_sides(needs)}; has {_sides(has)}"
+            for axis, (needs, has) in axes
+            if any(needs) or any(has)
+        ]
+        return [*(lines or ["Needs no padding"]), *filter(None, [tensor.remark])]
+
+    @property
+    def drawing(self) -> tuple[int, int, dict[str, str]]:
+        """The width, the height, and an SVG path for each kind of cell."""
+        rank = len(self.tensor.shape)
+        columns = places_along(self.tensor, rank - 1, _MOST_COLUMNS)
+        rows = places_along(self.tensor, rank - 2, _MOST_ROWS) if rank > 1 else [("tensor", True)]
+        paths: dict[str, str] = {}
+        for (y, row), (x, column) in product(enumerate(rows), enumerate(columns)):
+            kind = "gap" if GAP in (row, column) else _KINDS.get(mark_of(row, column))
+            if kind:
+                # A cell is a dot with a square cap.
+                dot = f"M{x * _CELL + _CELL // 2} {y * _CELL + _CELL // 2}h0"
+                paths[kind] = paths.get(kind, "") + dot
+        return len(columns) * _CELL, len(rows) * _CELL, paths
+
+
+def pictures_of(results: Sequence[VariantResult]) -> list[list[Picture]]:
+    frontend = Frontend()
+    return [list(_pictures(result, frontend)) for result in results]
+
+
+def _pictures(result: VariantResult, frontend: Frontend) -> Iterator[Picture]:
+    for kernel in dict.fromkeys(call.launch.kernel for call in result.calls):
+        calls = [call for call in result.calls if call.launch.kernel == kernel]
+        for name, tensor in padding_of(result.variant, calls, frontend).items():
+            yield Picture(kernel, name, tensor)
+
+
+def _sides(widths: Sequence[int]) -> str:
+    named = zip(widths, ("before", "after"), strict=True)
+    return " and ".join(f"{width} {side}" for width, side in named if width) or "none"

@@ -1,0 +1,97 @@
+"""The last run's results, from the report of `cltools run --format json`."""
+
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from cltools.api.results import Status, VariantResult
+from cltools.errors import UsageError
+from cltools.report.json_report import VERSION
+from cltools.source import read_text
+from cltools.spec.ranges import sampled
+from cltools.spec.variant import Variant
+
+
+class Run(Struct, frozen=True):
+    """A variant passes or fails as a whole, so each kernel that it launches has its status."""
+
+    kernel: str
+    device: str
+    status: Status
+    detail: str
+
+
+class _Finding(Struct, frozen=True):
+    rule: str
+    severity: str
+    message: str
+    variants: tuple[str, ...] = ()
+
+
+class _Timing(Struct, frozen=True):
+    launch: str
+    seconds: float
+    bytes_per_second: float
+
+
+class _Outcome(Struct, frozen=True):
+    """Of a variant, or of one of its `runs` if there were several devices."""
+
+    id: str = ""
+    options: str = ""
+    device: str = ""
+    status: Status | None = None
+    reason: str = ""
+    timings: tuple[_Timing, ...] = ()
+    runs: tuple["_Outcome", ...] = ()
+
+
+class _Report(Struct, frozen=True):
+    version: int
+    diagnostics: tuple[_Finding, ...]
+    variants: tuple[_Outcome, ...]
+    device: str = ""
+
+
+class LastRun:
+    def __init__(self, path: str) -> None:
+        complaint = f"{path} is not a report of `cltools run --format json`"
+        try:
+            report = msgspec.json.decode(read_text(path), type=_Report)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise UsageError(f"{complaint}: {error}") from error
+        self._device = report.device
+        self._outcomes = {each.id: each for each in report.variants if each.status}
+        if report.version != VERSION or not self._outcomes:
+            raise UsageError(f"{complaint}: it has no results that this version can read")
+        self._errors: dict[str, list[str]] = {}
+        for found in report.diagnostics:
+            for name in found.variants if found.severity == "error" else ():
+                self._errors.setdefault(name, []).append(f"{found.rule}: {found.message}")
+        # The ids that `of` has not been asked for, or that had other options.
+        self.unclaimed = set(self._outcomes)
+
+    def of(self, result: VariantResult) -> Iterator[Run]:
+        variant = result.variant
+        kernels = dict.fromkeys([each.kernel for each in variant.launches] or result.kernels)
+        # A variant with ranges of sizes is run at a few of them, each under an id of its own.
+        for sample in sampled([variant]):
+            outcome = self._outcomes.get(sample.id)
+            if outcome and outcome.options == sample.options:
+                self.unclaimed.discard(sample.id)
+                for run in outcome.runs or (outcome,):
+                    sizes = sample.id.removeprefix(variant.id)[1:]
+                    for kernel in kernels:
+                        detail = "; ".join(filter(None, (sizes, *self._said(sample, run, kernel))))
+                        device = run.device or self._device
+                        yield Run(kernel, device, run.status or "skipped", detail)
+
+    def _said(self, variant: Variant, run: _Outcome, kernel: str) -> Iterator[str]:
+        yield run.reason
+        if run.status == "failed":
+            yield from self._errors.get(variant.id, ())
+        launches = {launch.name for launch in variant.launches if launch.kernel == kernel}
+        for timing in run.timings:
+            if timing.launch in launches:
+                yield f"{timing.seconds * 1e3:.3g} ms, {timing.bytes_per_second / 1e9:.3g} GB/s"

@@ -1,0 +1,98 @@
+"""The preprocessor's trace, as edits that a page can replay for each macro call in the source.
+
+A page expands nothing itself: it is told which tokens each step replaces, and with what.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from cltools.preprocess.macros import Macro
+from cltools.preprocess.tokens import Token
+from cltools.preprocess.trace import Step
+from cltools.site.pool import Pool
+
+# Past this many steps, a call goes to its result in one more.
+MOST_STEPS = 400
+# What an edit has in place of a macro's number.
+COMPUTED, THE_REST = -1, -2
+_PHRASE_ENDS = frozenset(";{}")
+
+Numbers = tuple[int, ...]
+
+
+class Call(NamedTuple):
+    """Tokens as the author wrote them, and the steps that expand them. `at` is their place."""
+
+    tokens: list[Token]
+    at: int
+    steps: list[Step]
+
+
+def calls_in(tokens: list[Token], steps: Sequence[Step]) -> Iterator[Call]:
+    """A step belongs to the call before it if it starts in what that call has produced."""
+    call: Call | None = None
+    end = growth = 0
+    for step in steps:
+        if call is None or step.at >= end:
+            if call:
+                yield call
+            call, end = Call([], step.at, []), step.at
+        # A macro may take its arguments from the text after the call that produced its name.
+        call.tokens.extend(tokens[end - growth : max(step.at + step.length, end) - growth])
+        call.steps.append(step)
+        change = len(step.replacement) - step.length
+        end, growth = max(step.at + step.length, end) + change, growth + change
+    if call:
+        yield call
+
+
+def edits_of(steps: Sequence[Step], shift: int) -> Iterator[tuple[int, int, Step]]:
+    """Each step's place and length when arguments are expanded where they stand, left to right."""
+    for step in steps:
+        at, growth = step.at + shift, 0
+        start = at + 2
+        for index, argument in enumerate(step.arguments if step.inner else ()):
+            inner = step.inner.get(index, ())
+            yield from edits_of(inner, start + growth)
+            growth += sum(len(each.replacement) - each.length for each in inner)
+            start += len(argument) + 1
+        yield at, step.length + growth, step
+
+
+class Replays:
+    """Those of one file. Text is stored by the statement, since unrolled loops repeat it."""
+
+    def __init__(self, number_of: Callable[[Macro], int]) -> None:
+        self._number_of = number_of
+        self.words: Pool[tuple[str, bool]] = Pool()
+        self.phrases: Pool[Numbers] = Pool()
+        # The macro, how many tokens it replaces, and the phrases that it puts there.
+        self.edits: Pool[Numbers] = Pool()
+        # The call's phrases, then a place and an edit for each step.
+        self.replays: Pool[tuple[Numbers, Numbers]] = Pool()
+
+    def add(self, call: Call) -> int:
+        moves: list[int] = []
+        length = len(call.tokens)
+        for at, replaced, step in edits_of(call.steps, -call.at):
+            if len(moves) == 2 * MOST_STEPS:
+                moves += 0, self.edits[THE_REST, length, *self._text(_result(call))]
+                break
+            macro = self._number_of(step.macro) if step.macro else COMPUTED
+            moves += at, self.edits[macro, replaced, *self._text(step.replacement)]
+            length += len(step.replacement) - replaced
+        return self.replays[self._text(call.tokens), tuple(moves)]
+
+    def _text(self, tokens: list[Token]) -> Numbers:
+        words = self.words
+        numbers = [words[token.text, token.spaced] for token in tokens]
+        ends = [at for at, token in enumerate(tokens, 1) if token.text in _PHRASE_ENDS]
+        spans = zip([0, *ends], [*ends, len(tokens)], strict=True)
+        return tuple([self.phrases[tuple(numbers[a:b])] for a, b in spans if a < b])
+
+
+def _result(call: Call) -> list[Token]:
+    tokens = list(call.tokens)
+    for step in call.steps:
+        tokens[step.at - call.at : step.at - call.at + step.length] = step.replacement
+    return tokens
