@@ -12,11 +12,16 @@ class Changes:
     def __init__(self, paths: Iterable[str]) -> None:
         self._paths = {os.path.abspath(path) for path in paths if not _is_foreign_settings(path)}
         here = os.path.join(os.getcwd(), "")
-        # Those under the working folder, from there.
-        self.files = sorted(path[len(here) :] for path in self._paths if path.startswith(here))
+        self.files = sorted(path.removeprefix(here) for path in self._paths)
         self.deleted_names = {os.path.basename(p) for p in self._paths if not os.path.exists(p)}
+        # Git's list leaves out build folders and drafts, and is quicker than a search.
+        self.tracked = git.tracked_files()
         self.touch = cache(self._touch)
         self._covers = cache(self._is_covered)
+
+    def identity(self) -> object:
+        """Equal for the same changes to the same repository."""
+        return self.files, self.tracked, git.earlier_commit()
 
     def _touch(self, path: str) -> bool:
         """By the name that it is opened with, or by where its links lead."""

@@ -19,7 +19,16 @@ from cltools.preprocess.tokens import Source
 from cltools.source import read_source
 from cltools.spec.load import Flags
 from cltools.spec.project import Project, Projects
-from cltools.spec.search import KERNEL_SUFFIXES, find_inputs, is_input, is_kernel_file
+from cltools.spec.reach import Reach
+from cltools.spec.search import (
+    KERNEL_SUFFIXES,
+    VARIANTS_SUFFIX,
+    find_inputs,
+    is_input,
+    is_kernel_file,
+)
+
+_SETTINGS = "cltools.toml", "pyproject.toml"
 
 
 class Selection(Struct, frozen=True):
@@ -30,6 +39,8 @@ class Selection(Struct, frozen=True):
     certain: frozenset[tuple[str | None, str]]
     hosts: tuple[str, ...]
     notes: tuple[str, ...]
+    # Every path that this selection rests on, or that checking it can read.
+    consulted: frozenset[str]
 
 
 def select(changes: Changes, flags: Flags, use_cache: bool) -> Selection:
@@ -37,12 +48,8 @@ def select(changes: Changes, flags: Flags, use_cache: bool) -> Selection:
     files = _project_files(changes, projects)
     inputs = dict(_inputs(files, projects))
     found = outlines(inputs.items(), flags, use_cache)
-    mentions = Mentions(files)
-    headers = {
-        build: mentions.reachable((*build.prepend, build.file), build.folders, not build.origin)
-        for outline in found.values()
-        for build in outline.builds
-    }
+    headers = _headers([build for each in found.values() for build in each.builds], files)
+    consulted = _consulted(files, found, headers)
     found = _without_parts(found, headers.values())
     builds = [build for outline in found.values() for build in outline.builds]
 
@@ -52,6 +59,7 @@ def select(changes: Changes, flags: Flags, use_cache: bool) -> Selection:
         if any(map(changes.touch, _describing(path, outline, inputs[path])))
         for build in outline.builds
     }
+    certain.update(b for b in builds if any(map(changes.touch, headers[b].refused)))
     loners = {b.file: b for b in builds if not b.origin and headers[b] == Reachable()}
     certain.update(loners[file] for file in _borrowers(loners, changes))
 
@@ -72,12 +80,12 @@ def select(changes: Changes, flags: Flags, use_cache: bool) -> Selection:
         frozenset((build.origin, build.file) for build in certain),
         tuple(dict.fromkeys(host for path in chosen for host in inputs[path].host)),
         tuple(f"{path} was not checked: {problem}" for path, problem in problems.items()),
+        consulted,
     )
 
 
 def _project_files(changes: Changes, projects: Projects) -> list[str]:
-    """Git's list leaves out build folders and drafts, and is quicker than a search."""
-    known = git.tracked_files()
+    known = changes.tracked
     if known is None:
         with suppress(UsageError):
             known = find_inputs([os.curdir], projects)
@@ -89,8 +97,6 @@ def _inputs(files: Iterable[str], projects: Projects) -> Iterator[tuple[str, Pro
     for path in files:
         by_folder[os.path.dirname(path)].append(path)
     for folder, paths in by_folder.items():
-        if f"{os.sep}." in f"{os.sep}{folder}":
-            continue
         project = Project()
         with suppress(UsageError):  # loading an input of this folder will say so again
             project = projects.of(folder)
@@ -98,6 +104,29 @@ def _inputs(files: Iterable[str], projects: Projects) -> Iterator[tuple[str, Pro
             if is_input(path, project) and os.path.isfile(path):
                 has_spec = is_kernel_file(path) and os.path.isfile(f"{path}.toml")
                 yield f"{path}.toml" if has_spec else path, project
+
+
+def _headers(builds: list[Build], files: list[str]) -> dict[Build, Reachable]:
+    homes = {os.path.dirname(build.file): build.file for build in builds}
+    folders = {folder for build in builds for folder in build.folders}
+    mentions = Mentions(files, Reach("", homes.values(), folders))
+    return {b: mentions.reachable((*b.prepend, b.file), b.folders, not b.origin) for b in builds}
+
+
+def _consulted(
+    files: list[str], found: dict[str, Outline], headers: dict[Build, Reachable]
+) -> frozenset[str]:
+    paths = {*found, *(f"{path}.toml" for path in found)}
+    # A tracked file that is missing today, or settings that give a new suffix, make a new input.
+    paths.update(
+        f for f in files if f.lower().endswith((*KERNEL_SUFFIXES, ".toml", VARIANTS_SUFFIX))
+    )
+    folders = {os.path.dirname(path) for path in found}
+    above = {each for folder in folders for each in Path(folder, "_").absolute().parents}
+    paths.update(str(folder / name) for folder in above for name in _SETTINGS)
+    for build, reachable in headers.items():
+        paths.update(filter(None, (build.file, build.profile)), build.prepend, reachable.paths)
+    return frozenset(paths)
 
 
 def _without_parts(found: dict[str, Outline], headers: Iterable[Reachable]) -> dict[str, Outline]:
@@ -126,7 +155,7 @@ def _describing(path: str, outline: Outline, project: Project) -> Iterator[str]:
         yield f"{path}.toml"
     if outline.uses_settings:
         for folder in Path(path).parents:
-            for name in ("cltools.toml", "pyproject.toml"):
+            for name in _SETTINGS:
                 yield (settings := str(folder / name))
                 if settings == project.path:
                     return

@@ -24,6 +24,10 @@ def changed_files(kinds: str) -> list[str] | None:
     )
 
 
+def earlier_commit() -> bytes | None:
+    return _git("rev-parse", "--verify", "--end-of-options", _range()[0])
+
+
 def earlier_text(path: str) -> bytes:
     """The file before those changes."""
     return _git("show", "--end-of-options", f"{_range()[0]}:./{os.path.relpath(path)}") or b""

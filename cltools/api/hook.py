@@ -11,12 +11,17 @@ from msgspec.structs import replace
 
 from cltools.api.changes import Changes
 from cltools.api.dependents import kernels_in, select
+from cltools.api.replay import Replay
 from cltools.api.results import Report, VariantResult, report_of
 from cltools.spec.load import Flags, load_variants
 
 
-def check_changes(changes: Changes, flags: Flags, *, use_cache: bool, processes: int) -> Report:
+def check_changes(
+    changes: Changes, flags: Flags, replay: Replay, *, use_cache: bool, processes: int
+) -> Report:
     selection = select(changes, flags, use_cache)
+    replay.watch(selection.consulted)
+    replay.is_repeatable &= not selection.notes
     if not selection.inputs:
         return Report((), (), notes=selection.notes)
     from cltools.api.check import check
@@ -33,6 +38,12 @@ def check_changes(changes: Changes, flags: Flags, *, use_cache: bool, processes:
         use_cache=use_cache,
         processes=processes,
     )
+    # Exploring also looks around in folders.
+    replay.is_repeatable &= all(
+        each.variant.origin and not each.broke_down for each in report.variants
+    )
+    read = (path for result in report.variants for path in (*result.includes, *result.absent))
+    replay.is_repeatable &= replay.watches(read)
 
     def depends(result: VariantResult) -> bool:
         variant = result.variant

@@ -60,17 +60,19 @@ def finish(
     given: Namespace,
     *summaries: Callable[["Report"], Iterable[str]],
     whole: bool = True,
+    on_quiet: Callable[[list[str]], None] = lambda lines: None,
 ) -> int:
     """Print the report, and return the exit status.
 
     The report is not `whole` if it leaves out some rules, or some variants of a file. It then
-    cannot show that a finding of the baseline is gone.
+    cannot show that a finding of the baseline is gone. `on_quiet` gets the output if it is text
+    with no finding in it.
     """
     from cltools.report.summary import gaps
 
     caveats = list(gaps(report))
     counts = [line for summary in summaries for line in summary(report)]
-    if getattr(given, "baseline", None) is not None:
+    if given.baseline is not None:
         report, outcome = _against_baseline(report, given, whole)
         counts.append(outcome)
     closing = [*caveats, *counts]
@@ -91,6 +93,8 @@ def finish(
     else:
         if report.diagnostics:
             print_findings(report, given)
+        else:
+            on_quiet(closing)
         print_lines(closing)
     return report.exit_status(given.strict)
 
@@ -115,5 +119,5 @@ def _against_baseline(report: "Report", given: Namespace, whole: bool) -> tuple[
         return compare(report, comparison.current, folder).new, outcome
     outcome = f"Baseline: {counted(comparison.known, 'known finding')} not shown, {new} new"
     if gone:
-        outcome += f", {len(gone)} fixed (--update-baseline removes what is fixed)"
+        outcome += f", {len(gone)} no longer found (--update-baseline removes those)"
     return comparison.new, f"{outcome}."

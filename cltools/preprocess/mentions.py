@@ -9,11 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 from msgspec import Struct
 
 from cltools.preprocess.headers import header_candidates
+from cltools.spec.reach import Reach
 
 _SPLICE = re.compile(rb"\\[ \t]*(?:\r\n?|\n)")
 # A word in place of a name is a macro, unless the `include` before it is prose.
@@ -26,6 +28,8 @@ _DIRECTIVE_ENDINGS = (b"#", b"*/", b"__has_")
 class Reachable(Struct, frozen=True):
     # Each path that is tried for a header, whether or not it is there.
     paths: frozenset[str] = frozenset()
+    # Files outside the project, which are not read.
+    refused: frozenset[str] = frozenset()
     # Whether a macro names some header, which could then be any file.
     is_open: bool = False
 
@@ -33,7 +37,8 @@ class Reachable(Struct, frozen=True):
 class Mentions:
     """A snapshot: each file is read once."""
 
-    def __init__(self, project_files: Iterable[str]) -> None:
+    def __init__(self, project_files: Iterable[str], reach: Reach) -> None:
+        self._is_refused = cache(lambda path: os.path.isfile(path) and not reach.allows(path))
         self._project_files = project_files
         self._names = cache(_names_in)
         self._tried = cache(self._search)
@@ -45,9 +50,10 @@ class Mentions:
         while waiting:
             file = waiting.pop()
             is_open |= None in self._names(file)
-            waiting += self._tried(file, folders, roam) - found
+            waiting += filterfalse(self._is_refused, self._tried(file, folders, roam) - found)
             found |= self._tried(file, folders, roam)
-        return Reachable(frozenset(found), is_open)
+        refused = frozenset(filter(self._is_refused, found))
+        return Reachable(frozenset(found - refused), refused, is_open)
 
     def _search(self, file: str, folders: tuple[str, ...], roam: bool) -> set[str]:
         tried = set()

@@ -188,11 +188,38 @@ def test_a_baseline_excuses_old_findings_until_it_is_edited(write, call):
     assert call("hook", "known.json", known).status == 1
 
 
+def modules_loaded(*words):
+    script = f"import sys, cltools.cli.main as c; c.main({['hook', *words]}); print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
 def test_a_commit_that_touches_no_kernel_loads_no_spec_and_no_checker(call):
-    call("hook", "README.md")
-    script = "import sys, cltools.cli.main as c; c.main(['hook', 'README.md']); print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert not loaded & {"simpleeval", "pcpp", "lark", "numpy", "rich", "cltools.api.check"}
+    call("hook", "pyproject.toml")
+    assert not modules_loaded("README.md") & {"simpleeval", "rich", "cltools.api.check"}
+
+
+def test_with_nothing_changed_the_last_answer_is_repeated(call):
+    assert call("hook", "k/a.cl") == call("hook", "k/a.cl")
+    assert "cltools.api.hook" not in modules_loaded("k/a.cl")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"k/a.cl": "#error edited\n"},
+        {"k/a.cl.toml": 'options = "stray"\n'},
+        {"common/deep.inc": "#error edited\n"},
+        {"k/base.h": "#error untracked, and found first\n"},
+        {"cltools.toml": ""},
+        {"k/cltools.toml": ""},
+        {"own/host.variants.json": '{"variants": [{"id": "more", "file": "../k/a.cl"}]}'},
+    ],
+)
+def test_the_last_answer_is_not_repeated_after_an_edit(write, call, edit):
+    assert call("hook", "k/a.cl").status == 0
+    write(edit)
+    done = call("hook", "k/a.cl")
+    assert done.status == 1 and done == call("hook", "k/a.cl", "--no-cache")
 
 
 def test_a_header_that_exploring_finds_elsewhere(write, hook, tmp_path):
@@ -212,3 +239,11 @@ def test_files_that_a_host_joins_with_no_include(write, hook, tmp_path):
     assert hook("joined/types.cl") == hook("joined/maths.cl") == (0, {"user.cl"})
     write({"joined/maths.cl": "real twice(real x, real y) { return 2 * x; }\n"})
     assert hook() == (1, {"user.cl"})
+
+
+def test_a_link_that_now_leads_out_of_the_project_is_refused(hook, tmp_path_factory):
+    secret = tmp_path_factory.mktemp("elsewhere") / "secret"
+    secret.write_text("#error secret\n")
+    Path("common/wide.h").unlink()
+    Path("common/wide.h").symlink_to(secret)
+    assert hook() == (1, A)

@@ -25,20 +25,31 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(given: Namespace) -> int:
     from cltools.api.changes import Changes
-    from cltools.api.hook import check_changes
+    from cltools.api.replay import Replay
 
     changes = Changes(_changed(given))
     if given.baseline and changes.touch(given.baseline):
         changes = Changes([os.curdir])  # it may excuse less than it did, of any file
-    report = check_changes(
-        changes, flags_of(given), use_cache=not given.no_cache, processes=usable_cores()
+    replay = Replay(given, changes.identity())
+    replay.is_repeatable = changes.tracked is not None and not (
+        given.no_cache or given.update_baseline
     )
+    if replay.is_repeatable and (lines := replay.lines()) is not None:
+        print_lines(lines)
+        return 0
+    from cltools.api.hook import check_changes
+
+    replay.watch(filter(None, [given.baseline]))
+    report = check_changes(
+        changes, flags_of(given), replay, use_cache=not given.no_cache, processes=usable_cores()
+    )
+    broke_down = any(result.broke_down for result in report.variants)
     whole = all(changes.touch(result.variant.file) for result in report.variants)
-    status = finish(report, given, _summary, whole=whole)
+    status = finish(report, given, _summary, whole=whole, on_quiet=replay.keep)
     if given.format == "json":
         print_lines(_summary(report), stderr=True)
     # For `check` it is a failure to have checked nothing. Most commits touch no kernel.
-    return 0 if status == 2 and not any(result.broke_down for result in report.variants) else status
+    return 0 if status == 2 and not broke_down else status
 
 
 def _changed(given: Namespace) -> list[str]:
