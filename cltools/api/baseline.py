@@ -118,7 +118,7 @@ def settled(comparison: Comparison, folder: str) -> list[Entry]:
     for result in comparison.new.variants:
         file = _relative(result.variant.file, folder)
         checked[file] = checked.get(file, True) and not result.not_checked
-        ran[file] = ran.get(file, True) and result.status in ("passed", "failed")
+        ran[file] = ran.get(file, True) and bool(result.runs) and result.status != "skipped"
     return [
         entry
         for entry in comparison.unmatched

@@ -21,12 +21,13 @@ Paths = StrPath | Sequence[StrPath]
 
 
 class CompilerFlags(TypedDict, total=False):
-    """Added to every variant, as `-D`, `--options`, `-I` and `--prepend` are."""
+    """Added to every variant, as `-D`, `--options`, `-I` and the others are."""
 
     defines: Mapping[str, bool | int | float | str]
     options: str
     include: Paths
     prepend: Paths
+    profile: StrPath
 
 
 def check(
@@ -48,20 +49,31 @@ def check(
 def run(
     paths: Paths,
     *,
-    device: str | None = None,
+    variant: str | None = None,
+    device: str | Sequence[str] | None = None,
     timeout: float = 60,
     check: bool = True,
+    seed: int = 0,
+    use_cache: bool = True,
     processes: int = 1,
     **flags: Unpack[CompilerFlags],
 ) -> Report:
     """Check, then build and run every variant against its reference, in worker processes."""
-    from cltools.api import run
+    from cltools.api import run, selection
 
     if not 0 < timeout < float("inf"):
         raise UsageError("timeout: give a positive number of seconds")
     with _tuned():
-        variants = _variants(paths, flags)
-        return run.run(variants, device=device, timeout=timeout, static=check, processes=processes)
+        return run.run(
+            selection.select(_variants(paths, flags), wanted=variant),
+            device=device,
+            timeout=timeout,
+            static=check,
+            whole=variant is None,
+            use_cache=use_cache,
+            seed=seed,
+            processes=processes,
+        )
 
 
 def expand(
@@ -125,7 +137,8 @@ def _variants(paths: Paths, flags: CompilerFlags) -> tuple[Variant, ...]:
         defines = define_options(dict(flags.get("defines", {})))
     options = join_options(defines, flags.get("options", ""))
     include, prepend = _listed(flags.get("include", ())), _listed(flags.get("prepend", ()))
-    return load_variants(_listed(paths), Flags(options, include, prepend))
+    profile = os.fspath(flags["profile"]) if "profile" in flags else None
+    return load_variants(_listed(paths), Flags(options, include, prepend, profile))
 
 
 def _listed(paths: Paths) -> tuple[str, ...]:

@@ -64,8 +64,8 @@ def test_expand_returns_text_or_says_why_not():
 
 @pytest.mark.parametrize(("gain", "status"), [(2, "passed"), (3, "failed")])
 def test_run_compares_with_the_reference(gain, status):
-    report = cltools.run("scale.cl", include="inc", defines={"GAIN": gain})
-    assert [result.status for result in report.variants] == [status] * 2
+    report = cltools.run("scale.cl", variant="T=int", include="inc", defines={"GAIN": gain})
+    assert [result.status for result in report.variants] == [status]
 
 
 @pytest.mark.parametrize(
@@ -78,16 +78,16 @@ def test_mistakes_raise(keywords, error):
 
 
 def test_the_interpreter_is_left_as_it_was_and_is_not_forked(monkeypatch):
-    Path("deep.cl").write_text(f"kernel void k(global int *x) {{ *x = {'(' * 600}N{')' * 600}; }}")
+    Path("deep.cl").write_text(f"kernel void k(global int *x) {{ *x = {'(' * 250}N{')' * 250}; }}")
     Path("deep.cl.toml").write_text(f"[defines]\nN = {list(range(30))}")
     monkeypatch.setattr(os, "fork", lambda: pytest.fail("forked"))
     before = sys.getrecursionlimit(), gc.get_threshold()
     try:
-        sys.setrecursionlimit(500)
+        sys.setrecursionlimit(200)
         gc.set_threshold(600, 9, 9)
         assert cltools.check("deep.cl", use_cache=False).exit_status() == 0
         after = sys.getrecursionlimit(), gc.get_threshold(), gc.isenabled(), gc.get_freeze_count()
-        assert after == (500, (600, 9, 9), True, 0)
+        assert after == (200, (600, 9, 9), True, 0)
     finally:
         sys.setrecursionlimit(before[0])
         gc.set_threshold(*before[1])

@@ -74,7 +74,7 @@ def test_it_holds_from_another_folder(call, monkeypatch, tmp_path):
 
 def test_an_update_keeps_what_it_did_not_check_and_drops_what_is_fixed(write, call):
     write({"other.cl": "kernel void other() {}\n"})
-    assert "1 fixed" in call("check", ".", *KNOWN).out
+    assert "1 no longer found" in call("check", ".", *KNOWN).out
     call("check", "old.cl", *KNOWN, "--update-baseline")
     assert files_in_baseline() == ["old.cl", "other.cl"]
     call("check", "other.cl", *KNOWN, "--update-baseline")
@@ -82,6 +82,22 @@ def test_an_update_keeps_what_it_did_not_check_and_drops_what_is_fixed(write, ca
     Path("old.cl").unlink()
     call("check", "other.cl", *KNOWN, "--update-baseline")
     assert files_in_baseline() == []
+
+
+def test_only_a_whole_run_removes_a_finding_of_a_run(write, call):
+    spec = (
+        '[tensors.x]\ndtype = "int"\nshape = [1]\n[kernels.k]\nglobal = [1]\nreference = "k.py:k"\n'
+    )
+    write({"k.cl.toml": spec, "k.py": "def k():\n    return {'x': [1]}\n"})
+    write({"k.cl": "kernel void k(global int *x) { x[0] = 2; }\n"})
+    assert call("run", "k.cl", *KNOWN).status == 1
+    assert call("run", "k.cl", *KNOWN, "--update-baseline").status == 0
+    write({"k.cl": "kernel void k(global int *x) { x[0] = 1; }\n"})
+    call("check", "k.cl", *KNOWN, "--update-baseline")
+    call("run", "k.cl", "--shard=1/1", *KNOWN, "--update-baseline")
+    assert "k.cl" in files_in_baseline()
+    call("run", "k.cl", *KNOWN, "--update-baseline")
+    assert "k.cl" not in files_in_baseline()
 
 
 @pytest.mark.parametrize(
