@@ -75,6 +75,9 @@ class Chain:
             return Skipped(f"the device has too little memory for `{name}`")
         if "NDRange" in error and group and not self._device.promises_group(kernel, group):
             return Skipped(f"the work-group of `{name}` is too large for the device")
+        sides = zip(call.launch.global_size or (), group or (), strict=False)
+        if "INVALID_WORK_GROUP_SIZE" in error and any(size % part for size, part in sides):
+            return Skipped("the device has no uneven work-groups")
         if "INVALID_" in error and "INVALID_COMMAND_QUEUE" not in error:
             message = f"the driver refused the launch of `{name}`"
             return Failed(finding("bad-launch", message, self.variant, name, label=error))

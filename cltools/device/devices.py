@@ -35,8 +35,8 @@ _PATIENCE = 60
 
 def list_devices() -> tuple[DeviceInfo, ...]:
     """GPUs first, then those with fp16. Each has run a small kernel, or has a `problem`."""
-    with closing(Pool(use_cache=False)) as pool:
-        return tuple(_tried("", pool))
+    with closing(Pool()) as pool:
+        return tuple(_tried("", pool, use_cache=False))
 
 
 def pick_device(name: str | None) -> DeviceInfo:
@@ -50,7 +50,7 @@ def pick_devices(names: Sequence[str], pool: Pool) -> list[DeviceInfo]:
     picked = []
     for name in names:
         usable, problems = [], ""
-        with closing(_tried("" if name == EVERY_DEVICE else name, pool)) as devices:
+        with closing(_tried("" if name == EVERY_DEVICE else name, pool, pool.use_cache)) as devices:
             for device in devices:
                 if device.problem:
                     problems += f"\n  {device.name}: {device.problem}"
@@ -79,14 +79,14 @@ def describe_device(
     return facts
 
 
-def _tried(name: str, pool: Pool) -> Generator[DeviceInfo, None, None]:
+def _tried(name: str, pool: Pool, use_cache: bool) -> Generator[DeviceInfo, None, None]:
     listed = _listed(pool)
     if listed and not matching(listed, name):
         known = ", ".join(f"{device.name} ({device.platform})" for device in listed)
         raise UsageError(f"no OpenCL device matches `{name}`; the devices are: {known}")
     for device in matching(listed, name):
         try:
-            problem = _ask(pool.take(), pool, TryDevice(device, pool.use_cache))
+            problem = _ask(pool.take(), pool, TryDevice(device, use_cache))
         except WorkerDied as death:
             problem = f"a test kernel brought its driver down: {death}"
         yield replace(device, problem=problem)

@@ -1,8 +1,10 @@
 """The only code that talks to a driver. It runs in workers, never in the calling process."""
 
+import contextlib
 import math
 import os
 import re
+import tempfile
 import warnings
 from collections.abc import Sequence
 from typing import Any, cast
@@ -63,6 +65,11 @@ def _version(text: str) -> int:
     return int(number[1]) * 100 + int(number[2]) * 10 if number else 100
 
 
+def _build_quietly(program: cl.Program, options: Sequence[str]) -> None:
+    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+        program.build(list(options))
+
+
 def _region(size: tuple[int, ...]) -> tuple[int, int, int]:
     width, height, depth = (*size, 1, 1)[:3]
     return width, height, depth
@@ -88,6 +95,7 @@ class Device:
         self._queue = cl.CommandQueue(
             self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
         )
+        self._empty_folder = tempfile.mkdtemp()
         self.alignment: int = max(self._device.mem_base_addr_align // 8, 128)
         self.largest_buffer: int = self._device.max_mem_alloc_size
         self.local_memory: int = self._device.local_mem_size
@@ -115,8 +123,9 @@ class Device:
     def build(self, source: str, options: Sequence[str]) -> cl.Program:
         program = cl.Program(self._context, source)
         try:
-            with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-                program.build(list(options))
+            # Drivers look in the working folder first, where `check` looks beside the kernel.
+            with contextlib.chdir(self._empty_folder):
+                _build_quietly(program, options)
         except cl.Error as error:
             query = cl.program_build_info.LOG
             log = program.get_build_info(self._device, query)  # type: ignore[no-untyped-call]
@@ -128,8 +137,7 @@ class Device:
 
     def from_binary(self, binary: bytes, options: Sequence[str]) -> cl.Program:
         program = cl.Program(self._context, [self._device], [binary])
-        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            program.build(list(options))
+        _build_quietly(program, options)
         return program
 
     def kernel_names(self, program: cl.Program) -> list[str]:

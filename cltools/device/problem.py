@@ -18,6 +18,7 @@ from cltools.device.tolerance import (
     looks_like_rounding,
     typical_size,
 )
+from cltools.errors import UsageError
 from cltools.spec.launch import Tolerance
 from cltools.spec.tensor import Tensor
 
@@ -33,7 +34,10 @@ class Output:
         self.allowed = allowed_error(expected, self._scalar, self._typical, self._given)
 
         def output(inputs: Inputs) -> Array:
-            return reference.expected(inputs).get(name, expected).astype(np.float64)
+            try:
+                return reference.expected(inputs).get(name, expected).astype(np.float64)
+            except UsageError:  # it need not accept inputs that its spec never gave it
+                return np.full(expected.shape, np.nan)
 
         self.terms = Terms(problem.inputs, expected, output)
         self._sparse: dict[bool, list[SparseCase]] = {}

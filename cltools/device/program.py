@@ -35,9 +35,10 @@ def recipe_of(variant: Variant) -> Recipe:
 
 
 def search_folders(recipe: Recipe) -> tuple[str, ...]:
+    """The working folder comes last."""
     own = [os.path.dirname(file) for file in reversed(recipe.files)]
     from_options = parse_options(recipe.options).include if "-I" in recipe.options else ()
-    return tuple(dict.fromkeys([*own, *recipe.include, *from_options]))
+    return tuple(dict.fromkeys([*own, *recipe.include, *from_options, ""]))
 
 
 def program_text(recipe: Recipe) -> ProgramText:

@@ -45,13 +45,14 @@ class Reference:
         passed = _passed(chain)
         # A struct behind a pointer is a struct to the reference, and not the buffer that holds it.
         buffers = [name for name in tensors if not isinstance(passed.get(name), dict)]
+        self._passed = passed.keys()
         asked = self._ask_for(variant.names | passed | dict.fromkeys([*variant.tensors, *buffers]))
         self.takes = [name for name in buffers if name in asked]
         self.values = {name: value for name, value in asked.items() if name not in self.takes}
 
     def expected(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         """What each output should hold, shaped like `Allocation.elements`."""
-        arguments = {name: _natural(value) for name, value in self.values.items()}
+        arguments = {k: _natural(v) if k in self._passed else v for k, v in self.values.items()}
         arguments |= {name: array.copy() for name, array in inputs.items()}
         with self._users_code(), np.errstate(all="ignore"):
             answer = self._function(**arguments)

@@ -39,8 +39,7 @@ def names_files(options: str) -> bool:
 
 def sources_of(recipe: Recipe, also: tuple[str, ...] = ()) -> Sources:
     """`also` are files that are known to be included."""
-    # A driver is given text and not a file, and some then look in the working folder.
-    folders = (*search_folders(recipe), "")
+    folders = search_folders(recipe)
     contents: dict[str, bytes] = {}
     visited: set[tuple[str, str]] = set()
     is_complete = not names_files(recipe.options)

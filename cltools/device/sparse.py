@@ -7,6 +7,7 @@ way, so this is done only where the reference behaves like a sum of the tensor's
 """
 
 import math
+import time
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -19,6 +20,8 @@ from cltools.spec.tensor import Tensor
 
 # Every term gets its turn, unless that takes more launches, or more elements in all, than these.
 _MOST_CASES, _MOST_ELEMENTS = 512, 1 << 22
+# A slow reference gets the ends of each axis, and little more.
+_MOST_SECONDS = 5
 
 
 class SparseCase(Struct, frozen=True):
@@ -59,8 +62,11 @@ def sparse_cases(
             continue  # a step or a pole at zero
         if typical_size(nothing) > 4 * short * term:
             continue  # the zeros still leave a long sum, of constants or of another tensor
-        cases = []
+        cases: list[SparseCase] = []
+        enough = time.thread_time() + _MOST_SECONDS
         for hand in _hands(full[name].shape, terms.count, short, allowed.size):
+            if len(cases) > 1 and time.thread_time() > enough:
+                break
             expected = output_for(_thinned(full, name, hand))
             if not np.abs(expected - nothing).max() <= 16 * short * term:
                 break  # fewer terms give no smaller a result, as when it is normalised

@@ -147,3 +147,16 @@ def test_a_tensors_macros_describe_its_type_and_list_its_axes_from_the_innermost
     """
     reference = "def k(): return {'out': [3, 4, 1, 24, 1, 2, 1, 1, 2, 0, 32767, 1, 32767]}"
     assert verdicts(run(source, RUN + spec, reference)) == ["passed"]
+
+
+def test_a_table_in_let_stays_a_dict_and_an_atomic_is_its_scalar(run, verdicts):
+    source = "kernel void k(global atomic_int *n) { atomic_fetch_add(n, 1); }"
+    spec = """
+        options = "-cl-std=CL3.0"
+        let.table = { step = 4 }
+        kernels.k.global = [4]
+        kernels.k.args.n = { bytes = 4, values = [300] }
+    """
+    assert verdicts(
+        run(source, RUN + spec, "def k(n, table): return {'n': n + table['step']}")
+    ) == ["passed"]

@@ -1,5 +1,10 @@
 """What the driver is given, and how its log comes back."""
 
+from contextlib import closing
+
+from cltools.device.job import Settings
+from cltools.device.local import Machine
+
 FILL = """
 tensors.out = { dtype = "int", shape = [1] }
 kernels.k = { global = [1], reference = "k.py:k" }
@@ -49,3 +54,16 @@ def test_a_changed_header_is_seen_by_the_next_run(run, verdicts, tmp_path):
         (tmp_path / "n.h").write_text(f"#define N {n}\n")
         seen += verdicts(run(source, FILL, "def k(): return {'out': 1}"))
     assert seen == ["passed", "wrong-result"]
+
+
+def test_a_header_in_the_working_folder_does_not_hide_the_one_beside_the_kernel(
+    make_jobs, device, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/n.h").write_text("#define N 1\n")
+    (tmp_path / "n.h").write_text("#define N 2\n")
+    source = '#include "n.h"\nkernel void k(global int *out) { *out = N; }'
+    jobs = make_jobs(source, FILL, "def k(): return {'out': 1}", folder="sub")
+    with closing(Machine(Settings())) as machine:
+        assert [outcome.status for outcome in machine.run(jobs, device)] == ["passed"]

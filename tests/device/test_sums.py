@@ -70,3 +70,9 @@ def test_zeros_are_not_tried_where_the_reference_has_a_step_at_zero(
     text = spec("half", "float", 1000).replace("[-1, 0]", "[-1]").replace("[0, 1, 2]", "[1]")
     jobs = make_jobs(source, text, "def k(x): return {'y': (x + (x > 0)).sum(1)}")
     assert [outcome.status for outcome in outcomes_of(jobs[::3], half_device)] == ["passed"] * 2
+
+
+def test_a_reference_may_refuse_the_inputs_that_probe_it(make_jobs, outcomes_of, half_device):
+    reference = "def k(x):\n assert x.any()\n return {'y': x.sum(1)}"
+    jobs = make_jobs(SOURCE, spec("half", "half", 1000).replace("[0, 1, 2]", "[0]"), reference)
+    assert [outcome.status for outcome in outcomes_of(jobs[::3], half_device)] == ["passed"] * 4
