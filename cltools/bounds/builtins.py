@@ -47,6 +47,7 @@ _FLOAT_TESTS = {
     "==": ("==", 1, False),
     "!=": ("==", 1, True),
 }
+_TWO_STEPS = {"clamp": ("max", "min"), "fma": ("*", "+"), "mad": ("*", "+")}
 _ROUNDINGS = {"rte": "rint", "rtp": "ceil", "rtn": "floor"}
 
 
@@ -66,6 +67,7 @@ def from_lanes(atoms: list[Atom], type: Type) -> Value:
 class Builtins(Machine):
     # Set while the strides are probed, when offsets may be larger than the launch's own.
     ignores_domains = False
+    work_items: dict[str, tuple[Term, ...]]
 
     def convert_atom(self, value: Atom, target: Type, saturate: bool = False) -> Atom:
         if isinstance(target, Pointer):
@@ -103,7 +105,8 @@ class Builtins(Machine):
         """A float operation. `half` is not followed."""
         known = [each for each in operands if isinstance(each, Real | Term)]
         is_wide = isinstance(type, Scalar | Vector) and element_of(type).size >= 4
-        if len(known) < len(operands) or not (is_wide and self.subject.follows_floats):
+        is_loose = function in ("+", "-", "*", "/") and not self.subject.follows_floats
+        if len(known) < len(operands) or not is_wide or is_loose:
             return Untracked.OTHER
         return reals.real(self.terms, function, *known) or Untracked.OTHER
 
@@ -126,7 +129,7 @@ class Builtins(Machine):
 
     def builtin(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
         name = node.name
-        if name in self.subject.work_items.functions:
+        if name in self.work_items:
             return self._work_item(node, values)
         if isinstance(node.type, Scalar | Vector) and values and not any(map(_is_whole, values)):
             result = self._computed(node, element_of(node.type), [lanes(value) for value in values])
@@ -146,7 +149,7 @@ class Builtins(Machine):
         assert isinstance(dimension, Term)
         if high(dimension) >= DIMENSIONS:
             return self.unknown_value(node.type, f"a dimension beyond the third in {node.name}")
-        by_dimension = self.subject.work_items.functions[node.name]
+        by_dimension = self.work_items[node.name]
         result = by_dimension[high(dimension)]
         for n in range(low(dimension), high(dimension)):
             result = self.terms.select(self.terms.equal(dimension, n), by_dimension[n], result)
@@ -171,7 +174,7 @@ class Builtins(Machine):
             return [self.convert_atom(lane, result, bool(match["saturate"])) for lane in given]
         flat = [lane for operand in operands for lane in operand]
         if not is_integer(result):
-            if name not in (*reals.FUNCTIONS, "clamp", "fma"):
+            if name not in (*reals.FUNCTIONS, *_TWO_STEPS):
                 return None
             return [self._float(name, result, *row) for row in zip(*operands, strict=True)]
         if name in ("shuffle", "shuffle2") and all(isinstance(n, int) for n in operands[-1]):
@@ -186,9 +189,16 @@ class Builtins(Machine):
         return None
 
     def _float(self, name: str, type: Scalar, *operands: Atom) -> Atom:
-        steps = {"clamp": ("max", "min"), "fma": ("*", "+")}.get(name)
+        steps = _TWO_STEPS.get(name)
         if steps is None:
             return self.real(name, type, *operands)
+        value, least, most = operands
+        if name == "clamp" and isinstance(least, Real) and isinstance(most, Real):
+            # Whatever it is given, even NaN, the result lies between the two.
+            ends = int(least.span[0] // 1) - 1, int(most.span[1] // 1) + 1
+            if not isinstance(value, Real) and ends[0] < ends[1]:
+                anything = self.terms.leaf("unknown", "floating-point arithmetic", *ends)
+                operands = self.real("float", type, anything), least, most
         return self.real(steps[1], type, self.real(steps[0], type, *operands[:2]), operands[2])
 
     def _integer(self, name: str, type: Scalar, *operands: Term) -> Atom:

@@ -76,7 +76,7 @@ class Enumerator:
         return max(certain, key=lambda part: part.certain or 0)._replace(possible=possible)
 
     def _survey(self, term: Term, conditions: Conditions, axes: Axes) -> Survey:
-        grid, shape = _Grid(axes, MOST_WORK - self.work), tuple(map(len, axes.values()))
+        grid, shape = _Grid(axes, MOST_WORK - self.work), (*map(len, axes.values()), 1)
         try:
             grid.charge(prod(shape) * (len(conditions) + 4))
             least, most = grid.value(term)
@@ -102,7 +102,7 @@ def _chunks(axes: Axes) -> Iterator[Axes]:
 def value_at(term: Term, point: dict[Leaf, int]) -> int | None:
     """None if the point does not decide it."""
     least, most = _Grid({}, MOST_WORK, point).value(term)
-    return int(least) if least == most else None
+    return int(np.ravel(least)[0]) if least == most else None
 
 
 def _divisors(number: int) -> list[int]:
@@ -120,7 +120,7 @@ def _greatest(values: Any, holds: Any, shape: tuple[int, ...]) -> tuple[int | No
         return None, []
     kept = np.broadcast_to(values, shape).ravel()[found]
     best = kept.argmax()
-    return int(kept[best]), [*map(int, np.unravel_index(found[best], shape))] if shape else []
+    return int(kept[best]), [*map(int, np.unravel_index(found[best], shape))]
 
 
 def _each(function: Callable[..., Any], *spans: Span) -> Span:
@@ -150,7 +150,7 @@ class _Grid:
         self._allowance = allowance
         self._values: dict[Node, Span] = {leaf: (n, n) for leaf, n in (point or {}).items()}
         for position, (leaf, values) in enumerate(axes.items()):
-            shape = [-1 if n == position else 1 for n in range(len(axes))]
+            shape = [-1 if n == position else 1 for n in range(len(axes) + 1)]
             array = np.arange(values.start, values.stop) if isinstance(values, range) else values
             self._values[leaf] = (np.reshape(array, shape),) * 2
 
@@ -172,6 +172,7 @@ class _Grid:
             spans = [*map(self.value, parts)]
             is_large = reach >= _LARGEST and term.op != "real"
             size = prod(np.broadcast_shapes(*(np.shape(span[0]) for span in spans)))
+            size += 16 * len(getattr(term, "table", ((), ()))[1])
             self.charge(max(size, _CALL_COST) * len(spans) * (_OBJECT_COST if is_large else 1))
             if not _is_float(term):
                 spans = [_integers(span, is_large) for span in spans]
@@ -190,7 +191,8 @@ def _reach(term: Term | Span) -> int:
 
 
 def _integers(span: Span, is_large: bool) -> Span:
-    return _each(lambda x: np.asarray(x, dtype=object if is_large else np.int64), span)
+    """Never a lone number, whose arithmetic would not keep its type."""
+    return _each(lambda x: np.atleast_1d(np.asarray(x, object if is_large else np.int64)), span)
 
 
 def _computed(node: Node, spans: list[Span]) -> Span:
@@ -229,15 +231,25 @@ def _computed(node: Node, spans: list[Span]) -> Span:
         return _each(np.frompyfunc(int, 1, 1) if _reach(node) >= _LARGEST else _truncated, spans[0])
     if not function:
         return node.low, node.high
+    if function == "entry" and isinstance(node, Leaf):
+        return _entry(node, *spans[0])
     value = reduce(_FUNCTIONS[function], (span[0] for span in spans))
     if all(least is most for least, most in spans):
         return value, value
     return _unless(reduce(operator.and_, (a == b for a, b in spans)), (value, value), node)
 
 
+def _entry(leaf: Leaf, offset: Any, most: Any) -> Span:
+    offsets, table = leaf.table
+    is_known = (offset == most) & (offset >= offsets[0]) & (offset <= offsets[-1])
+    index = np.where(is_known, (offset - offsets[0]) // offsets.step, 0).astype(np.int64)
+    value = np.array(table, offset.dtype)[index]
+    return (value, value) if is_known.all() else _unless(is_known, (value, value), leaf)
+
+
 def _unless(holds: Any, span: Span, node: Node) -> Span:
     """`span` where a condition holds, and the node's whole interval elsewhere."""
-    holds = np.asarray(holds).astype(np.int64).astype(np.asarray(span[0]).dtype)
+    holds = holds.astype(np.int64).astype(span[0].dtype)
     return _where(holds, span[0], node.low), _where(holds, span[1], node.high)
 
 

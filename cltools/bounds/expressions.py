@@ -172,7 +172,8 @@ class Expressions(Transfers, ABC):
         if not (isinstance(start, typed.AddressOf) and isinstance(start.place.type, Array)):
             address = self.value(pointer)
             assert isinstance(address, Address)
-            return Reference(address, node.type, node.at, (address.offset, alignment(node.type)))
+            aligned = address.offset, node.alignment or alignment(node.type)
+            return Reference(address, node.type, node.at, aligned)
         # A subscript stays in its array, though a pointer into a row may walk on to the next.
         array = self._reference(start.place)
         address = self._decayed(start.place, array)

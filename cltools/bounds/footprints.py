@@ -20,7 +20,7 @@ from cltools.bounds.layouts import (
     memory_order,
     redefinitions,
     restated,
-    spaced,
+    spacings,
     strided_axes,
 )
 from cltools.bounds.nodes import Node, Term, high, linear
@@ -31,6 +31,9 @@ from cltools.preprocess.expansion import Expansion
 from cltools.semantics.program import Program
 from cltools.spec.options import Options
 from cltools.spec.tensor import Tensor
+
+Sites = dict[object, list[Access]]
+Positions = dict[Access, list[Term]]
 
 
 class Build(NamedTuple):
@@ -48,7 +51,7 @@ class Footprint(NamedTuple):
     runs: list[list[int]]
     # Along each run, from the start of the padding: bytes along the first, and else steps. An
     # access whose position could not be told is missing.
-    positions: dict[Access, list[Term]]
+    positions: Positions
 
     def unit(self, run: int) -> int:
         return 1 if run else self.tensor.element.size
@@ -60,6 +63,11 @@ class Footprint(NamedTuple):
             yield Limit(str(n), position, 1 if n else access.size, room)
 
 
+class _Probe(NamedTuple):
+    layout: Spaced
+    sites: Sites
+
+
 def footprints(
     subject: Subject, build: Build, evaluation: Evaluation, tensors: Mapping[str, Tensor]
 ) -> dict[Region, Footprint]:
@@ -67,27 +75,28 @@ def footprints(
     names = {r: m.tensor for r, m in evaluation.buffers.items() if m.tensor and not m.image}
     strided = {r: strided_axes(tensors[name], r.name, subject.call) for r, name in names.items()}
     grown: dict[str, set[int]] = defaultdict(set)
-    for region, axes in strided.items():
-        if axes:
-            grown[names[region]].update(axes)
-    layouts = {name: spaced(tensors[name], axes) for name, axes in grown.items()}
-    # What is loaded from stated contents changes with their strides, so they are spaced apart.
+    for region, name in names.items():
+        grown[name].update(strided[region])
+    # What is loaded from stated contents changes with their strides, so they are probed apart.
     stated = {m.tensor for m in evaluation.buffers.values() if m.values is not None}
-    batches = [{name: layouts[name]} for name in layouts if name in stated]
-    batches.append({name: layouts[name] for name in layouts if name not in stated})
-    probed: dict[str, dict[object, list[Access]]] = {}
-    for batch in filter(None, batches):
-        probed |= dict.fromkeys(batch, _by_key(_probe(subject, build, evaluation, tensors, batch)))
+    batches: dict[object, dict[str, Spaced]] = defaultdict(dict)
+    for name, axes in grown.items():
+        for turn, layout in enumerate(spacings(tensors[name], axes)):
+            batches[turn, name in stated and name][name] = layout
+    probes: dict[str, list[_Probe]] = defaultdict(list)
+    for batch in batches.values():
+        sites = _by_key(_probe(subject, build, evaluation, tensors, batch))
+        for name, layout in batch.items():
+            probes[name].append(_Probe(layout, sites))
     own, shapes = _by_key(evaluation.accesses), Shapes()
     found = {}
     for region, name in names.items():
-        sites = {key: accesses for key, accesses in own.items() if accesses[0].region is region}
-        if axes := strided[region]:
-            reader = _reader(subject, shapes, tensors[name], layouts[name], axes)
-            positions = _positions(reader, sites, probed[name])
-        else:
-            positions = {each: [each.offset] for site in sites.values() for each in site}
-        runs = _runs(tensors[name], axes)
+        positions = {x: [x.offset] for site in own.values() for x in site if x.region is region}
+        for layout, sites in probes[name]:
+            if moved := [axis for axis in strided[region] if layout.growth[axis]]:
+                reader = _reader(subject, shapes, tensors[name], layout, moved)
+                positions = _joined(subject, positions, _read(reader, region, own, sites))
+        runs = _runs(tensors[name], strided[region])
         found[region] = _folded(subject, Footprint(name, tensors[name], runs, positions))
     return found
 
@@ -107,8 +116,8 @@ def _probe(
     return []
 
 
-def _by_key(accesses: list[Access]) -> dict[object, list[Access]]:
-    sites: dict[object, list[Access]] = defaultdict(list)
+def _by_key(accesses: list[Access]) -> Sites:
+    sites: Sites = defaultdict(list)
     for access in accesses:
         sites[access.key].append(access)
     return sites
@@ -122,16 +131,23 @@ def _reader(
     return Reader(subject.terms, shapes, strides, [layout.growth[axis] * item for axis in axes])
 
 
-def _positions(
-    reader: Reader, sites: dict[object, list[Access]], probed: dict[object, list[Access]]
-) -> dict[Access, list[Term]]:
+def _read(reader: Reader, region: Region, own: Sites, probed: Sites) -> Positions:
     positions = {}
-    for key, accesses in sites.items():
-        if len(accesses) == len(probed[key]):
+    for key, accesses in own.items():
+        if accesses[0].region is region and len(accesses) == len(probed[key]):
             for real, other in zip(accesses, probed[key], strict=True):
                 with suppress(Mismatch, RecursionError):
                     positions[real] = reader.coordinates(real.offset, other.offset)
     return positions
+
+
+def _joined(subject: Subject, known: Positions, more: Positions) -> Positions:
+    """Each side has taken its own strides out of the offset."""
+    return {
+        access: [subject.terms.sum(0, [(at[0], 1), (rest, 1), (access.offset, -1)]), *at[1:], *new]
+        for access, (rest, *new) in more.items()
+        if (at := known.get(access))
+    }
 
 
 def _runs(tensor: Tensor, strided: list[int]) -> list[list[int]]:

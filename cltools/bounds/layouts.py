@@ -19,7 +19,9 @@ from cltools.spec.tensor import Tensor
 # The least growth of a stride, in elements. Kernels divide strides by vector sizes.
 _UNIT = 16
 # Offsets stay well inside an `int`.
-_MOST_GROWTH = 1 << 29
+_MOST_GROWTH = 1 << 30
+# How many steps beyond a tensor are still read rightly.
+_OVERRUN = 32
 
 
 class Spaced(Tensor, frozen=True):
@@ -51,19 +53,29 @@ def strided_axes(tensor: Tensor, parameter: str, call: Call) -> list[int]:
     ]
 
 
-def spaced(tensor: Tensor, axes: set[int]) -> Spaced:
-    """Each stride grows by more than all the steps along the axes inside it can add up to."""
-    order = memory_order(tensor)
+def spacings(tensor: Tensor, axes: set[int]) -> list[Spaced]:
+    """Layouts that between them grow each of these strides once.
+
+    In each, a stride grows by more than all the steps along the axes inside it can add up to. For
+    a large tensor that would overflow, so it takes several.
+    """
+    order, most = memory_order(tensor), _MOST_GROWTH // tensor.element.size
     extents = [high(term_of(tensor.extents[axis])) for axis in order]
-    levels = [level for level, axis in enumerate(order) if axis in axes]
-    room = _MOST_GROWTH // (_UNIT * tensor.element.size * min(prod(extents[levels[-1] :]), 256))
-    growth, unit = [0] * tensor.rank, _UNIT
-    for done, level in enumerate(levels):
-        growth[order[level]] = unit
-        share = int(room ** (1 / max(len(levels) - 1 - done, 1)))
-        ratio = max(min(8 * prod(extents[level:]) + 256, share), 8)
-        unit, room = unit * ratio, room // ratio
-    return Spaced(**asdict(tensor), growth=tuple(growth))
+    growths: list[list[int]] = []
+    unit, inner = most, 1
+    for level, axis in enumerate(order):
+        if axis in axes:
+            steps, pitch = prod(extents[level:]) + _OVERRUN, tensor.pitches[axis]
+            if unit * steps > most:
+                growths.append([0] * tensor.rank)
+                unit, inner = _UNIT, 1
+            if isinstance(pitch, int):
+                # Each stays a multiple of the last, for kernels that divide one by the other.
+                unit += -(pitch + unit) % inner
+                inner = pitch + unit
+            growths[-1][axis] = unit
+            unit *= 2 * steps
+    return [Spaced(**asdict(tensor), growth=tuple(growth)) for growth in growths]
 
 
 def restated(call: Call, launch: Launch, tensors: Mapping[str, Tensor]) -> Call:

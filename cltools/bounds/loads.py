@@ -3,16 +3,16 @@
 from math import gcd
 
 from cltools.bounds.arithmetic import limits, narrowed
-from cltools.bounds.nodes import Leaf, Role, Term, high, linear, low
+from cltools.bounds.nodes import Leaf, Node, Role, Term, high, linear, low
 from cltools.bounds.reals import literal
 from cltools.bounds.sizes import Size, term_of
-from cltools.bounds.state import Atom, Cell, Cells, Region, Untracked, choose, unknown
+from cltools.bounds.state import Address, Atom, Cell, Cells, Region, Untracked, choose, unknown
 from cltools.bounds.terms import Terms
 from cltools.semantics.types import BOOL, SCALARS, Opaque, Pointer, Scalar, Type, is_integer
 from cltools.spec.call import Field, Memory
 from cltools.spec.tensor import Range
 
-# A table with more entries than this is known only by its least and greatest.
+# A table with more entries than this is left to enumeration.
 _MOST_ALTERNATIVES = 32
 _HANDLES = (Pointer, Opaque)
 
@@ -25,13 +25,15 @@ class Loads:
         self._loaded: set[tuple[Region, Term]] = set()
         # For memory that never changes, since a table can be long.
         self._stated: dict[Region, Cells] = {}
-        self._limits: dict[tuple[Region, range, Type], tuple[int, int] | None] = {}
+        self._tables: dict[tuple[Region, range, Type], tuple[int, ...]] = {}
+        # How often a private array's known values were given up for an index that varies.
+        self.losses = 0
 
     def from_cells(self, region: Region, cells: Cells, offset: Term, type: Type) -> Atom:
         """Only offsets inside the region are considered: a load outside it is itself reported."""
         terms, offsets = self._terms, _alternatives(offset, region, type)
         if len(offsets) > _MOST_ALTERNATIVES:
-            return self._within_limits(region, cells, offsets, type)
+            return self._looked_up(region, cells, offset, offsets, type)
         known = self._entries(cells, offsets, type)
         if not known:
             return unknown(terms, type, f"a value of `{region.name}` that is not tracked")
@@ -76,20 +78,24 @@ class Loads:
             value.facts = terms.at_least(value, least), terms.at_least(most, value)
         return value
 
-    def _within_limits(self, region: Region, cells: Cells, offsets: range, type: Type) -> Atom:
-        key = region, offsets, type
-        if region.space == "private" or key not in self._limits:
+    def _looked_up(
+        self, region: Region, cells: Cells, offset: Term, offsets: range, type: Type
+    ) -> Atom:
+        key, reason = (region, offsets, type), f"an entry of `{region.name}`"
+        if region.space == "private" or key not in self._tables:
             known = self._entries(cells, offsets, type)
-            numbers = [value for value in known if isinstance(value, int)]
-            is_numeric = numbers and len(numbers) == len(known)
-            self._limits[key] = (min(numbers), max(numbers)) if is_numeric else None
-        reason = f"an entry of `{region.name}`, which has too many to follow"
-        ends = self._limits[key]
-        return (
-            self._terms.leaf("unknown", reason, *ends)
-            if ends
-            else unknown(self._terms, type, reason)
+            numbers = tuple(value for value in known if isinstance(value, int))
+            self._tables[key] = numbers if len(numbers) == len(known) else ()
+            self.losses += any(isinstance(value, Node | Address) for value in known)
+        if not (table := self._tables[key]):
+            return unknown(self._terms, type, f"{reason}, which has too many to follow")
+        # The table is part of the key, since a private one may change.
+        entry = self._terms.computed(
+            "entry", reason, (offset,), min(table), max(table), offsets, table
         )
+        if isinstance(entry, Leaf):
+            entry.table = offsets, table
+        return entry
 
     def _entries(self, cells: Cells, offsets: range, type: Type) -> list[Atom]:
         """What lies at each offset as `type` sees it, or nothing if any of it is unknown."""

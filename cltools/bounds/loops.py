@@ -38,6 +38,7 @@ class Exits:
     def __init__(self) -> None:
         self.breaks: list[State] = []
         self.continues: list[State] = []
+        # And by `goto`, until a block takes them back in at their label.
         self.returns: list[State] = []
 
 
@@ -131,7 +132,7 @@ class Loops(Expressions, ABC):
         strays: set[Key] = set()
         outer = self.exits
         while True:
-            self.exits, losses, began = Exits(), self.losses, self.terms.now()
+            self.exits, losses, began = Exits(), self.loads.losses, self.terms.now()
             with self.rehearsal():
                 blurred = {
                     key: self._blur(key, key in strays)
@@ -153,7 +154,7 @@ class Loops(Expressions, ABC):
         leaves_early, self.exits = bool(self.exits.breaks or self.exits.returns), outer
         inductions: dict[Key, Induction | None] = dict.fromkeys(blurred)
         by_leaf = {}
-        loses_values = self.losses > losses
+        loses_values = self.loads.losses > losses
         for key, leaf in blurred.items():
             start, after = number_in(cell_at(self.state, key)), cell_at(end, key)
             if start is None:

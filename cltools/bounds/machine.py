@@ -46,8 +46,6 @@ class Machine:
         self.base = 0
         self.calls: tuple[int, ...] = ()
         self.counters: tuple[tuple[str, Term], ...] = ()
-        # How often a private array's known values were given up for an index that varies.
-        self.losses = 0
         self._regions: dict[typed.Variable, Region] = {}
         self._last_step = subject.steps + MOST_STEPS
 
@@ -68,12 +66,11 @@ class Machine:
     def region(self, variable: typed.Variable) -> Region:
         if variable not in self._regions:
             type = variable.type
-            is_sampler = isinstance(type, Opaque) and type.name == "sampler_t"
             self._regions[variable] = Region(
                 variable.name,
                 variable.space,
                 type.size if _is_sized(type) else None,
-                variable.space in ("private", "constant") or is_sampler,
+                variable.space in ("private", "constant"),
                 variable.address_taken,
                 element_in(type),
             )
@@ -158,7 +155,7 @@ class Machine:
             self.state.memory[region] = overwritten(cells, offset, type.size, as_cells(value, type))
         elif region is None or region.tracked:
             held = self.state.memory.get(region, {}) if region else {}
-            self.losses += any(
+            self.loads.losses += any(
                 map(_is_informative, [*as_cells(value, type).values(), *held.values()])
             )
             self.forget(region)

@@ -45,13 +45,15 @@ class Node:
 class Leaf(Node):
     """A value that isl knows only by its interval and its `facts`."""
 
-    __slots__ = ("facts", "function", "name", "role", "roots")
+    __slots__ = ("facts", "function", "name", "role", "roots", "table")
     name: str
     role: Role
     # For one that is computed from its `operands`: how, and the free leaves under them.
     function: str
     roots: frozenset[Leaf]
     facts: tuple[Term, ...]
+    # For the function `entry`: the offsets that its operand can be, and what lies at each.
+    table: tuple[range, tuple[int, ...]]
 
 
 Term = int | Node

@@ -88,7 +88,7 @@ class Queries:
         """In steps of the evaluator, or what takes about as long."""
         asked = self.solver.asked if "solver" in vars(self) else 0
         elements = self.enumerator.work if "enumerator" in vars(self) else 0
-        return 20 * len(self._estimated) + 200 * asked + elements // 2_000
+        return 20 * len(self._estimated) + 100 * asked + elements // 2_000
 
     def estimate(self, term: Term, path: Conditions) -> int:
         """A safe upper limit, found cheaply."""
@@ -163,9 +163,13 @@ class Queries:
     ) -> Peak | Unproved | None:
         """None if the term stays within `allowed`. `most` is a limit that is already known."""
         bearing = in_order(frozenset().union(*map(leaves, (term, *conditions))))
-        is_computed = any(leaf.function for leaf in bearing)
-        if is_computed and self._only_proves and self._factoring(conditions).holds(term, allowed):
+        computed = [leaf for leaf in bearing if leaf.function]
+        if computed and self._only_proves and self._factoring(conditions).holds(term, allowed):
             return None
+        # Enumeration knows no more than isl about a function of unknowns.
+        may_enumerate = any(
+            all(root.role not in ("input", "unknown") for root in leaf.roots) for leaf in computed
+        )
         try:
             greatest = self.solver.greatest(term, _with_facts(term, conditions))
             if greatest is None or (most := min(most, greatest)) <= allowed:
@@ -174,8 +178,8 @@ class Queries:
                 there = self._terms.equal(term, most)
                 return Peak(most, self.solver.example((*conditions, there)))
         except TooHard:
-            is_computed = True
-        survey = self._survey(term, conditions) if is_computed else None
+            may_enumerate = True
+        survey = self._survey(term, conditions) if may_enumerate else None
         if survey:
             if survey.possible is None or (most := min(most, survey.possible)) <= allowed:
                 return None

@@ -12,8 +12,8 @@ from cltools.bounds.nodes import Conditions, Leaf, Node, Term, TooHard, in_order
 T = TypeVar("T")
 
 # isl's operations for one question, and how often a launch may ask with that allowance. A question
-# that runs out of the first is asked again with the second.
-ALLOWANCES = {25_000: 2_000, 300_000: 24}
+# that runs out of one is asked again with the next.
+ALLOWANCES = {5_000: 3_000, 40_000: 200, 300_000: 12}
 
 
 class Solver:
@@ -25,7 +25,7 @@ class Solver:
 
     @property
     def asked(self) -> int:
-        """In units of the smaller allowance."""
+        """In units of the smallest allowance."""
         spent = sum(each * (ALLOWANCES[each] - left) for each, left in self._left.items())
         return spent // min(ALLOWANCES)
 

@@ -87,6 +87,8 @@ class State:
         self.memory = memory
         # Conditions that all hold here. States that split from one another never hold together.
         self.path = path
+        # Of a state that left by `goto`: its label, and the index of the `goto`.
+        self.jump: tuple[str, int] | None = None
 
     @property
     def live(self) -> bool:

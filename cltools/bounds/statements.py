@@ -3,7 +3,7 @@
 from cltools.bounds.accesses import Unsupported
 from cltools.bounds.builtins import from_lanes
 from cltools.bounds.loads import cells_of, passed
-from cltools.bounds.loops import Exits, Loops
+from cltools.bounds.loops import MOST_UNROLLED, Exits, Loops
 from cltools.bounds.machine import element_in
 from cltools.bounds.nodes import Term
 from cltools.bounds.sizes import term_of
@@ -13,6 +13,8 @@ from cltools.semantics import typed
 from cltools.semantics.program import Program
 from cltools.semantics.types import SCALARS, Pointer, Scalar, Vector, element_of, is_integer
 from cltools.spec.call import Call, Memory, Number
+
+_HIDDEN_CASE = "a `case` inside a statement is not followed"
 
 
 class Evaluator(Loops):
@@ -25,6 +27,8 @@ class Evaluator(Loops):
     def launch(self, program: Program, call: Call, written: frozenset[str]) -> None:
         """Run the kernel. The buffers not named in `written` are taken to be only read."""
         kernel = program.kernels[call.launch.kernel]
+        self.sub_group_size = kernel.sub_group_size
+        self.work_items = self.subject.work_items.with_sub_groups(kernel.sub_group_size)
         for self.base, declaration in program.globals:
             self.execute(declaration)
         arguments = [
@@ -80,6 +84,8 @@ class Evaluator(Loops):
         for parameter, argument in zip(function.parameters, arguments, strict=False):
             self.initialise(parameter, argument)
         self.block(function.body)
+        for _, index in filter(None, (state.jump for state in self.exits.returns)):
+            raise Unsupported(index, "a `goto` into another statement is not followed")
         self.rejoin(entry, [self.state, *reversed(self.exits.returns)])
         self._results.pop()
         self.exits = outer
@@ -92,17 +98,49 @@ class Evaluator(Loops):
         self.state.memory = {region: memory[region] for region in memory if region in entry.memory}
 
     def block(self, node: typed.Block) -> Value:
-        base = self.base
+        base, waiting = self.base, len(self.exits.returns)
+        value = self._items(node, base, waiting)
+        if len(self.exits.returns) > waiting:
+            self._jump_back(node, base, waiting)
+        self.base = base
+        return value
+
+    def _jump_back(self, node: typed.Block, base: int, waiting: int) -> None:
+        """Go through the block again while some `goto` still waits for one of its labels."""
+        labels = {name for _, item in node.items for name in _names(item)}
+        ends = [self.state]
+        while jumps := [
+            state.jump
+            for state in self.exits.returns[waiting:]
+            if state.jump and state.jump[0] in labels
+        ]:
+            if len(ends) > MOST_UNROLLED:
+                reason = f"a `goto` that goes back more than {MOST_UNROLLED} times is not followed"
+                raise Unsupported(jumps[0][1], reason)
+            self.state = self.state.assuming(0)
+            self._items(node, base, waiting)
+            ends.append(self.state)
+        self.state = merge(self.terms, ends[::-1])
+
+    def _arrive(self, labels: list[str], waiting: int) -> None:
+        escaped = self.exits.returns
+        arrivals = [state for state in escaped[waiting:] if state.jump and state.jump[0] in labels]
+        escaped[waiting:] = [state for state in escaped[waiting:] if state not in arrivals]
+        self.state = merge(self.terms, [self.state, *reversed(arrivals)]).copy()
+
+    def _items(self, node: typed.Block, base: int, waiting: int) -> Value:
+        """The states that escaped before the block began are the first `waiting`."""
         value: Value = Untracked.OTHER
         for offset, statement in node.items:
             self.base = base + node.at + 1 + offset
+            if isinstance(statement, typed.Labelled):
+                self._arrive(_names(statement), waiting)
             if isinstance(statement, typed.Evaluate) and statement.expression:
                 # Even where no work-item gets to it: a statement expression needs its value.
                 is_needed = self.state.live or statement is node.items[-1][1]
                 value = self.value(statement.expression) if is_needed else value
             else:
                 self.execute(statement)
-        self.base = base
         return value
 
     def execute(self, node: typed.Statement) -> None:
@@ -139,9 +177,14 @@ class Evaluator(Loops):
                 self._leave(self.exits.returns)
             case typed.Jump(keyword="break" | "continue"):
                 self._leave(self.exits.breaks if node.keyword == "break" else self.exits.continues)
+            case typed.Jump(label=str(label)):
+                self.state = self.state.copy()
+                self.state.jump = label, self.base + node.at
+                self._leave(self.exits.returns)
+            case typed.Labelled():
+                self.execute(node.statement)
             case _:
-                what = "`goto`" if isinstance(node, typed.Jump) else "a `case` inside a statement"
-                raise Unsupported(self.base + node.at, f"{what} is not followed")
+                raise Unsupported(self.base + node.at, _HIDDEN_CASE)
 
     def _leave(self, states: list[State]) -> None:
         states.append(self.state)
@@ -167,9 +210,7 @@ class Evaluator(Loops):
         self.state, self.exits.breaks = entry.assuming(0), []
         for self.base, labels, statement in arms:
             if _hides_case(statement):
-                raise Unsupported(
-                    self.base + statement.at, "a `case` inside a statement is not followed"
-                )
+                raise Unsupported(self.base + statement.at, _HIDDEN_CASE)
             jumps_here = self.terms.any(matches[id(label)] for label in labels)
             self.state = merge(self.terms, [self.state, entry.assuming(jumps_here)])
             self.execute(statement)
@@ -178,6 +219,14 @@ class Evaluator(Loops):
         self.base, self.exits.breaks = base, outer_breaks
         self.rejoin(entry, ends, escaped == len(self.exits.continues) + len(self.exits.returns))
         self._end_lives(entry)
+
+
+def _names(statement: typed.Statement) -> list[str]:
+    return (
+        [statement.name, *_names(statement.statement)]
+        if isinstance(statement, typed.Labelled)
+        else []
+    )
 
 
 def _labelled(statement: typed.Statement) -> tuple[list[typed.Expression | None], typed.Statement]:
@@ -196,4 +245,6 @@ def _hides_case(statement: typed.Statement | None) -> bool:
             return _hides_case(statement.then) or _hides_case(statement.otherwise)
         case typed.Loop():
             return _hides_case(statement.body)
+        case typed.Labelled():
+            return _hides_case(statement.statement)
     return isinstance(statement, typed.Case)

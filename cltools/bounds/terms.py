@@ -65,11 +65,17 @@ class Terms:
         return leaf
 
     def computed(
-        self, function: str, name: str, operands: tuple[Term, ...], least: int, most: int
+        self,
+        function: str,
+        name: str,
+        operands: tuple[Term, ...],
+        least: int,
+        most: int,
+        *key: Hashable,
     ) -> Term:
         """A leaf for one of the functions that `enumeration.py` knows."""
         role: Role = "size" if all(map(is_size, operands)) else "computed"
-        leaf = self.applied(role, name, (function, *operands), least, most)
+        leaf = self.applied(role, name, (function, *operands, *key), least, most)
         if isinstance(leaf, Leaf):
             leaf.function, leaf.operands, leaf.roots = function, operands, roots(*operands)
         return leaf

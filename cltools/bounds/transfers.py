@@ -21,12 +21,15 @@ from cltools.spec.images import ADDRESSING, COORDINATES, FILTERS
 
 # They take pointers, but read or write nothing that a launch could get wrong.
 _HARMLESS = ("printf", "prefetch", "wait_group_events")
+_UNSIZED_BLOCK = "its size takes `intel_reqd_sub_group_size`, and a `local` that is a multiple"
 _IMAGE_SIZES = {"get_image_width": 0, "get_image_height": 1, "get_image_depth": 2}
 _ADDRESSING_BITS = ADDRESSING["CLK_ADDRESS_REPEAT"] | ADDRESSING["CLK_ADDRESS_MIRRORED_REPEAT"]
 _NOT_BY_PIXEL = COORDINATES["CLK_NORMALIZED_COORDS_TRUE"] | FILTERS["CLK_FILTER_LINEAR"]
 
 
 class Transfers(Builtins):
+    sub_group_size: int | None = None
+
     def builtin(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
         name = node.name
         if match := overloads.VECTOR_ACCESS.fullmatch(name):
@@ -50,8 +53,15 @@ class Transfers(Builtins):
         doubt = "" if overloads.touches_one_element(name) else f"{name} is not modelled"
         address = value if isinstance(value, Address) else NOWHERE
         if isinstance(type, Pointer):
+            size = type.target.size
+            if name.startswith("intel_sub_group_block_"):
+                # Each member moves its own lanes, in a block that the whole sub-group shares.
+                members, items = self.sub_group_size or 0, self.subject.work_items
+                is_full = members and items.is_fixed and items.members % members == 0
+                doubt = "" if is_full else _UNSIZED_BLOCK
+                size = members * (node.type if kind == "read" else node.arguments[-1].type).size
             aligned = address.offset, alignment(type.target)
-            self.record(node.at, kind, address, type.target.size, aligned, doubt=doubt)
+            self.record(node.at, kind, address, size, aligned, doubt=doubt)
             self.forget(address.region)
         elif isinstance(type, Opaque) and type.name.startswith("image"):
             self.record(node.at, kind, address, 0, doubt=doubt)

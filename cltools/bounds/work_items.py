@@ -31,13 +31,12 @@ class WorkItems:
         # Each function's value by dimension, or its one value if it takes none.
         self.functions = {name: tuple(axis[name] for axis in axes) for name in axes[0]}
         positions = [terms.subtract(a["get_global_id"], a["get_global_offset"]) for a in axes]
-        members = prod(groups or map(high, sizes))
-        reason = "the sub-group size, which the device chooses"
+        self.members = prod(groups or map(high, sizes))
+        # Whether every work-group has that many.
+        self.is_fixed = groups is not None and is_even
         self.functions |= {
             "get_global_linear_id": (self._flat(positions, "get_global_size"),),
             "get_local_linear_id": (self._flat(self.functions["get_local_id"], "get_local_size"),),
-            "get_sub_group_id": (terms.leaf("unknown", reason, 0, members - 1),),
-            "get_sub_group_local_id": (terms.leaf("unknown", reason, 0, members - 1),),
             "get_work_dim": (count,),
         }
         self.ids = self.functions["get_global_id"][:count]
@@ -45,6 +44,24 @@ class WorkItems:
         ends = zip(sizes, positions, strict=False)
         within = (terms.at_least(size, terms.add(position, 1)) for size, position in ends)
         self.path: Conditions = tuple(condition for condition in within if condition != 1)
+
+    def with_sub_groups(self, size: int | None) -> dict[str, tuple[Term, ...]]:
+        """All the functions. `size` is the sub-group size that the kernel requires, if any."""
+        reason = "how the device forms sub-groups"
+        widest, count = min(size or self.members, self.members), -(-self.members // (size or 1))
+        ends = {
+            "get_sub_group_id": (0, count - 1),
+            "get_sub_group_local_id": (0, widest - 1),
+            "get_sub_group_size": (
+                widest if self.members % widest == 0 and self.is_fixed and size else 1,
+                widest,
+            ),
+            "get_num_sub_groups": (count if self.is_fixed and size else 1, count),
+        }
+        if size and size <= self.members:
+            ends["get_max_sub_group_size"] = size if self.is_fixed else 1, size
+        leaves = {name: (self._terms.leaf("unknown", reason, *ends[name]),) for name in ends}
+        return self.functions | leaves
 
     def _flat(self, ids: Sequence[Term], sizes: str) -> Term:
         flat: Term = 0

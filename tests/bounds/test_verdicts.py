@@ -45,6 +45,9 @@ PROVED = [
     "struct S { int a, b; } t[2] = {{1, 99}, {15, 99}}, s = t[i & 1]; x[s.a] = 0;",
     "switch (i) { case 15: break; default: x[i + 1] = 0; }",
     "x[i * (15 - i) / 4] = 0;",
+    "if (i == 15) goto done; x[i + 1] = 0; done: x[i] = 0;",
+    "for (int j = 0; j < 500; j++) { if (j > 15) goto next; x[j] = 0; next: ; }",
+    "x[(int)clamp(x[i] * 3, 0.0f, 15.0f)] = 0;",
     "x[(i ^ (i >> 1)) ^ 5] = 0;",
     "x[100 / (i + 7) + 100 % (i % 2 + 1)] = 0;",
     "if (i != 3) x[12 / (i - 3) / 2 + 6] = 0;",
@@ -105,6 +108,9 @@ VIOLATED = {
     "int j = 0; while (1) { if (j > 320) break; x[j / 20] = 0; j++; }": (0, 4),
     "int j = 0; for (; j < 999; j++) if (j >= 305 + i) break; x[j / 20] = 0;": (0, 4),
     "for (int j = 0; j <= 16; j += i + 1) x[j] = 0;": (0, 4),
+    "again: x[i] = 0; if (i++ < 20) goto again;": (0, 20),
+    "int j = 0; if (i == 15) { j = 1; goto done; } x[i + 1] = 0; done: x[i + j] = 0;": (0, 4),
+    "int a, b; for (a = 0; a < 9; a++) for (b = 0; b < 9; b++) if (a + b > i) goto out; out: x[a + b] = 0;": (0, 4),
 }  # fmt: skip
 # code: part of the reason
 UNPROVED = {
@@ -122,7 +128,8 @@ UNPROVED = {
     "float v = x[i]; if (v > 0) return; if (v > 1) data[99] = 0;": "comparison of floats",
     "x[data[i] * i] = 0;": "loaded from `data`",
     "global float *p = (global float *)(ulong)x; p[i] = 0;": "points into",
-    "again: x[i] = 0; if (i++ < 20) goto again;": "`goto`",
+    "int j = 0; again: x[0] = 0; if (j++ < 200) goto again;": "goes back more than",
+    "if (i) goto inside; if (n) { inside: x[99] = 0; }": "into another statement",
     "switch (i) { case 0: if (n) { case 1: x[99] = 0; } }": "`case`",
 }
 
