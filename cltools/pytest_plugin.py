@@ -59,9 +59,13 @@ _BENCH = pytest.StashKey[_Bench]()
 class SpecFile(pytest.File):
     def collect(self) -> Iterator["VariantItem"]:
         from cltools.spec.load import load_variants
+        from cltools.spec.project import Projects
         from cltools.spec.ranges import sampled
 
         try:
+            is_named = self.session.isinitpath(self.path)
+            if not is_named and Projects().of(str(self.path.parent)).excludes(str(self.path)):
+                return
             self.variants = load_variants([str(self.path)])
             rows = [(row, sample) for row in self.variants for sample in sampled([row])]
         except UsageError as error:

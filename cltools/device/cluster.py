@@ -9,7 +9,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -61,25 +61,28 @@ class Cluster:
         self._client.close()
 
     def _results(self, task: Callable[..., Any], calls: list[tuple[Any, ...]]) -> Iterator[Any]:
-        # Not pure: Dask must not answer with what an earlier run left.
-        waiting = {self._client.submit(task, *arguments, pure=False) for arguments in calls}
+        try:
+            # Not pure: Dask must not answer with what an earlier run left.
+            waiting = {self._client.submit(task, *arguments, pure=False) for arguments in calls}
+            while waiting:
+                done, waiting = self._wait(waiting)
+                yield from (future.result() for future in done)
+        except UsageError:
+            raise
+        except Exception as error:
+            raise UsageError(f"the cluster at {self._address} failed: {error!r}") from None
+
+    def _wait(self, futures: set[Any]) -> tuple[set[Any], set[Any]]:
+        """Dask itself would wait for a worker for ever."""
         staffed = time.monotonic()
-        while waiting:
-            try:
-                with self._client.as_current():
-                    done, waiting = self._dask.wait(waiting, 1, "FIRST_COMPLETED")
-                results = [future.result() for future in done]
-            except TimeoutError:
-                if self._client.status == "running" and self._client.nthreads():
-                    staffed = time.monotonic()
-                elif time.monotonic() - staffed > _SECONDS_WITHOUT_WORKERS:
-                    raise UsageError(f"the cluster at {self._address} has no workers") from None
-                continue
-            except UsageError:
-                raise
-            except Exception as error:
-                raise UsageError(f"the cluster at {self._address} failed: {error!r}") from None
-            yield from results
+        while True:
+            with suppress(TimeoutError), self._client.as_current():
+                done, waiting = self._dask.wait(futures, 1, "FIRST_COMPLETED")
+                return done, waiting
+            if self._client.nthreads():
+                staffed = time.monotonic()
+            elif time.monotonic() - staffed > _SECONDS_WITHOUT_WORKERS:
+                raise UsageError(f"the cluster at {self._address} has no workers")
 
 
 def _made_absolute(outcome: Outcome) -> Outcome:

@@ -50,3 +50,8 @@ def test_a_broken_spec_is_an_error_in_collection(pytest_in, tmp_path):
     output = pytest_in("--cltools")
     assert "unknown key `wher`" in output
     assert "1 error" in output
+
+
+def test_a_spec_that_the_project_excludes_is_not_collected(pytest_in, tmp_path):
+    (tmp_path / "cltools.toml").write_text('exclude = ["k.cl*"]')
+    assert "collected 1 item" in pytest_in("--cltools", "--collect-only")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cltools.cli.arguments import add_inputs, compiler_flags, variants_of
-from cltools.cli.output import add_reporting, finish, known_findings, print_lines
+from cltools.cli.output import add_reporting, finish, print_lines
 from cltools.cores import usable_cores
 from cltools.errors import UsageError
 
@@ -64,9 +64,9 @@ def execute(given: Namespace) -> int:
     from cltools.report.progress import progress_bar
 
     _refuse_bad_outputs(given)
-    known_findings(given)  # a bad baseline is refused before the run, not after it
-    loaded = variants_of(given)
-    variants = select(loaded, wanted=given.variant, pairwise=given.pairwise, shard=given.shard)
+    variants = select(
+        variants_of(given), wanted=given.variant, pairwise=given.pairwise, shard=given.shard
+    )
     try:
         with progress_bar("Running") as on_progress:
             report = run(
