@@ -19,10 +19,14 @@ _MOST_NAMED = 40
 
 def explored(
     variant: Variant, frontend: Frontend, host: Host, result_of: Callable[[Trial], VariantResult]
-) -> tuple[list[VariantResult], list[str], list[str]]:
-    """The results, the notes, and the files and folders that were looked at besides."""
-    exploration = explore(frontend, variant, result_of, host.defines)
+) -> tuple[list[VariantResult], list[str], list[str] | None]:
+    """The results, the notes, and the files and folders that were looked at besides.
+
+    Those are None if host code was among them, since it is too much to keep track of.
+    """
+    exploration = explore(frontend, variant, result_of, host)
     lab = exploration.lab
+    consulted = None if lab.asked_host else lab.consulted
     read = tuple(source.path for source in lab.survey.sources if source.path != variant.file)
     shared = {"includes": read, "absent": tuple(lab.absent)}
     compiled = {name for each in exploration.derived for name in each.kernels}
@@ -44,8 +48,8 @@ def explored(
             f"no options that could be made up build it ({exploration.obstacle}): give it a spec"
         )
         unchecked = VariantResult(variant=variant, not_checked=reason, dropped=frozenset(compiled))
-        return [replace(unchecked, **shared)], [], lab.consulted
-    return results, list(filter(None, [_note(variant, exploration)])), lab.consulted
+        return [replace(unchecked, **shared)], [], consulted
+    return results, list(filter(None, [_note(variant, exploration)])), consulted
 
 
 def _place(found: Diagnostic) -> object:

@@ -29,7 +29,7 @@ class MacroUse(Struct, frozen=True, kw_only=True):
     required_by: tuple[str, ...]
     # If the host must pass it or one of some others: all of them.
     one_of: tuple[str, ...] = ()
-    # Its parameters, if it takes any, as in `(a0,a1)`.
+    # `(...)` if it takes arguments.
     parameters: str = ""
     # Those that pasted names or `#if` comparisons offer. Empty if the file does not say.
     values: tuple[str, ...] = ()
@@ -103,7 +103,7 @@ def _files(host: Host, use_cache: bool, bases: Sequence[Variant]) -> list[FileMa
         placeholder = template_placeholder(frontend.files.source(base.file))
         if placeholder:
             return FileMacros(base.file, caveat=f"it is a text template (`{placeholder}`)")
-        return file_macros(explore(frontend, base, reading_of, host.defines, "pairs"))
+        return file_macros(explore(frontend, base, reading_of, host, "pairs"))
 
     return list(map(read, bases))
 
@@ -144,7 +144,7 @@ def _uses(exploration: Exploration[Reading], kernels: tuple[str, ...]) -> Iterat
             kernels=tuple(kernel for kernel in kernels if kernel and name in heeded[kernel]),
             required_by=tuple(filter(None, requiring)),
             one_of=tuple(sorted(max(choices, key=len, default=()))),
-            parameters=rests[0].partition("=")[0] if rests else "",
+            parameters="(...)" * any(rest.startswith("(") for rest in rests),
             values=tuple(sorted({*offers, *survey.equal_to(name)}, key=_numbers_first)),
             is_switch=name not in survey.valued,
             default="".join(" " * s.token.spaced + s.token.text for s in default.slots).strip()

@@ -78,8 +78,8 @@ class Pipeline:
             return self._result(variant, Options(), trial.expansion, trial.program)
 
         results, notes, consulted = explored(variant, self._frontend, self._host, result_of)
-        self._is_unrepeatable |= bool(self._hosts)
-        return self._checked(variant, results, notes, consulted)
+        self._is_unrepeatable |= consulted is None
+        return self._checked(variant, results, notes, consulted or ())
 
     def _checked(
         self,

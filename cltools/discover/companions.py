@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
 from msgspec.structs import replace
 
+from cltools.discover.host import Host
 from cltools.discover.trial import Lab, Trial
 from cltools.errors import UsageError
 from cltools.language.names import looks_like_macro
@@ -34,11 +35,17 @@ class StartAgain(Exception):
 
 
 class Companions:
-    def __init__(self, lab: Lab, host_defines: Callable[[str], bool], may_restart: bool) -> None:
+    def __init__(self, lab: Lab, host: Host, may_restart: bool) -> None:
         self._lab = lab
         self._base = lab.base
         self._may_restart = may_restart
-        self.host_defines = host_defines
+        self._host = host
+
+    def host_sets(self, name: str) -> bool:
+        """Asked only of a name that is not spelt like a macro, which is otherwise an error."""
+        source = self._lab.files.source(self._base.file)
+        self._lab.asked_host = True
+        return self._host.of(self._base.file).sets(name, source.spells)
 
     def look_for(self, trial: Trial) -> None:
         """Raises StartAgain with a better base, if the trial shows that there is one."""

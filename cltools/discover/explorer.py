@@ -18,6 +18,7 @@ from cltools.discover.companions import Companions, StartAgain
 from cltools.discover.defines import Changes, Defines, as_options, changed
 from cltools.discover.flips import Flipper
 from cltools.discover.guesses import Guesses
+from cltools.discover.host import Host
 from cltools.discover.judge import Judge
 from cltools.discover.members import Members
 from cltools.discover.repairs import Repairs
@@ -66,16 +67,17 @@ def explore(
     compiler: Compiler,
     base: Variant,
     observe: Callable[[Trial], T],
-    host_defines: Callable[[str], bool] = lambda name: False,
+    host: Host | None = None,
     depth: Depth = "members",
 ) -> Exploration[T]:
     """Builds are too large to keep, so `observe` takes from each what the caller wants."""
+    host = Host(()) if host is None else host
     restarts = 0
     consulted: list[str] = []
     while True:
         lab = Lab(compiler, base, MOST_WORK)
         lab.consulted = consulted
-        companions = Companions(lab, host_defines, restarts < _MOST_RESTARTS)
+        companions = Companions(lab, host, restarts < _MOST_RESTARTS)
         try:
             return _Explorer(lab, companions, observe).run(depth)
         except StartAgain as again:

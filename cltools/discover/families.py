@@ -33,6 +33,12 @@ def shape_of(token: Token, is_open: Callable[[Token], str | None]) -> Shape:
     )
 
 
+def selectors(token: Token) -> set[str]:
+    """The options that picked, by pasting, a macro which this token came out of."""
+    steps = (step for step in list(lineage(token))[1:] if step.parts)
+    return {name for step in steps for piece in pasted_pieces(step) if (name := option_of(piece))}
+
+
 def shapes_by_macro(tokens: Iterable[Token], trial: Trial) -> dict[str, list[Shape]]:
     """For each made-up macro, the shapes of the names among `tokens` that it was pasted into."""
     found: dict[str, set[Shape]] = {}
@@ -74,7 +80,12 @@ def family_values(shape: Shape, name: str, trial: Trial) -> list[str]:
         pattern = re.compile("".join(groups))
         known = (*trial.expansion.macros, *(trial.program.declared if trial.program else ()))
         found += sorted(
-            (match[1] for each in known if (match := pattern.fullmatch(each))),
+            (
+                match[1]
+                for each in known
+                if (match := pattern.fullmatch(each))
+                and (match[1].isdigit() or each not in trial.survey.dispatchers)
+            ),
             key=lambda value: (not value.isdigit(), len(value), value),
         )
     return list(dict.fromkeys(found))

@@ -55,7 +55,7 @@ class Guesses:
 
     def ranked(self, name: str, values: Iterable[str]) -> list[str]:
         """`values` as options, with those that the name itself suggests first."""
-        liked = [*self._by_name(name), *TYPES, *NUMBERS, "=identity", "=linear", "=none"]
+        liked = [*self._by_name(name), *TYPES, *NUMBERS, "=BUFFER", "=identity", "=linear", "=none"]
         options = [f"={value}" for value in values]
         return sorted(options, key=lambda rest: liked.index(rest) if rest in liked else len(liked))
 
@@ -68,8 +68,10 @@ class Guesses:
             yield from TYPES
         if _ZERO_HINT.search(name):
             yield "=1"
-        if not compared or "4" in compared or compared.keys() == {"0"}:
-            yield "=1.0f" if _REAL_HINT.search(name) and not compared else "=4"
+        # Code is often unrolled by these numbers, so small ones keep the builds quick.
+        usual = "=4" if "VEC" in name.upper() else "=2"
+        if not compared or usual[1:] in compared or compared.keys() == {"0"}:
+            yield "=1.0f" if _REAL_HINT.search(name) and not compared else usual
         yield from (f"={word}" for word in compared if not self._survey.is_free(word))
         yield from (f"={word}" for word in compared if word[0].isdigit())
         yield from NUMBERS
@@ -102,6 +104,8 @@ def by_context(tokens: Sequence[Token], index: int) -> tuple[str, ...]:
         return ("={1}",)
     if before in _STARTS and after in (";", "}", "{"):
         return (FRAGMENT,)
+    if after == ":" and before == "?":
+        return ()
     if _is_word(before) and after in ("=", ";", ",", ")"):
         return (FRAGMENT,)
     if _is_parameter(tokens, index):
@@ -141,7 +145,8 @@ def _is_parameter(tokens: Sequence[Token], index: int) -> bool:
 
 def _called(tokens: Sequence[Token], index: int, before: str) -> tuple[str, ...]:
     count = argument_count(tokens, index + 1)
-    head = f"({','.join(f'a{n}' for n in range(count))})="
+    # Other arms may call it with other numbers of arguments.
+    head, first = "(...)=", "(a,...)="
     end = closing(tokens, index + 1)
     after = tokens[end + 1].text if end + 1 < len(tokens) else ""
     has_type = _is_word(before) or before == "*"
@@ -152,13 +157,13 @@ def _called(tokens: Sequence[Token], index: int, before: str) -> tuple[str, ...]
         last = closing(tokens, end + 1)
         is_definition = last + 1 < len(tokens) and tokens[last + 1].text == "{"
         needs_type = is_definition and not has_type
-        return (f"{head}kernel void a0",) if needs_type else (f"{head}a0", f"{head}1")
+        return (f"{first}kernel void a",) if needs_type else (f"{first}a", f"{head}1")
     if is_identifier(after):
         is_type = after not in TYPE_NAMES and after not in (*QUALIFIERS, *_STATEMENT_WORDS)
         return (f"{head}float4", f"{head}float", head) if is_type else (head,)
     if before in _STARTS and after in (";", "}", "{"):
         return (head, f"{head}if (1)")
-    return (f"{head}1", *([f"{head}a0"] if count else []), f"{head}float")
+    return (f"{head}1", *([f"{first}a"] if count else []), f"{head}float")
 
 
 def named_in(message: str, current: str) -> Iterator[str]:

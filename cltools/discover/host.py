@@ -3,13 +3,15 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
 from cltools.errors import UsageError
+from cltools.language.names import looks_like_macro
+from cltools.spec.reach import project_root
 
 _SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inl", ".m", ".mm", ".py")
 _LARGEST_FILE = 5_000_000
@@ -38,12 +40,33 @@ class Host:
             if not os.path.exists(folder):
                 raise UsageError(f"--host: no such file or folder: {folder}")
         self._folders = tuple(folders)
+        self._repositories: dict[str, Host] = {}
 
     def __bool__(self) -> bool:
         return bool(self._folders)
 
+    def of(self, file: str) -> "Host":
+        """This host or, if none was named, the repository that holds the kernel file."""
+        root = project_root(os.path.dirname(file))
+        if self or not os.path.exists(os.path.join(root, ".git")):
+            return self
+        return self._repositories.setdefault(root, Host([root]))
+
     def defines(self, name: str) -> bool:
         return name in self._index[0]
+
+    def sets(self, name: str, kernel_spells: Callable[[str], bool]) -> bool:
+        """A short name is in many strings, so it counts only beside other macros of the kernel."""
+        defined, named = self._index
+        files = {each.file for index in self._index for each in index.get(name, ())}
+        company = Counter(
+            file
+            for other, lines in (*defined.items(), *named.items())
+            if files
+            for file in files.intersection(each.file for each in lines)
+            if other != name and looks_like_macro(other) and kernel_spells(other)
+        )
+        return name in defined or any(count > 1 for count in company.values())
 
     def lines(self, names: Collection[str]) -> dict[str, list[HostLine]]:
         """The host file that defines the most of `names` is the likeliest, so it comes first."""

@@ -10,10 +10,9 @@ combination that the file offers and cannot build.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from cltools.discover.defines import SWITCH, Changes, changed
-from cltools.discover.families import option_of
 from cltools.discover.guesses import Guesses, is_opaque, is_type, may_declare
 from cltools.discover.repairs import Repairs
 from cltools.discover.spans import outermost_brace, statement_around
@@ -21,7 +20,7 @@ from cltools.discover.supply import Supplier
 from cltools.discover.trial import Lab, Site, Symptom, Trial
 from cltools.language.names import looks_like_macro
 from cltools.preprocess.headers import HeaderError
-from cltools.preprocess.origins import options_read, written
+from cltools.preprocess.origins import options_behind, options_read, written
 
 _MOST_STEPS = 40
 _HEARINGS_OF_ONE_PLACE = 3
@@ -115,7 +114,7 @@ class Judge:
         if is_cured or is_unknowable or self._is_a_choice(symptom, trial, cures):
             if better := next(filter(None, map(attempt, cures)), None):
                 return better
-        elif self._is_reportable(symptom, trial):
+        elif self._is_reportable(symptom, trial) and not self._may_be_an_echo(symptom, trial):
             self.convict(symptom)
         self._hearings[symptom.key] += 1
         return None
@@ -166,6 +165,8 @@ class Judge:
         is_redefined = symptom.kind == "type" and re.search(
             "already|redefin|conflict", symptom.message
         )
+        if any(not self._lab.survey.rivals.get(name, set()).isdisjoint(on) for name in dropped):
+            return True
         if dropped and is_redefined and symptom.token.text in self._functions(trial):
             return True
         for decision in self._repairs.decisions(symptom, trial) if dropped else ():
@@ -190,7 +191,7 @@ class Judge:
     def _is_unknowable(self, symptom: Symptom, trial: Trial) -> bool:
         defines = trial.defines
         rests = [defines[name] for name in self._repairs.suspects(symptom, trial)]
-        is_made_up = option_of(symptom.token) in defines
+        is_made_up = not defines.keys().isdisjoint(options_behind(symptom.token))
         if any(map(is_opaque, rests)) or (is_made_up and symptom.kind != "type"):
             return True
         if symptom.kind in ("undeclared", "syntax") and self._is_near_a_gap(symptom, trial):
@@ -202,7 +203,12 @@ class Judge:
             is_a_part = any(
                 is_type(rest) and not looks_like_macro(name) for name, rest in defines.items()
             )
-            return is_a_part or bool(rests) or _VENDOR.fullmatch(symptom.message) is not None
+            return (
+                is_a_part
+                or looks_like_macro(symptom.message)
+                or bool(rests)
+                or _VENDOR.fullmatch(symptom.message) is not None
+            )
         if symptom.kind == "type" and any(map(is_type, rests)):
             # The host's type may be a struct.
             texts = [token.text for token in self._repairs.tokens_behind(symptom, trial)]
@@ -229,12 +235,31 @@ class Judge:
             for at in gaps
         )
 
+    def _may_be_an_echo(self, symptom: Symptom, trial: Trial) -> bool:
+        """Whether a wrong guess has already spoilt this place, or a declaration before it."""
+        tokens = trial.expansion.tokens
+        end = symptom.index or 0
+        start = statement_around(tokens, outermost_brace(tokens, end)).start if end else 0
+        faults = self.faults_in(trial)
+        before = takewhile(lambda other: other is not symptom, trial.symptoms.values())
+        return any(
+            other.site == symptom.site
+            or (
+                symptom.kind == "undeclared"
+                and options_read([other.token])
+                and start <= (other.index or -1) < end
+            )
+            for other in before
+            if other not in faults
+        )
+
     def _is_reportable(self, symptom: Symptom, trial: Trial) -> bool:
         """A refusal, or a missing header, stands only if no option led to it."""
         if symptom.kind == "refusal" or isinstance(symptom.error, HeaderError):
             causes = (n for each in self._repairs.decisions(symptom, trial) for n in each.causes)
             return not any(map(self._lab.survey.is_free, causes))
-        return "an include needs" not in symptom.message
+        is_hosts = symptom.error and any(map(self._lab.survey.is_free, symptom.error.symbols))
+        return not (is_hosts and re.search("an include needs|divides by zero", symptom.message))
 
 
 def _is_better(other: Trial, trial: Trial) -> bool:

@@ -8,11 +8,11 @@ the members on both sides of it build.
 from collections.abc import Iterator
 
 from cltools.discover.defines import Defines, changed, value_of
-from cltools.discover.families import Shape, common_values, option_of, shape_of, shapes_by_macro
+from cltools.discover.families import Shape, common_values, selectors, shapes_by_macro
 from cltools.discover.judge import Judge
 from cltools.discover.supply import Supplier
 from cltools.discover.trial import Lab, Symptom, Trial
-from cltools.preprocess.origins import calls_behind, lineage
+from cltools.preprocess.origins import calls_behind
 
 _MOST_MEMBERS = 16
 
@@ -60,7 +60,7 @@ class Members:
             return None
         size = next((size for size in (8, 16) if size >= int(value)), None)
         for other in _families(first):
-            if size and other != name and trial.defines[other] == "=4":
+            if size and other != name and trial.defines[other] in ("=2", "=4"):
                 roomier = self._lab.trial(changed(trial.defines, {other: f"={size}"}))
                 if len(roomier.symptoms) < len(trial.symptoms) or not _news(roomier, first):
                     return roomier
@@ -70,7 +70,7 @@ class Members:
         self, name: str, values: list[str], position: int, defines: Defines, first: Trial
     ) -> Iterator[Trial]:
         trial = self._lab.trial(defines)
-        through = [each for each in _news(trial, first) if _selected_by(name, each)]
+        through = [each for each in _news(trial, first) if name in selectors(each.token)]
         if not through:
             return
 
@@ -86,7 +86,7 @@ class Members:
                 not is_vector_size and builds_with(values[position - 1]) and builds_with(after[0])
             )
 
-        broken = [each for each in through if each.kind != "type"]
+        broken = [each for each in through if each.kind != "type" and not each.token.parts]
         for symptom in broken or (through if is_a_hole() else ()):
             self._judge.convict(symptom)
             yield trial
@@ -99,8 +99,3 @@ def _families(trial: Trial) -> dict[str, list[Shape]]:
 
 def _news(trial: Trial, first: Trial) -> list[Symptom]:
     return [each for key, each in trial.symptoms.items() if key not in first.symptoms]
-
-
-def _selected_by(name: str, symptom: Symptom) -> bool:
-    steps = (step for step in list(lineage(symptom.token))[1:] if step.parts)
-    return any((name,) in shape_of(step, option_of) for step in steps)

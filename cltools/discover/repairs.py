@@ -4,14 +4,19 @@ import re
 from collections.abc import Iterator
 
 from cltools.discover.defines import SWITCH, Changes, is_number
-from cltools.discover.families import family_values, option_of, shape_of
+from cltools.discover.families import family_values, option_of, selectors, shape_of
 from cltools.discover.flips import Flipper
 from cltools.discover.guesses import NUMBERS, TYPES, Guesses, by_context, is_type, named_in
-from cltools.discover.spans import argument_count, statement_around, what_it_rests_on
+from cltools.discover.spans import (
+    argument_count,
+    outermost_brace,
+    statement_around,
+    what_it_rests_on,
+)
 from cltools.discover.trial import Lab, Symptom, Trial
 from cltools.preprocess.expansion import Decision
 from cltools.preprocess.macros import Macro
-from cltools.preprocess.origins import calls_behind, lineage, options_read, written
+from cltools.preprocess.origins import calls_behind, lineage, options_behind, options_read, written
 from cltools.preprocess.tokens import Token
 from cltools.semantics.rules.guards import hidden_declarations
 
@@ -53,6 +58,10 @@ class Repairs:
         names = [
             n for n in dict.fromkeys([*suspects, *deciding]) if defines.get(n, SWITCH) != SWITCH
         ]
+        if symptom.kind == "syntax" and not options_behind(symptom.token):
+            # The file offers this macro for this value, and its text does not parse.
+            names = [name for name in names if name not in selectors(symptom.token)]
+            deciding = [name for name in deciding if name not in selectors(symptom.token)]
         menus = [self._alternatives(name, symptom, trial) for name in names]
         together = [
             [dict.fromkeys(group, value) for value in values] if len(group) > 1 else []
@@ -70,12 +79,19 @@ class Repairs:
 
     def last_resorts(self, symptom: Symptom, trial: Trial) -> Iterator[Changes]:
         """The macros that seem to have no part in it, in case that is wrong."""
-        suspects = self.suspects(symptom, trial)
+        if symptom.index is None or symptom.kind == "syntax":
+            return
+        tokens, defines = trial.expansion.tokens, trial.defines
+        head = statement_around(tokens, outermost_brace(tokens, symptom.index))
+        names = options_read(tokens[head.start : symptom.index])
         if symptom.kind == "type":
-            for name, rest in trial.defines.items():
-                if name not in suspects and (is_type(rest) or is_number(rest)):
-                    values = self._alternatives(name, symptom, trial)[:_LAST_VALUES_TRIED]
-                    yield from ({name: value} for value in values)
+            names |= defines.keys()
+            types = [name for name, rest in defines.items() if is_type(rest)]
+            yield from (dict.fromkeys(types, value) for value in TYPES[:4] if len(types) > 1)
+        for name in sorted(names.intersection(defines).difference(self.suspects(symptom, trial))):
+            if defines[name] != SWITCH and (symptom.kind == "type" or not is_type(defines[name])):
+                values = self._alternatives(name, symptom, trial)[:_LAST_VALUES_TRIED]
+                yield from ({name: value} for value in values)
 
     def _alternatives(self, name: str, symptom: Symptom, trial: Trial) -> list[str]:
         current = trial.defines[name]

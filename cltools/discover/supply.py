@@ -47,7 +47,9 @@ class Supplier:
                 yield error.symbols[0]
             elif not error.message.startswith("#error"):
                 pieces = unexpanded_pieces(error.token, expansion.macros)
-                yield from filter(is_free, (*error.symbols[:0], *(each.text for each in pieces)))
+                yield from filter(is_free, (each.text for each in pieces))
+                if "divides by zero" in error.message:
+                    yield from filter(is_free, set(error.symbols) - expansion.macros)
         seen: set[str] = set()
         for index, role in self._unknown_names(trial):
             token = expansion.tokens[index]
@@ -85,7 +87,13 @@ class Supplier:
         ]
         shape = shape_of(token, lambda piece: piece.text if piece.text in pieces else None)
         offers = {name: family_values(shape, name, trial) for name in pieces}
-        if any(offers.values()) or (pieces and not looks_like_macro(token.text)):
+        # In `CAT(INPUT, _SIZE)` the host more likely defines INPUT_SIZE than INPUT.
+        fixed = "".join(part for part in shape if isinstance(part, str))
+        is_a_prefix = (
+            shape[0] == tuple(pieces) and fixed[:1] == "_" and pieces[0] not in survey.tested
+        )
+        is_whole = is_a_prefix or not (any(offers.values()) or fixed.isdigit() or not fixed)
+        if pieces and not (is_whole and looks_like_macro(token.text)):
             for name, values in offers.items():
                 self._guesses.prefer(name, self._guesses.ranked(name, values))
             yield from pieces
@@ -102,13 +110,11 @@ class Supplier:
         hidden = hidden_declarations(name, trial.expansion)
         if any(not each.is_macro for each in hidden) and not looks_like_macro(name):
             return False
-        if looks_like_macro(name) or name in survey.tested or self._companions.host_defines(name):
+        if looks_like_macro(name) or name in survey.tested:
             return True
-        uses = (
-            (use for use in trial.program.undeclared if use.name == name) if trial.program else ()
-        )
-        return (
-            role in ("type", "constant")
-            and not any(use.similar for use in uses)
-            and not token.parts
+        uses = trial.program.undeclared if trial.program else ()
+        is_a_slip = any(use.similar for use in uses if use.name == name)
+        is_likely = role in ("type", "constant") or (name[0].isupper() and role != "function")
+        return not token.parts and (
+            (is_likely and not is_a_slip) or self._companions.host_sets(name)
         )

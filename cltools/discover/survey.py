@@ -13,9 +13,12 @@ from cltools.preprocess.macros import Macro
 from cltools.preprocess.tokens import PreprocessError, Source
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
+_PASTED_TO = re.compile(r"(\w{3,})\s*##")
 _COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
 # The compiler and the device define these, so a host has no say in them.
-_RESERVED = re.compile(r"__\w*|_[A-Z]\w*|cl(es)?_\w+|CL_VERSION_\w+|defined|true|false")
+_RESERVED = re.compile(
+    r"__\w*|_(WIN|MSC|OPENMP|Pragma|Bool)\w*|cl(es)?_\w+|CL_VERSION_\w+|defined|true|false"
+)
 TYPE_NAMES = built_in_type_names(120) | TYPE_WORDS
 _KERNEL = re.compile(r"\b(?:__)?kernel\b")
 
@@ -33,6 +36,10 @@ class Survey:
         # What the files define for their own use.
         self.internal: set[str] = set()
         self.tested: set[str] = set()
+        # Macros such as `LOAD_STR(n) LOAD_ ## n`, which pick from a family and are not of it.
+        self.dispatchers: set[str] = set()
+        # The names that each name is an alternative to: in one `#elif` chain, or joined by `||`.
+        self.rivals: dict[str, set[str]] = {}
         # Names whose value matters, and not only whether they are defined.
         self.valued: set[str] = set()
         # The numbers and names that each macro is compared with, and whether for equality.
@@ -80,7 +87,10 @@ class Survey:
                 for macro in piece.parsed[0].values():
                     self._note_definition(macro, open_arms)
                 for start, end in piece.spans:
-                    self.valued.update(_WORD.findall(source.code, start, end)[1:])
+                    name, *words = _WORD.findall(source.code, start, end) or [""]
+                    self.valued.update(words)
+                    if any(map(name.startswith, _PASTED_TO.findall(source.code, start, end))):
+                        self.dispatchers.add(name)
             elif piece.name in (*OPENING, *CONTINUING, "else"):
                 open_arms[len(open_arms) - (piece.name not in OPENING) :] = [piece]
                 self._arms[source].append(piece)
@@ -102,9 +112,26 @@ class Survey:
             if guard.next_arm is None:
                 self.defaulting.add(guard)
 
+    def _note_rivals(self, arm: Piece, texts: list[str]) -> None:
+        def lone_name(piece: Piece) -> list[str]:
+            names = [word for word in _WORD.findall(piece.text) if word != "defined"]
+            return names if len(names) == 1 and "!" not in piece.text else []
+
+        names = (
+            [text for text in texts if is_identifier(text)]
+            if "||" in texts and "&&" not in texts
+            else []
+        )
+        later: Piece | None = arm
+        while later and arm.name in ("if", "ifdef") and arm.next_arm:
+            names, later = names + lone_name(later), later.next_arm
+        for name in names:
+            self.rivals.setdefault(name, set()).update(set(names) - {name})
+
     def _note_condition(self, arm: Piece) -> None:
         texts = [token.text for token in arm.tokens]
         self.tested.update(filter(is_identifier, texts))
+        self._note_rivals(arm, texts)
         if arm.name not in ("if", "elif"):
             return
         bare = [text for text in texts if text not in "()"]

@@ -1,5 +1,6 @@
 """Build a file with made-up options, and list what went wrong."""
 
+import re
 import sys
 from collections import OrderedDict
 from functools import cached_property
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from cltools.discover.defines import Defines, as_options
 from cltools.discover.survey import Survey
+from cltools.language.keywords import FLOAT_TYPES, INTEGER_TYPES
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.files import Files
 from cltools.preprocess.lexing import Piece
@@ -20,10 +22,12 @@ from cltools.spec.defines import join_options
 from cltools.spec.options import Options, parse_options
 from cltools.spec.variant import Variant
 
-# The work that one file may take, in tokens built. A build counts for at least `_LEAST_COST`.
-MOST_WORK = 4_000_000
-_LEAST_COST = 2_500
+# The work that one file may take, in tokens built. Starting a build counts too.
+MOST_WORK = 6_000_000
+_COST_OF_A_BUILD = 2_500
 _TRIALS_KEPT = 24
+
+_VARYING = re.compile(rf"\b({'|'.join([*FLOAT_TYPES, *INTEGER_TYPES])})\d*\b|\d+")
 
 # File, line and column.
 Site = tuple[str, int, int]
@@ -52,12 +56,16 @@ class Symptom(Struct, frozen=True):
     @property
     def key(self) -> tuple[Site, str]:
         """What stays the same when only values change."""
-        is_named = self.kind == "undeclared" and not self.token.parts and not self.token.via
-        return self.site, self.token.text if is_named else ""
+        if self.kind == "undeclared":
+            return self.site, "" if self.token.via else self.token.text
+        return self.site, _VARYING.sub("", self.message)
 
 
 class Trial:
-    def __init__(self, defines: Defines, expansion: Expansion, program: Program | None) -> None:
+    def __init__(
+        self, defines: Defines, expansion: Expansion, program: Program | None, survey: Survey
+    ) -> None:
+        self.survey = survey
         self.defines = defines
         self.expansion = expansion
         self.program = program
@@ -69,7 +77,7 @@ class Trial:
 
     @cached_property
     def symptoms(self) -> dict[tuple[Site, str], Symptom]:
-        """One for each place, with those that can cause the others first."""
+        """One of each sort for each place, with those that can cause the others first."""
         tokens = self.expansion.tokens
         found = [
             Symptom(
@@ -112,6 +120,7 @@ class Lab:
         self.absent: dict[str, None] = {}
         # Files and folders that were searched, though no build read them.
         self.consulted: list[str] = []
+        self.asked_host = False
         self._compiler = compiler
         self._work = work
         self._recent: OrderedDict[str, Trial] = OrderedDict()
@@ -129,11 +138,11 @@ class Lab:
             if self._work < 0:
                 raise OutOfWork
             _, expansion = self._compiler.expand(variant)
-            self._work -= max(len(expansion.tokens), _LEAST_COST)
+            self._work -= _COST_OF_A_BUILD + len(expansion.tokens)
             self.absent |= dict.fromkeys(expansion.absent)
             self.survey.read(expansion.sources)
             program = self._compiler.program(expansion) if expansion.complete else None
-            self._recent[variant.options] = Trial(defines, expansion, program)
+            self._recent[variant.options] = Trial(defines, expansion, program, self.survey)
             if len(self._recent) > _TRIALS_KEPT:
                 self._recent.popitem(last=False)
         self._recent.move_to_end(variant.options)
