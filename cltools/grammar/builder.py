@@ -1,9 +1,10 @@
 """Make tree nodes as lark reduces. Each method is named for a rule or an alias of the grammar."""
 
 from collections import deque
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
-from lark import Transformer, v_args
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -52,8 +53,7 @@ def _name(terminal: Terminal | None) -> tree.Name | None:
     return tree.Name(terminal.at, terminal.text) if terminal else None
 
 
-@v_args(inline=True)
-class Builder(Transformer[Any, Node]):
+class Builder:
     def same(self, node: Node) -> Node:
         return node
 
@@ -138,6 +138,9 @@ class Builder(Transformer[Any, Node]):
     def attribute(self, name: Terminal, *arguments: Node | None) -> Node:
         return tree.Attribute(name.at, name.text.strip("_"), _present(*arguments))
 
+    def alignment(self, keyword: Terminal, value: Node) -> Attributes:
+        return (tree.Attribute(keyword.at, "aligned", (value,)),)
+
     def named(self, name: Terminal) -> Node:
         return Declarator(name.at, name.text)
 
@@ -165,8 +168,8 @@ class Builder(Transformer[Any, Node]):
     def designated(self, *parts: Node) -> Node:
         return tree.Designated(parts[0].at, parts[:-1], parts[-1])
 
-    def position(self, bracket: Terminal, index: Node) -> Node:
-        return tree.Position(bracket.at, index)
+    def position(self, bracket: Terminal, index: Node, _dots: Terminal, last: Node | None) -> Node:
+        return tree.Position(bracket.at, index, last)
 
     def block(self, terminal: Terminal) -> Node:
         return _block(terminal)
@@ -231,6 +234,11 @@ class Builder(Transformer[Any, Node]):
         return _group(operands, last, 0)
 
     def conditional(self, test: Node, mark: Terminal, then: Node | None, otherwise: Node) -> Node:
+        if isinstance(otherwise, tree.Assign):
+            # Unlike C++, C reads `a ? b : c = d` as `(a ? b : c) = d`.
+            return replace(
+                otherwise, target=tree.Conditional(mark.at, test, then, otherwise.target)
+            )
         return tree.Conditional(mark.at, test, then, otherwise)
 
     def update(self, target: Node, operator: Terminal, value: Node) -> Node:
@@ -302,3 +310,14 @@ class Builder(Transformer[Any, Node]):
 
     def post_step(self, operand: Node, operator: Terminal) -> Node:
         return tree.PostStep(operator.at, operator.text, operand)
+
+
+def callbacks() -> SimpleNamespace:
+    """The builder as lark calls it. lark's own `v_args` would cost three calls a reduction."""
+
+    def spread(method: Callable[..., object]) -> Callable[[list[Any]], object]:
+        return lambda children: method(*children)
+
+    builder = Builder()
+    names = (name for name in vars(Builder) if not name.startswith("_"))
+    return SimpleNamespace(**{name: spread(getattr(builder, name)) for name in names})

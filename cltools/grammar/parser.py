@@ -87,12 +87,12 @@ class Parser:
         return self._items(texts, self._built_in_types(standard), outermost=True)
 
     def _items(
-        self, texts: Texts, types: frozenset[str], outermost: bool = False
+        self, texts: Texts, outer_types: frozenset[str], outermost: bool = False
     ) -> tuple[tree.Item, ...]:
-        items = []
+        items, types = [], set(outer_types)
         for start, end, blocks in split_items(texts):
             own = texts[start:end]
-            node, names = self._item(own, blocks, types.intersection(own), outermost)
+            node, names = self._item(own, blocks, frozenset(types.intersection(own)), outermost)
             items.append(tree.Item(start, end - start, node, names))
             if type(node) is tree.Declaration:
                 is_typedef = "typedef" in node.specifiers.qualifiers
@@ -125,7 +125,7 @@ class Parser:
             terminals = _with_type(terminals, terminals[0].text)
         outcome = self._feed(terminals)
         while isinstance(outcome, _Failure):
-            names = [word for word in terminals[: outcome.position + 1] if word.type == "NAME"]
+            names = _possible_types(terminals[: outcome.position + 1])
             tried = _NAMES_TRIED_AS_TYPES if len(guessed) < _MOST_UNKNOWN_TYPES else 0
             for name in names[::-1][:tried]:
                 retyped = _with_type(terminals, name.text)
@@ -169,7 +169,7 @@ class Parser:
                 if not braces:
                     types -= {text}  # a parameter or a loop's variable hides it from here on
             else:
-                is_other = previous.text in _BEFORE_OTHER_NAME
+                is_other = previous.text in _BEFORE_OTHER_NAME or (not at and ":" in texts[1:2])
                 after_tag = previous.type == "NAME" and texts[previous.at - 1] in _BEFORE_OTHER_NAME
                 kind = "NAME" if is_other or after_tag else "TYPE_NAME"
             terminal = Terminal(kind, text, at)
@@ -198,8 +198,11 @@ class Parser:
         self, terminals: list[Terminal], failure: _Failure, guessed: list[Terminal]
     ) -> tree.Unparsed:
         read, rest = terminals[: failure.position], terminals[failure.position :]
+        message: str | None
         missing = next((text for text in ")];" if read and self._fits(read, text)), None)
-        if not rest:
+        if _names_a_keyword(read, rest):
+            at, message = read[-1].at, f"`{read[-1].text}` is a keyword, and cannot be a name"
+        elif not rest:
             at, message = read[-1].at, f"expected `{missing}` after this" if missing else None
         elif missing:
             at, message = rest[0].at, f"expected `{missing}` before `{rest[0].text}`"
@@ -247,6 +250,23 @@ def _literal_kind(text: str) -> str:
     if len(text) > 1 and text[0] == '"':
         return "STRING"
     return "NUMBER" if text[0].isdigit() or (len(text) > 1 and text[0] in ".'") else "STRAY"
+
+
+def _possible_types(read: list[Terminal]) -> list[Terminal]:
+    """After a type comes the name that it declares, unless that is spelt like a macro."""
+    return [
+        word
+        for before, word in pairwise([_END, *read])
+        if word.type == "NAME"
+        and (not before.type.startswith("TYPE_") or looks_like_macro(word.text))
+    ]
+
+
+def _names_a_keyword(read: list[Terminal], rest: list[Terminal]) -> bool:
+    """As in `int local = 0;`."""
+    if len(read) < 2 or not rest or rest[0].text not in ("=", "[", ","):
+        return False
+    return read[-2].type in _BEFORE_DECLARED_NAME and read[-1].type in ("QUALIFIER", "TYPE_WORD")
 
 
 def _with_type(terminals: list[Terminal], name: str) -> list[Terminal]:

@@ -17,7 +17,7 @@ from lark.grammar import Rule
 from lark.lexer import TerminalDef
 
 from cltools import cache
-from cltools.grammar.builder import Builder
+from cltools.grammar.builder import callbacks
 
 GRAMMAR = Path(__file__).with_name("opencl.lark")
 SHIPPED = GRAMMAR.with_suffix(".table")
@@ -37,7 +37,7 @@ def load_parser(use_cache: bool) -> lark.Lark:
         if use_cache:
             cache.store(_CACHED, _checksum(table, version) + table)
     data, memo = msgspec.msgpack.decode(zlib.decompress(table))
-    parser: lark.Lark = lark.Lark._load_from_dict(data, memo, transformer=Builder())  # type: ignore[no-untyped-call]
+    parser: lark.Lark = lark.Lark._load_from_dict(data, memo, transformer=callbacks())  # type: ignore[no-untyped-call]
     return parser
 
 

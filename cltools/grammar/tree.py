@@ -137,6 +137,8 @@ class Position(Node, frozen=True):
     """The designator `[index]`. The designator `.field` is a `Name`."""
 
     index: Node
+    # The end of the range in `[0 ... 3]`.
+    last: Node | None
 
 
 class Designated(Node, frozen=True):

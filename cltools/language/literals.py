@@ -17,7 +17,7 @@ def integer_literal(text: str) -> tuple[int, str] | None:
     """The value and the first type that holds it, or None if `text` is no integer literal."""
     if text[0] == "'":
         characters = string_bytes(text)
-        return (int.from_bytes(characters, signed=True), "int") if 0 < len(characters) < 5 else None
+        return (int.from_bytes(characters[-4:], signed=True), "int") if characters else None
     match = _INTEGER.fullmatch(text.lower()) if len(text) < 100 else None
     if not match or "lL" in text or "Ll" in text:
         return None

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from cltools.semantics import typed
 from cltools.semantics.conversions import root_of
-from cltools.semantics.types import ERROR, Scalar
+from cltools.semantics.types import ERROR, has_floats
 
 
 def _operands(node: typed.Expression) -> Iterable[typed.Expression] | None:
@@ -49,14 +49,10 @@ def _parts(
     pending = [value]
     while pending:
         operands = _operands(node := pending.pop())
-        if through_calls and isinstance(node, typed.BuiltinCall) and _is_float(node):
+        if through_calls and isinstance(node, typed.BuiltinCall) and has_floats(node.type):
             operands = node.arguments
         yield node, operands is not None
         pending += operands or ()
-
-
-def _is_float(node: typed.Expression) -> bool:
-    return isinstance(node.type, Scalar) and node.type.kind == "float"
 
 
 def varying_part(value: typed.Expression) -> typed.Expression | None:
@@ -71,4 +67,6 @@ def is_folded(value: typed.Expression) -> bool:
 
 def computes_with_floats(value: typed.Expression) -> bool:
     """C lets an array's size hold a float only as a literal directly under a cast."""
-    return any(_is_float(node) and type(node) is not typed.Constant for node, _ in _parts(value))
+    return any(
+        has_floats(node.type) and type(node) is not typed.Constant for node, _ in _parts(value)
+    )

@@ -99,13 +99,13 @@ def convert(value: typed.Expression, target: Type, explicit: bool = False) -> ty
                 value = typed.Unary(value.at, INT, "-", convert(value, INT))  # true sets every bit
             return typed.Convert(value.at, target, convert(value, target.element))
         case Pointer(), Pointer():
-            allowed = pointers_fit(source, target, explicit) or is_null(value)
+            allowed = pointers_fit(source, target, explicit) or (is_null(value) and not explicit)
         case Pointer(), Scalar():
             allowed = target is BOOL or (explicit and is_integer(target))
         case Scalar(), Pointer():
             allowed = is_integer(source) and (explicit or is_null(value))
         case Scalar(), Opaque() if target is SAMPLER:
-            allowed = is_integer(source) and source.size == INT.size and not explicit
+            allowed = is_integer(source) and not explicit
         case Scalar(), Opaque() if target in (EVENT, QUEUE):
             allowed = is_null(value)
         case (Opaque(), Scalar()) | (Scalar(), Opaque()) if is_atomic(source) or is_atomic(target):

@@ -15,7 +15,7 @@ from cltools.semantics.declarators import Parameter
 from cltools.semantics.expressions import Expressions
 from cltools.semantics.placement import Site
 from cltools.semantics.scopes import Prototype, Scopes
-from cltools.semantics.types import ERROR, VOID, Array, Qualified, Signature
+from cltools.semantics.types import ERROR, SAMPLER, VOID, Array, Qualified, Signature
 
 _OF_FUNCTIONS = frozenset({"kernel", "inline", "_Noreturn"})
 _KERNEL_ATTRIBUTES = frozenset(
@@ -110,6 +110,8 @@ class Declarations(Expressions, ABC):
         if node.initializer is None:
             return variable, None
         value = self.initial_value(node.initializer, type)
+        if type is SAMPLER and isinstance(value, typed.Convert) and value.operand.type.size != 4:
+            scopes.fault(value.at, "a sampler is made from a 32-bit integer", node.initializer)
         is_fixed = (declared.const or space == "constant") and not declared.volatile
         varying = varying_part(value) if is_static or is_fixed else None
         if varying and is_static and not problem:

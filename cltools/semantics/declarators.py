@@ -126,10 +126,14 @@ class Declarators(Constants, ABC):
         untyped = [self._lone_name(node) for node in header.parameters]
         if all(untyped) and not is_definition:
             untyped = [None] * len(untyped)
-        parameters = [
-            Parameter(name.at, name.text, Qualified(INT), node) if name else self._parameter(node)
-            for node, name in zip(header.parameters, untyped, strict=True)
-        ]
+        parameters: list[Parameter] = []
+        for node, lone in zip(header.parameters, untyped, strict=True):
+            if lone:
+                parameters.append(Parameter(lone.at, lone.text, Qualified(INT), node))
+            elif tree.ArrayOf in map(type, node.declarator.derivations):
+                parameters.append(self._array_parameter(node, parameters))
+            else:
+                parameters.append(self._parameter(node))
         if len(parameters) == 1 and parameters[0][1:3] == (None, Qualified(VOID)):
             return []
         seen = set()
@@ -149,6 +153,16 @@ class Declarators(Constants, ABC):
             case tree.Specifiers(words=(), named=(tree.Name() as name,)):
                 return None if self._typedef(name.text) else name
         return None
+
+    def _array_parameter(self, node: tree.TypeName, earlier: list[Parameter]) -> Parameter:
+        """Its size may name the parameters before it."""
+        outer = self.scopes.enter()
+        for _, name, declared, _ in earlier:
+            if name:
+                self.scopes.bind(name, typed.Variable(name, declared.type, "private"))
+        parameter = self._parameter(node)
+        self.scopes.leave(outer)
+        return parameter
 
     def _parameter(self, node: tree.TypeName) -> Parameter:
         declared, declarator = self.type_name(node), node.declarator

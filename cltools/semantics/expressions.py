@@ -71,7 +71,7 @@ class Expressions(Intrinsics, ABC):
         built_in = scopes.predeclared
         if symbol is None and name in built_in.constants:
             constant = Constant(at, *built_in.constants[name])
-            self.check_half(at, constant.type, f"{name}, which is a")
+            self.check_half(at, constant.type, f"the constant {name} of type")
             return constant
         if isinstance(symbol or built_in.types.get(name), Qualified):
             raise Mismatch(f"{name} is a type, not a value")
@@ -140,12 +140,22 @@ class Expressions(Intrinsics, ABC):
         step = places.step(node.at, node.operator, self.expression(node.operand), node.operand)
         return replace(step, yields_previous=True) if isinstance(step, typed.Assign) else step
 
-    def _conditional(self, node: tree.Conditional) -> Expression:
-        test = self.value(node.test)
-        if node.then is None:
-            self.scopes.doubt(node.at, "`?:` with nothing between is not followed")
-        then = self.value(node.then) if node.then else test
-        return operators.conditional(node.at, test, then, self.value(node.otherwise))
+    def _conditional(self, node: tree.Node) -> Expression:
+        # Along the chain by a loop, since a table of any length may be written as one.
+        arms = []
+        while isinstance(node, tree.Conditional):
+            test = self.value(node.test)
+            if node.then is None:
+                self.scopes.doubt(node.at, "`?:` with nothing between is not followed")
+            arms.append((node, test, self.value(node.then) if node.then else test))
+            node = node.otherwise
+        result = self.value(node)
+        for arm, test, then in reversed(arms):
+            try:
+                result = operators.conditional(arm.at, test, then, result)
+            except Mismatch as mismatch:
+                result = self.scopes.mismatch(mismatch, arm)
+        return result
 
     def _comma(self, node: tree.Comma) -> Expression:
         items = tuple([self.value(item) for item in node.items])
@@ -153,10 +163,13 @@ class Expressions(Intrinsics, ABC):
 
     def _compound_literal(self, node: tree.CompoundLiteral) -> Expression:
         declared = self.type_name(node.type)
-        if self.scopes.depth and declared.space not in (None, "private"):
-            raise Mismatch(f"a compound literal in a function cannot be `{declared.space}`")
+        self._check_literal_space(declared)
         space = "private" if self.scopes.depth else declared.space or "private"
         return places.temporary(self.initial_value(node.value, declared.type), space)
+
+    def _check_literal_space(self, declared: Qualified) -> None:
+        if self.scopes.depth and declared.space not in (None, "private"):
+            raise Mismatch(f"a literal in a function cannot be `{declared.space}`")
 
     def _statement_expression(self, node: tree.StatementExpression) -> Expression:
         if not self.scopes.depth:
@@ -216,14 +229,15 @@ class Expressions(Intrinsics, ABC):
         return places.dereference(at, operators.binary(at, "+", base, index))
 
     def _cast(self, node: tree.Cast) -> Expression:
-        target = self.type_name(node.type).type
-        operand = node.operand
+        declared, operand = self.type_name(node.type), node.operand
+        target = declared.type
         if isinstance(target, Vector) or target is ERROR:
             if isinstance(operand, _POSTFIX) and isinstance(_root(operand), tree.Parenthesised):
                 # In `(int2)(a, b).x` the literal comes first, and the swizzle applies to it.
                 return self.expression(replace(operand, base=replace(node, operand=operand.base)))
             inner = operand.inner if isinstance(operand, tree.Parenthesised) else None
             if isinstance(inner, tree.Comma):
+                self._check_literal_space(declared)
                 parts = tuple([self.value(item) for item in inner.items])
                 return _vector_literal(node.at, target, parts)
             if inner:

@@ -99,6 +99,9 @@ class Initializers(Tags, ABC):
             step, index = steps.pop(0), None
             if isinstance(step, tree.Position) and isinstance(type, Array):
                 index = self.constant(step.index, "a designator")
+                if step.last and index is not None:
+                    self.scopes.doubt(step.at, "a range of elements is not followed")
+                    index = self.constant(step.last, "a designator")
                 if index is None:
                     return [(ERROR, 0, 0)]
             elif isinstance(step, tree.Name) and isinstance(type, Record):

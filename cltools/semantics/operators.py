@@ -86,15 +86,17 @@ def binary(at: int, symbol: str, left: Expression, right: Expression) -> Express
 def conditional(at: int, test: Expression, then: Expression, otherwise: Expression) -> Expression:
     if test.type is ERROR or then.type is ERROR or otherwise.type is ERROR:
         return typed.Invalid(at, ERROR)
-    if isinstance(test.type, Scalar | Vector) and types.element_of(test.type).kind == "float":
+    if types.has_floats(test.type):
         raise Mismatch(f"the test of `?:` cannot be a `{test.type}`", help="compare it with 0")
     type = _meeting_type(then, otherwise)
     if isinstance(test.type, Vector):
         type = _selected_type(test.type, type, then.type, otherwise.type)
     else:
         test = as_test(test)
-    explicit = type is VOID or isinstance(type, Pointer)
-    then, otherwise = widened(then, type, explicit), widened(otherwise, type, explicit)
+    then, otherwise = (
+        widened(arm, type, type is VOID or (isinstance(type, Pointer) and not is_null(arm)))
+        for arm in (then, otherwise)
+    )
     known = integer_value(test)
     if known is not None and integer_value(chosen := then if known else otherwise) is not None:
         return chosen
@@ -135,7 +137,7 @@ def _meeting_type(then: Expression, otherwise: Expression) -> Type:
 def _arithmetic_type(symbol: str, left: Type, right: Type) -> Scalar | Vector:
     advice = ""
     if isinstance(left, (Scalar, Vector)) and isinstance(right, (Scalar, Vector)):
-        if symbol in _INTEGER_ONLY and _has_floats(left, right):
+        if symbol in _INTEGER_ONLY and (types.has_floats(left) or types.has_floats(right)):
             advice = "use fmod()" if symbol == "%" else "it works on integers only"
         elif symbol in SHIFTS:
             if types.lanes_of(right) in (1, types.lanes_of(left)):
@@ -152,10 +154,6 @@ def _arithmetic_type(symbol: str, left: Type, right: Type) -> Scalar | Vector:
             advice = f"vectors never convert by themselves: use convert_{left}()"
     operands = f"`{left}`" if left == right else f"`{left}` and `{right}`"
     raise Mismatch(f"`{symbol}` cannot take {operands}", help=advice)
-
-
-def _has_floats(left: Scalar | Vector, right: Scalar | Vector) -> bool:
-    return "float" in (types.element_of(left).kind, types.element_of(right).kind)
 
 
 def _spread(symbol: str, scalar: Scalar, vector: Vector) -> Vector:

@@ -43,7 +43,6 @@ _SPACES = {
     "writable": ("private", "global", "local", "generic"),
     "readable": ("private", "global", "local", "generic", "constant"),
     "shared": ("global", "local"),
-    "atomic": ("global", "local", "generic"),
 }
 _ACCESS = {
     "sampled": ("read_only",),
@@ -62,7 +61,7 @@ class Form(NamedTuple):
     needs: str
 
 
-class _Candidate(Struct, frozen=True):
+class Candidate(Struct, frozen=True):
     signature: Signature
     handed_on: Signature
     # What the dialect would need to have it.
@@ -148,27 +147,31 @@ class Builtins:
     def resolve(self, name: str, given: tuple[Argument, ...]) -> Signature:
         """The form that the call selects, with a scalar that stands for each lane as a vector."""
         # A scalar form beats each vector form of its element, so those are seldom needed.
-        widths = {types.lanes_of(each.type) for each in given}
+        widths = {types.lanes_of(getattr(each.type, "target", each.type)) for each in given}
         for tried in (widths, set(_ALL_WIDTHS)):
-            candidates = list(self._candidates(name, given, tried))
+            candidates = list(self.candidates(name, given, tried))
             usable = {each.signature: each.handed_on for each in candidates if not each.lacking}
             if best := best_matches(usable, given):
                 break
         if len(best) == 1:
             return usable[best[0]]
-        gated = {each.signature: each.lacking for each in candidates if each.lacking}
-        if not best and (fitting := best_matches(gated, given)):
-            lacking = gated[fitting[0]]
+        gated = {
+            each.signature: each.lacking for each in candidates if each.signature not in usable
+        }
+        fitting = best_matches([*usable, *gated], given)
+        if len(fitting) == 1 and (lacking := gated.get(fitting[0])):
             raise Mismatch(f"this form of {name} needs {lacking}", lacking=lacking)
         error = refusal(name, given, best)
+        if name == "abs" and any(types.has_floats(each.type) for each in given):
+            error.help = "abs is for integers: use fabs"
         counts = sorted({len(each.parameters) for each in usable})
         if not best and len(given) not in counts:
             error.help = f"it takes {' or '.join(map(str, counts))} argument{'s' * (counts != [1])}"
         raise error
 
-    def _candidates(
+    def candidates(
         self, name: str, given: tuple[Argument, ...], widths: set[int]
-    ) -> Iterator[_Candidate]:
+    ) -> Iterator[Candidate]:
         for form in _forms(name):
             result, *codes = re.findall(r"[^(),\s][^(),]*", form.text)
             variadic = codes[-1:] == ["..."]
@@ -179,7 +182,7 @@ class Builtins:
                 taken = tuple(map(_instantiate, codes, [generic] * len(codes), offered))
                 signature = Signature(_instantiate(result, generic, types.VOID), taken, variadic)
                 lacking = self._lacks(form.needs) or self._lacks(_needs_of_generic(generic))
-                yield _Candidate(signature, _widened(signature, codes, generic), lacking)
+                yield Candidate(signature, _widened(signature, codes, generic), lacking)
 
 
 def _generics(elements: tuple[str, ...], widths: list[int]) -> Iterator[Type]:

@@ -65,7 +65,7 @@ def assignment(
 
 
 def step(at: int, operator: str, target: Expression, node: tree.Node) -> Expression:
-    if isinstance(target.type, Vector) and target.type.element.kind == "float":
+    if isinstance(target.type, Vector) and types.has_floats(target.type):
         raise Mismatch(f"`{operator}` cannot take `{target.type}`", help=f"use `{operator[0]}= 1`")
     return assignment(at, operator[0], target, operators.literal_for(target.type, at, 1), node)
 
@@ -77,7 +77,9 @@ def _check_writable(target: Expression, node: tree.Node) -> None:
             raise Mismatch("a swizzle that repeats a lane cannot be assigned to", place.at)
         place = place.base
     if not isinstance(place, typed.Place) or not is_lvalue(node):
-        raise Mismatch("this cannot be assigned to")
+        is_choice = isinstance(node, tree.Conditional)
+        advice = "put an assignment after `:` in parentheses" * is_choice
+        raise Mismatch("this cannot be assigned to", help=advice)
     if place.space == "constant" or is_const(place):
         raise _read_only(place)
     if isinstance(type, Array) or (isinstance(type, Opaque) and type.name not in _ASSIGNABLE):

@@ -29,10 +29,12 @@ _NEEDS = {
     "ndrange_t": "__opencl_c_device_enqueue",
     "CLK_NULL_EVENT": "__opencl_c_device_enqueue",
     "CLK_NULL_RESERVE_ID": "__opencl_c_pipes",
+    keywords.PIPE: "__opencl_c_pipes",
 }
 # A compiler has these as macros or keywords, so nothing can be declared under their names.
 RESERVED = frozenset(
     {*constants.INTEGER_CONSTANTS, *constants.FLOAT_CONSTANTS, constants.NULL, "true", "false"}
+    | keywords.IMAGE_TYPES.keys()
 )
 
 

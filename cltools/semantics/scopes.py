@@ -5,6 +5,7 @@ all that an item can depend on is `map(names.get, item.names)`, which is how its
 in other variants. Symbols are therefore compared by value, or are shared objects.
 """
 
+import re
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -20,6 +21,7 @@ from cltools.semantics.program import Fault, Kind, Role, UndeclaredUse
 from cltools.semantics.types import ERROR, Qualified, Record, Signature, Type
 
 _MOST_SUGGESTIONS = 50
+_BEFORE_A_VOWEL = re.compile(r"\ba (?=`[aeio])")
 Wanted = TypeVar("Wanted")
 
 
@@ -99,7 +101,7 @@ class Scopes:
             self.fault(at, f"{name} is predefined, and cannot be declared", rule="syntax-error")
         elif earlier and not repeats and not is_excused(earlier):
             self.fault(at, f"{name} is already declared in this scope", names=(name,))
-        elif not self.depth and not isinstance(symbol, tuple) and self._is_standard(name):
+        elif not self.depth and isinstance(symbol, typed.Variable) and self._is_standard(name):
             self.fault(at, f"{name} is the name of a built-in function")
         self.bind(name, symbol)
 
@@ -152,6 +154,7 @@ class Scopes:
         places = [self.base + place for place in (at, *(node.at for node in nodes))]
         used = sorted((node.at, node.text) for node in nodes if isinstance(node, tree.Name))
         involved = dict.fromkeys([*names, *(name for _, name in used if self.names.get(name))])
+        message = _BEFORE_A_VOWEL.sub("an ", message)
         span = min(places), max(places) + 1
         self.notes.append(Fault(places[0], rule, message, *span, tuple(involved), help, lacking))
         return typed.Invalid(at, ERROR)

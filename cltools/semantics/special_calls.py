@@ -43,8 +43,8 @@ _FORMS: dict[str, tuple[Type, tuple[str, ...]]] = {
 
 def reinterpreted(operand: Type, target: Type) -> Type:
     if operand.size != target.size or operand is VOID:
-        sizes = f"`{operand}` has {operand.size} bytes, and `{target}` {target.size}"
-        raise Mismatch(f"only a type of the same size can be reinterpreted, but {sizes}")
+        sizes = f"their sizes are {operand.size} and {target.size}"
+        raise Mismatch(f"cannot reinterpret `{operand}` as `{target}`: {sizes}")
     return target
 
 

@@ -104,7 +104,7 @@ class Statements(Declarations, ABC):
                 return self._cases(node)
             case tree.Labelled():
                 scopes.notes.append(Label(scopes.base + at, node.name))
-                return typed.Labelled(at, node.name, self.statement(node.statement))
+                return typed.Labelled(at, node.name, self._after_label(node.statement))
             case tree.Assembly():
                 self._assembly(node)
             case tree.Unparsed():
@@ -209,10 +209,19 @@ class Statements(Declarations, ABC):
             number = wrap(known[0], LONG.bits, signed=True) if known else None
             labels.append((node.at, typed.Constant(node.at, LONG, number) if ends else None))
             node = node.statement
-        statement = self.statement(node)
+        statement = self._after_label(node)
         for label in reversed(labels):
             statement = typed.Case(*label, statement)
         return statement
+
+    def _after_label(self, node: tree.Node) -> typed.Statement:
+        if isinstance(node, tree.Declaration) and (node.declarators or node.specifiers.named):
+            message, advice = (
+                "a declaration cannot follow a label",
+                "put it in braces, or after a `;`",
+            )
+            self.scopes.fault(node.at, message, rule="syntax-error", help=advice)
+        return self.statement(node)
 
     def _assembly(self, node: tree.Assembly) -> None:
         if node.keyword == "asm":

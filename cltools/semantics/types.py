@@ -200,6 +200,11 @@ BLOCK = "block"
 ERROR = Opaque("<error>", 1)
 
 
+def _atomic(name: str, held: Scalar) -> Opaque:
+    """`atomic_size_t` is `atomic_ulong`, as `size_t` is `ulong`."""
+    return Opaque(name if name == "atomic_flag" else f"atomic_{held}", held.size, inner=held)
+
+
 def _ndrange() -> Record:
     sizes = Qualified(Array(ULONG, 3), aligned=8, device_sized=True)
     names = "globalWorkOffset", "globalWorkSize", "localWorkSize"
@@ -224,10 +229,7 @@ NAMED_TYPES: dict[str, Type] = {
     },
     **{name: Opaque(name) for name in keywords.OPAQUE_TYPES + keywords.OPAQUE_TYPES_SINCE_2_0},
     **{name: Opaque(name, access="read_only") for name in keywords.IMAGE_TYPES},
-    **{
-        name: Opaque(name, SCALARS[held].size, inner=SCALARS[held])
-        for name, held in keywords.ATOMIC_TYPES.items()
-    },
+    **{name: _atomic(name, SCALARS[held]) for name, held in keywords.ATOMIC_TYPES.items()},
     "ndrange_t": _ndrange(),
     "void": VOID,
 }
@@ -250,6 +252,11 @@ def alignment(type: Type) -> int:
 
 def is_integer(type: Type) -> TypeGuard[Scalar]:
     return isinstance(type, Scalar) and type.kind != "float"
+
+
+def has_floats(type: Type) -> bool:
+    element = type.element if isinstance(type, Vector) else type
+    return isinstance(element, Scalar) and element.kind == "float"
 
 
 def is_atomic(type: Type) -> bool:

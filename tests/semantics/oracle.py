@@ -30,14 +30,13 @@ def clang_errors(clang, paths, options=""):
         *("-ferror-limit", "0", "-fno-spell-checking", "-fshow-overloads=best"),
         *("-internal-isystem", f"{_resources(clang[0])}/include", *options.split()),
     ]
-    done = subprocess.run([*command, *paths], capture_output=True, text=True, errors="replace")
-    assert done.returncode in (0, 1), done.stderr[-2000:]
-    errors = {str(path): {} for path in paths}
-    for path, line, message in re.findall(
-        r"^(.+?):(\d+):\d+: (?:fatal )?error: (.*)", done.stderr, re.M
-    ):
-        errors[path].setdefault(int(line), message)
-    return list(errors.values())
+    marker = paths[0].with_name("marker.h")
+    marker.write_text("#warning the next file")
+    done = subprocess.run([*command, "-include", marker, *paths], capture_output=True, text=True, errors="replace")  # fmt: skip
+    _, *outputs = done.stderr.split("warning: the next file")
+    assert len(outputs) == len(paths), done.stderr[-2000:]
+    found = (re.findall(r"^.+?:(\d+):\d+: (?:fatal )?error: (.*)", text, re.M) for text in outputs)
+    return [dict(reversed([(int(line), message) for line, message in each])) for each in found]
 
 
 def our_findings(paths, options="", frontend=None):

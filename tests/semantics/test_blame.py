@@ -72,6 +72,14 @@ def test_a_variable_declared_behind_a_guard_names_the_guard(tmp_path):
     ("code", "advice"),
     [
         ("float total = 0; x[0] = totall;", "did you mean total?"),
+        ("flaot a = 0;", "did you mean float?"),
+        ("x[get_globl_id(0)] = 0;", "did you mean get_global_id?"),
+        ("x[0] = conver_float(1);", "did you mean convert_float?"),
+        ("barrier(CLK_LOCAL_MEM_FENSE);", "did you mean CLK_LOCAL_MEM_FENCE?"),
+        ("struct { int width; } s; s.widht = 1;", "did you mean width?"),
+        ("goto don; done:;", "did you mean done?"),
+        ("later(); } void later() {", "add a prototype"),
+        ("x[0] = abs(x[1]);", "use fabs"),
         ("{ float inner = 0; }\nx[0] = inner;", "declared at line 3 is not in scope"),
         ("x[0] = bias;\n#ifdef HAS_BIAS\nfloat bias = 1;\n#endif", "declare it before this use"),
     ],
@@ -103,6 +111,8 @@ def test_a_missing_kernel_names_its_cause(tmp_path, source, options, symbols):
         (body("int a = INT_MAX\nint b = 2;\nx[a] = b;"), 4, "expected `;` before `int`"),
         (body("if ((x[0] > 0) { x[0] = 1; }"), 3, "expected `)` before `{`"),
         (body("x[0] = 1 @ 2;"), 3, "expected `;` before `@`"),
+        (body("int a b;"), 3, "expected `;` before `b`"),
+        (body("int local = 1;"), 3, "`local` is a keyword, and cannot be a name"),
         (body("x[0] = 09;"), 3, "`09` is not a number"),
         ("kernel void k(global float *x,) { x[0] = 1; }", 1, "unexpected `)`"),
         ("kernel void k(global float *x) {\nif (x) {\n}", 1, "this `{` is never closed"),
@@ -112,6 +122,43 @@ def test_a_missing_kernel_names_its_cause(tmp_path, source, options, symbols):
 def test_a_syntax_error_is_reported_alone(tmp_path, source, line, message):
     [found] = findings(tmp_path, source, launches=[{"kernel": "k"}], helpers=HELPERS)
     assert (found.rule, found.line, found.message) == ("syntax-error", line, message)
+
+
+@pytest.mark.parametrize(
+    ("code", "options", "rule", "symbols"),
+    [
+        ("T a = 0;\nx[N] = a % 2;", "-DT=float -DN=1", "type-error", ("T",)),
+        ("typedef T real; real a = 0;\na <<= 1;", "-DT=float", "type-error", ("T",)),
+        ("VEC(float, N) a = 0;\na = vload4(0, x);", "-DN=2", "type-error", ("N",)),
+        ("float4 a = 0;\na *= GAIN;", "-DGAIN=0.5", "type-error", ("GAIN",)),
+        ("\nx[0] = max(x[1], LEAST);", "-DLEAST=0", "type-error", ("LEAST",)),
+        ("\nint a[N - 4];", "-DN=2", "type-error", ("N",)),
+        ("\nx[N] = x % 2.0f;", "-DN=2", "type-error", ()),
+        ('\n_Pragma("unroll N") for (;;);', "-DN=0", "type-error", ("N",)),
+        ("\nint WIDTH = 4;", "-DWIDTH=8", "syntax-error", ("WIDTH",)),
+        ("\nT a = 4;", "-DT", "syntax-error", ("T",)),
+        ("\nx[0] = 2 * N;", "-DN=", "syntax-error", ("N",)),
+        ("float4 a = 0;\nx[0] = a.CAT(s, LANE);", "", "undefined-symbol", ("LANE", "sLANE")),
+        ("\n#pragma unroll N\nfor (;;);", "", "undefined-symbol", ("N",)),
+    ],
+)
+def test_a_fault_names_the_macro_behind_it(tmp_path, code, options, rule, symbols):
+    assert blamed(tmp_path, body(code), options) == [(rule, 4, symbols)]
+
+
+def test_half_names_the_guard_that_dropped_its_pragma(tmp_path):
+    source = (
+        "#ifdef FP16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\nT f(T a) { return a; }"
+    )
+    assert blamed(tmp_path, source, "-DT=half") == [("type-error", 4, ("FP16", "T"))]
+
+
+def test_a_pasted_name_names_the_switch_that_selects_another_definition(tmp_path):
+    macros = (
+        "#ifndef LOOP\n#define REPEAT_(n) repeat_##n()\n#else\n#define REPEAT_(n) for (;n;)\n#endif"
+    )
+    source = macros + "\n#define REPEAT(n) REPEAT_(n)\nvoid f() { REPEAT(N); }"
+    assert blamed(tmp_path, source, "-DN=9") == [("undefined-symbol", 7, ("repeat_9", "N", "LOOP"))]
 
 
 def test_an_include_guard_is_not_blamed(tmp_path):

@@ -96,9 +96,11 @@ def _explain(
         return [], [], f"{name} is a macro, but is used before its #define or without its arguments"
     if looks_like_macro(name) and not use.similar:
         return [], [], _from_host(cause, token)
-    if elsewhere := program.declared.get(name):
-        closest = expansion.tokens[min(elsewhere, key=lambda index: abs(index - use.index))]
-        there = place(written(closest), site)
+    if elsewhere := use.role != "member" and program.declared.get(name):
+        closest = min(elsewhere, key=lambda index: abs(index - use.index))
+        there = place(written(expansion.tokens[closest]), site)
+        if use.role == "function" and closest > use.index:
+            return [], [], f"{name} comes later, at {there}: move it up, or add a prototype"
         return [], [], f"the {name} declared at {there} is not in scope here"
     if token.parts:
         return [], [], "check the macro arguments that form this name"
