@@ -56,11 +56,6 @@ def add_format(parser: ArgumentParser) -> None:
     )
 
 
-def add_reporting(parser: ArgumentParser) -> None:
-    add_format(parser)
-    parser.add_argument("--strict", action="store_true", help="make warnings fail")
-
-
 def add_host(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--host",

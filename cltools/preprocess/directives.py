@@ -16,17 +16,17 @@ from msgspec import Struct
 
 from cltools.diagnostic import Diagnostic
 from cltools.language.names import is_identifier
-from cltools.preprocess.conditions import STANDARD_NAMES, decide, macro_name
+from cltools.preprocess.conditions import STANDARD_NAMES, Value, decide, macro_name
 from cltools.preprocess.expander import Computed, Expander
 from cltools.preprocess.expansion import Change, Decision, Expansion
 from cltools.preprocess.files import Files
 from cltools.preprocess.headers import Header, header_name
-from cltools.preprocess.lexing import CONTINUING, OPENING, Definitions, Piece
+from cltools.preprocess.lexing import CONTINUING, OPENING, Definitions, Piece, Stretch
 from cltools.preprocess.macros import Macro
 from cltools.preprocess.origins import position, written
-from cltools.preprocess.pragmas import separate_pragmas, unroll_operand
 from cltools.preprocess.rules.preprocess_error import preprocess_error
 from cltools.preprocess.rules.undefined_in_condition import undefined_in_condition
+from cltools.preprocess.text import Text
 from cltools.preprocess.tokens import PreprocessError, Source, Token
 from cltools.preprocess.trace import Step, Trace
 from cltools.spec.options import Options
@@ -51,6 +51,9 @@ class _Word(Struct, frozen=True):
     type: str = "WORD"
 
 
+_HASH = _Word("#")
+
+
 def preprocess(
     variant: Variant, options: Options, files: Files, trace: Trace | None = None
 ) -> Expansion:
@@ -61,10 +64,16 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def __init__(
         self, variant: Variant, options: Options, files: Files, trace: Trace | None
     ) -> None:
-        self._ready = False  # pcpp's constructor defines macros of its own
-        super().__init__()
-        self._ready = True
+        # pcpp's constructor builds a lexer and a parser, which take longer than most variants do.
+        # Its loop needs only these.
+        self.macros: dict[str, Any] = {}
+        self.include_times: list[Any] = []
+        self.include_depth = 0
         self.auto_pragma_once_enabled = self.expand_filemacro = False
+        self.debugout = self.passthru_includes = None
+        self.t_WS = self.t_COMMENT = ()
+        self.t_STRING = None
+
         self._options = options
         self._trace = trace
         self._target = files.target(variant, options)
@@ -81,10 +90,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._constants = STANDARD_NAMES
         self._renumbered: dict[Source, tuple[int, str]] = {}
         self._expander = Expander(self._computed_macros())
-        self._output: list[Token] = []
-        self._held: list[Token] = []
-        self._pragmas: list[tuple[int, str]] = []
-        self._unrolls: list[tuple[int, tuple[Token, ...]]] = []
+        self._text = Text(self._expander, files.memo, trace)
         self._decisions: list[Decision] = []
         self._undefined_operands: dict[str, Token] = {}
 
@@ -92,13 +98,13 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         try:
             self._define_options()
             self._read(self._roots)
-            self._keep(self._expander.expand(self._held))
+            self._text.finish()
         except PreprocessError as error:
             self._expander.errors.append(error)
             self._complete = False
         return Expansion(
-            tuple(self._output),
-            tuple(self._pragmas),
+            tuple(self._text.tokens),
+            tuple(self._text.pragmas),
             tuple(self._decisions),
             tuple(self._sources),
             frozenset(self._expander.macros),
@@ -109,7 +115,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             tuple(self._probed),
             tuple(self._history),
             tuple(self._expander.errors),
-            tuple(self._unrolls),
+            tuple(self._text.unrolls),
         )
 
     def _diagnostics(self) -> Iterator[Diagnostic]:
@@ -154,10 +160,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             self._trace.directives.append((piece, self._in_force(t.text for t in piece.tokens)))
 
     def _trace_run(self, tokens: list[Token]) -> list[Step] | None:
-        if not self._trace:
-            return None
-        self._trace.runs.append((tokens, []))
-        return self._trace.runs[-1][1]
+        return self._trace.run(tokens) if self._trace else None
 
     def _read(self, sources: list[Source]) -> None:
         self._entering = sources
@@ -175,22 +178,29 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     # pcpp calls the methods from here to `expand_macros`.
 
     def group_lines(self, input: str, abssource: str | None) -> Iterator[list[_Word]]:
+        """An arm that was just found false is left out, since pcpp would only skip it."""
         for source in self._entering:
+            skip_to = 0
             for piece in self._files.pieces(source):
+                if piece.end < skip_to:
+                    continue
                 name = _PCPP_NAMES.get(piece.name or "")
                 carrier = _Word("", piece)
-                yield [_Word("#"), _Word(name), carrier] if name else [carrier]
+                decided = len(self._decisions)
+                yield [_HASH, _Word(name), carrier] if name else [carrier]
+                if name in ("if", "elif") and not any(d.taken for d in self._decisions[decided:]):
+                    assert isinstance(piece, Piece)
+                    skip_to = piece.arm_end + 1
 
     def define(self, words: list[_Word]) -> None:
-        if self._ready:
-            definitions: Definitions = words[0].piece
-            macros, errors = definitions.parsed
-            if errors:
-                raise errors[0].with_traceback(None)
-            self._expander.macros.update(macros)
-            self._history.append(macros)
-            if self._trace:
-                self._trace.definitions.append(macros)
+        definitions: Definitions = words[0].piece
+        macros, errors = definitions.parsed
+        if errors:
+            raise errors[0].with_traceback(None)
+        self._expander.macros.update(macros)
+        self._history.append(macros)
+        if self._trace:
+            self._trace.definitions.append(macros)
 
     def undef(self, words: list[_Word]) -> None:
         name = macro_name(words[0].piece)
@@ -203,17 +213,7 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def evalexpr(self, words: list[_Word]) -> tuple[bool, None]:
         piece: Piece = words[0].piece
         self._trace_directive(piece)
-
-        def expand(tokens: list[Token]) -> list[Token]:
-            return self._expander.expand(tokens, condition=True, steps=self._trace_run(tokens))
-
-        def has_include(operand: list[Token]) -> bool:
-            header = self._find(header_name(piece.anchor, operand), piece)
-            if header.path and header.is_allowed:
-                self._probed[header.path] = None
-            return header.path is not None and header.is_allowed
-
-        value, undefined = decide(piece, expand, self._is_defined, has_include)
+        value, undefined = self._decide(piece)
         for token in undefined:
             self._undefined_operands.setdefault(token.text, token)
         causes = tuple(dict.fromkeys(value.causes))
@@ -243,42 +243,50 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         return ()
 
     def expand_macros(self, words: list[_Word]) -> list[_Word]:
-        """Act on the live text since the last definition. The result goes to `_output`."""
-        text: list[Token] = []
+        """Act on the live text since the last definition."""
+        text: list[Stretch] = []
         for word in words:
             piece: Piece = word.piece
-            if piece.name is None:
-                text += piece.tokens
+            if piece.name is None or (piece.name == "pragma" and piece.text != "once"):
+                text += piece.stretches
             elif piece.name == "include":
                 return words  # pcpp offers an include's operand here first
             else:
-                self._emit(text)
+                self._text.add(text)
                 text = []
                 self._act_on(piece)
-        self._emit(text)
+        if text:
+            self._text.add(text)
         return []
 
-    def _emit(self, text: list[Token]) -> None:
-        if text:
-            # A directive can stand among a macro's arguments, so an open call waits for the rest.
-            text, self._held = self._held + text, []
-            self._keep(self._expander.expand(text, held=self._held, steps=self._trace_run(text)))
+    def _decide(self, piece: Piece) -> tuple[Value, list[Token]]:
+        expander, memo = self._expander, self._files.memo
+        is_usual = (
+            piece.name in ("if", "elif") and self._constants is STANDARD_NAMES and not self._trace
+        )
+        if is_usual and (entry := memo.find(piece, expander.macros)):
+            known: tuple[Value, list[Token]] = entry.result
+            return known
 
-    def _keep(self, tokens: list[Token]) -> None:
-        for code, pragma in separate_pragmas(tokens):
-            self._output += code
-            if pragma:
-                self._pragmas.append((len(self._output), pragma.text))
-                if operand := unroll_operand(pragma):
-                    self._unrolls.append((len(self._output), tuple(self._expander.expand(operand))))
+        def expand(tokens: list[Token]) -> list[Token]:
+            return expander.expand(tokens, condition=True, steps=self._trace_run(tokens))
+
+        def has_include(operand: list[Token]) -> bool:
+            header = self._find(header_name(piece.anchor, operand), piece)
+            if header.path and header.is_allowed:
+                self._probed[header.path] = None
+            return header.path is not None and header.is_allowed
+
+        errors, expander.read = len(expander.errors), set()
+        outcome = decide(piece, expand, self._is_defined, has_include)
+        if is_usual and "__has_include" not in expander.read and len(expander.errors) == errors:
+            memo.keep(piece, expander.macros, expander.read, outcome, 0)
+        return outcome
 
     def _act_on(self, piece: Piece) -> None:
         name = piece.name or ""
-        if name == "pragma" and piece.text == "once":
+        if name == "pragma":
             self._once.add(os.path.realpath(piece.source.path))
-        elif name == "pragma":
-            pragma = Token(f"#pragma {piece.text}", True, piece.source, piece.anchor.offset)
-            (self._held.extend if self._held else self._keep)([pragma])
         elif name == "error":
             # Go on, since a file often has one #error for each macro that it needs.
             refusal = PreprocessError(piece.anchor, f"#error {piece.text}", self._causes_of(piece))

@@ -28,7 +28,9 @@ class Expander:
         # Failed calls. Each leaves one FAILED_EXPANSION token, and expansion goes on.
         self.errors: list[PreprocessError] = []
         self._disabled: set[str] = set()
-        self._budget = MOST_TOKENS
+        self.budget = MOST_TOKENS
+        # Every text that was looked up in `macros`, since a caller last emptied this.
+        self.read: set[str] = set()
 
     def expand(
         self,
@@ -43,12 +45,13 @@ class Expander:
         If more text may follow, pass `held`: a call that is still open at the end goes there.
         If `steps` is given, each call is recorded in it.
         """
-        macros, disabled = self.macros, self._disabled
+        macros, disabled, read = self.macros, self._disabled, self.read
         output: list[Token] = []
         pending = tokens[::-1]
         open_macros: list[tuple[int, str]] = []
         while pending:
             token = pending.pop()
+            read.add(token.text)
             macro = macros.get(token.text)
             if macro is None or token.painted or (condition and _follows_defined(output)):
                 output.append(token)
@@ -83,8 +86,8 @@ class Expander:
                 body = self._substitute(macro, token, arguments, condition, inner)
                 length = 1 + waiting - len(pending)
                 steps.append(Step(token, macro, len(output), length, body, arguments, inner))
-            self._budget -= len(body) + 1
-            if self._budget < 0:
+            self.budget -= len(body) + 1
+            if self.budget < 0:
                 message = f"expanding this file takes more than {MOST_TOKENS:,} tokens"
                 raise PreprocessError(token, message)
             open_macros.append((len(pending), token.text))
@@ -178,7 +181,7 @@ class Expander:
 
     def _charged(self, text: str) -> str:
         """`#` and `##` can double a token's length at every step, so long ones count as many."""
-        self._budget -= len(text) // _CHARACTERS_PER_TOKEN
+        self.budget -= len(text) // _CHARACTERS_PER_TOKEN
         return text
 
     def _paste(self, left: Token, right: Token, site: Token, via: MacroCall) -> Token:

@@ -8,6 +8,7 @@ from cltools.language.profile import STANDARDS, predefined_macros
 from cltools.preprocess.headers import Headers
 from cltools.preprocess.lexing import Definitions, Piece, cut
 from cltools.preprocess.macros import Macro
+from cltools.preprocess.memo import Memo
 from cltools.preprocess.tokens import Source
 from cltools.source import read_source
 from cltools.spec.options import Options, Problem
@@ -32,6 +33,7 @@ class Files:
         self._pieces: dict[Source, list[Piece | Definitions]] = {}
         self._options: dict[tuple[str, str, str], Macro] = {}
         self._headers: dict[object, Headers] = {}
+        self.memo = Memo()
         self._targets: dict[object, Target] = {}
 
     def source(self, path: str) -> Source:

@@ -15,6 +15,19 @@ OPENING = ("if", "ifdef", "ifndef")
 CONTINUING = ("elif", "elifdef", "elifndef")
 
 
+class Stretch:
+    """Text up to a `;` or a brace that no parenthesis of its piece encloses."""
+
+    __slots__ = ("depth", "is_closed", "tokens")
+
+    def __init__(self, tokens: list[Token], depth: int, is_closed: bool) -> None:
+        self.tokens = tokens
+        # How many more parentheses it opens than it closes.
+        self.depth = depth
+        # Whether it ends so that no macro's name can be waiting for its `(`.
+        self.is_closed = is_closed
+
+
 class Piece:
     """A directive's operands, or a stretch of plain text (whose `keyword` is None)."""
 
@@ -32,13 +45,29 @@ class Piece:
     def anchor(self) -> Token:
         return self._keyword or Token(" ", False, self.source, self.start)
 
-    @property
+    @cached_property
     def text(self) -> str:
         return " ".join(self.source.code[self.start : self.end].split())
 
     @cached_property
     def tokens(self) -> list[Token]:
         return self.source.tokens(self.start, self.end)
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        """A `#pragma` passes through expansion as one token."""
+        if self.name == "pragma":
+            pragma = Token(f"#pragma {self.text}", True, self.source, self.anchor.offset)
+            return [Stretch([pragma], 0, True)]
+        tokens, stretches = self.tokens, []
+        start = depth = 0
+        for end, token in enumerate(tokens, start=1):
+            if (text := token.text) in "();{}":
+                depth += (text == "(") - (text == ")")
+                if depth <= 0 and text not in "()":
+                    stretches.append(Stretch(tokens[start:end], depth, True))
+                    start, depth = end, 0
+        return stretches + [Stretch(tokens[start:], depth, False)] * (start < len(tokens))
 
 
 class Definitions:
@@ -49,6 +78,10 @@ class Definitions:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.spans: list[tuple[int, int]] = []
+
+    @property
+    def end(self) -> int:
+        return self.spans[-1][1]
 
     @cached_property
     def parsed(self) -> tuple[dict[str, Macro], list[PreprocessError]]:

@@ -26,5 +26,7 @@ def separate_pragmas(tokens: list[Token]) -> Iterator[tuple[list[Token], Token |
 
 def unroll_operand(pragma: Token) -> list[Token]:
     """A compiler expands these tokens, though it prints them as they are."""
+    if len(pragma.text) <= len("#pragma unroll"):
+        return []
     _, _, name, *operand = [*TOKEN.findall(pragma.text), ""]
     return [replace(pragma, text=text) for text in operand[:-1]] if name == "unroll" else []

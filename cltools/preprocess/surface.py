@@ -6,6 +6,7 @@ from cltools.preprocess.tokens import Source
 
 _KERNEL = re.compile(r"\b(?:__)?kernel\b[^;{}#]*?\b(?!__attribute)(\w+)\s*\((?=[^;{}]*\{)")
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
+_STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')
 _PLACEHOLDER = re.compile(r"\{%|(?<![=,{\s])\s*\{\{\s*[A-Za-z_][\w.]*\s*\}\}")
 
 
@@ -16,6 +17,8 @@ def spelt_kernels(source: Source) -> dict[str, int]:
 
 
 def template_placeholder(source: Source) -> str | None:
-    """The first `{{name}}` or `{%`, other than where it could be a nested initializer."""
-    match = _PLACEHOLDER.search(source.code) if "{{" in source.code or "{%" in source.code else None
+    """The first `{{name}}` or `{%`, other than in a string or as a nested initializer."""
+    if "{{" not in source.code and "{%" not in source.code:
+        return None
+    match = _PLACEHOLDER.search(_STRING.sub("", source.code))
     return match[0].strip() if match else None

@@ -32,3 +32,8 @@ class Trace(Struct, frozen=True):
     # The options, and then each run of `#define` lines that was reached.
     definitions: list[dict[str, Macro]] = []
     includes: list[tuple[Piece, Source]] = []
+
+    def run(self, tokens: list[Token]) -> list[Step]:
+        """Starts a run, and gives the list for its steps."""
+        self.runs.append((tokens, []))
+        return self.runs[-1][1]

@@ -38,7 +38,7 @@ def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant
     read_profile(flags.profile)
     projects = Projects()
     names = _short_names(find_inputs(paths, projects))
-    loaded = {path: _read(path, name, projects) for path, name in names.items()}
+    loaded = {path: _read(path, name, projects, flags.pairwise) for path, name in names.items()}
     covered = _covered_files(loaded)
     variants: dict[str, Variant] = {}
     for path, found in loaded.items():
@@ -61,7 +61,7 @@ def _refuse_outsiders(loaded: dict[str, list[Variant]]) -> None:
                 raise UsageError(f"{path}: {file} leads outside the project, to no source file")
 
 
-def _read(path: str, name: str, projects: Projects) -> list[Variant]:
+def _read(path: str, name: str, projects: Projects, pairwise: bool) -> list[Variant]:
     folder = os.path.dirname(path)
     variants: Sequence[Variant]
     if is_kernel_file(path):
@@ -69,7 +69,7 @@ def _read(path: str, name: str, projects: Projects) -> list[Variant]:
     elif path.lower().endswith(".toml"):
         from cltools.spec.spec_file import read_spec  # only specs need the expression evaluator
 
-        variants = read_spec(path, name)
+        variants = read_spec(path, name, pairwise)
     else:
         document = read_variants_file(path)
         if document.standalone:

@@ -17,6 +17,8 @@ MACRO_HEAD = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
 _TAKES_A_WORD = frozenset({"-x", "-s", "-include", "-isystem", "-mllvm", "-Xclang", "-target"})
 # `A-DIM` is a subtraction, so a second define must show its `=`, which no expression has alone.
 _SECOND_FLAG = re.compile(r"-D(?P<macro>[A-Za-z_]\w*)=(?!=)|-cl-[a-z]+[-=]")
+_SIMPLY_QUOTED = re.compile(r"""[^"'\\]*+(?:'[^']*+'[^"'\\]*+)*+""")
+_WORD = re.compile(r"(?:[^\s']++|'[^']*+')++")
 _STRING_LITERAL = re.compile(r'"(?:\\.|[^"\\])*"')
 
 
@@ -72,6 +74,8 @@ def _split(text: str, problems: list[Problem]) -> list[str]:
     # shlex reads a character at a time, and most option strings have nothing for it to do.
     if not any(mark in text for mark in "\"'\\"):
         return text.split()
+    if _SIMPLY_QUOTED.fullmatch(text):
+        return [word.replace("'", "") for word in _WORD.findall(text)]
     try:
         return shlex.split(text)
     except ValueError:
