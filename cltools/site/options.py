@@ -63,9 +63,7 @@ def options_of(
             Option(
                 name,
                 tuple(values),
-                paths.scrub(takes(use, "one of" if use.one_of and not use.required else ""))
-                if use
-                else "",
+                paths.scrub(_accepted(use)) if use else "",
                 use.required_by if use else (),
                 use.kernels if use else (),
                 bool(use and use.one_of),
@@ -73,6 +71,10 @@ def options_of(
             )
         )
     return options
+
+
+def _accepted(use: MacroUse) -> str:
+    return takes(use, "one of" if use.one_of and not use.required else "").replace("|", " · ")
 
 
 def _spelt(rest: str | None) -> str:

@@ -30,7 +30,8 @@ class Picture(Struct, frozen=True):
         axes = enumerate(zip(tensor.needs[::-1], tensor.has[::-1], strict=True))
         lines = [
             f"{_AXIS_NAMES[axis : axis + 1] or f'axis {-axis - 1}'}: "
-            f"needs {'at most ' * (not tensor.is_exact)}{_sides(needs)}; has {_sides(has)}"
+            f"needs {'at most ' * (not tensor.is_exact)}{_sides(needs)}; "
+            f"has {'that' if has == needs else _sides(has)}"
             for axis, (needs, has) in axes
             if any(needs) or any(has)
         ]

@@ -73,7 +73,8 @@ def _most_telling(
         own = sum(arm.source.path == file for arm in new)
         return len((build.kernels | build.faults) - seen), own, len(new)
 
-    while waiting := [name for name in builds if name not in chosen]:
+    useful = [name for name, build in builds.items() if build.kernels or build.faults]
+    while waiting := [name for name in useful or builds if name not in chosen]:
         best = max(waiting, key=gain)
         if len(chosen) >= most and not gain(best)[0]:
             break

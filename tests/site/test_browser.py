@@ -223,7 +223,7 @@ def test_a_card_follows_the_variant(page, site):
     card = page.locator("#kernel-roots")
     expect(card.locator(".aside")).to_have_text("Note Pass -DN=4.")
     expect(card.locator(".signature")).to_have_text("kernel void roots(global float4 *data)")
-    expect(card.locator("[data-parameter=bias] .type")).to_have_text("not in this variant")
+    expect(card.locator("[data-parameter=bias] .type")).to_have_text("not in this signature")
     expect(card.locator(".finding")).to_contain_text("in 2 of 6 variants: all those with N=8")
     card.locator(".finding .offer a").click()
     expect(card.locator(".signature")).to_contain_text("float8")

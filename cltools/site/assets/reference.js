@@ -40,9 +40,12 @@ const reference = {
     }));
     const types = new Map(parameters.map((each) => now.unit.target(each)).map(({ name, detail }) => [name, detail]));
     for (const row of $$("[data-parameter]", card)) {
-      const type = types.get(row.dataset.parameter);
+      // A comment may name a tensor, which a macro turns into `NAME_ptr`, `NAME_stride_x` and so on.
+      const name = row.dataset.parameter;
+      const members = [...types.keys()].filter((each) => each.startsWith(`${name}_`)).length;
+      const type = types.get(name) ?? (members > 1 ? counted(members, "parameter") : undefined);
       row.classList.toggle("absent", lines.length > 0 && type === undefined);
-      $(".type", row).textContent = type ?? (lines.length ? "not in this variant" : "");
+      $(".type", row).textContent = type ?? (lines.length ? "not in this signature" : "");
     }
   },
 
