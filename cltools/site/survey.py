@@ -49,7 +49,7 @@ def _survey(frontend: Frontend, host: Host, most: int, variants: Sequence[Varian
         arms[id(reading)] = trial.expansion.arms_taken()
         return reading
 
-    exploration = explore(frontend, bare(first), observe, host.defines, "arms")
+    exploration = explore(frontend, bare(first), observe, host, "arms")
     macros = file_macros(exploration)
     if first.origin:
         return Survey(variants, macros)
