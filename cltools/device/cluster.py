@@ -37,6 +37,8 @@ class Cluster:
         self._dask: Any = distributed
         self._address, self._settings = address, settings
         try:
+            # A client that is made with a malformed address then hangs as it closes.
+            self._dask.comm.get_address_host_port(address)
             self._client = self._dask.Client(
                 address, set_as_default=False, timeout=_SECONDS_TO_CONNECT
             )

@@ -60,6 +60,28 @@ def cltools(capsys):
     return call
 
 
+def test_each_planted_fault_gets_its_rule_at_its_place(cltools):
+    faults = {
+        "dst[i] = 2 * src[i]": None,
+        "dst[i] = 2 * src[i / 2]": "wrong-result",
+        "if (i) dst[i] = 2 * src[i]": "unwritten-output",
+        "dst[i] = 2 * src[i]; dst[n] = 0": "stray-write",
+        "dst[i] = 2 * src[i] + 0 * src[i + 1]": "padding-leak",
+        "while (*(volatile global const float *)src < 2) {}": "timeout",
+        "dst[(uint)i - 1] = 0": "crash",
+        "dst[i] = 2 * scr[i]": "build-failed",
+    }
+    arms = "".join(f"\n#elif FAULT == {index}\n{body};" for index, body in enumerate(faults))
+    signature = SOURCE.split("{")[0].strip()
+    Path("k.cl").write_text(f"{signature} {{ int i = get_global_id(0);\n#if 0{arms}\n#endif\n}}")
+    write_spec([0], more=f"[defines]\nFAULT = {[*range(len(faults))]}")
+    status, report = cltools("--timeout", "2", "--format", "json")
+    found = {each["variants"][0]: each for each in report["diagnostics"]}
+    rules = [found.get(variant["id"], {}).get("rule") for variant in report["variants"]]
+    assert (status, rules) == (1, list(faults.values()))
+    assert {each["line"] for each in found.values()} == {1, 2 + 2 * len(faults)}
+
+
 def test_junit_has_a_case_for_each_variant(cltools):
     write_spec([0, 1], [5, 1 << 27])
     status, output = cltools("--junit", "reports/run.xml")
@@ -95,6 +117,7 @@ def test_one_variant_is_rerun_with_its_arrays_saved(cltools):
         (["--shard", "0/2"], "from 1 to N"),
         (["--shard", "3/2"], "from 1 to N"),
         (["--scheduler", "nowhere://"], "cannot reach"),
+        (["--scheduler", "tcp://"], "missing port"),
     ],
 )
 def test_a_bad_flag_is_refused_and_no_file_is_touched(cltools, words, complaint):
