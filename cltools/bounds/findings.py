@@ -18,7 +18,7 @@ def findings(reporter: Reporter, judged: Judged) -> list[Diagnostic]:
     """Errors if the access is violated, one warning if it is unproved, and nothing for a proof."""
     if errors := [*_errors(reporter, judged)]:
         return errors
-    claims = ("in bounds", "inside its array", "inside its tensor's padding", "aligned")
+    claims = ("in bounds", "in bounds", "inside its tensor's padding", "aligned")
     return [
         unproved_access(judged.accesses[0], verdict, claim, reporter.tokens)
         for verdict, claim in zip(judged.verdicts, claims, strict=False)

@@ -96,6 +96,10 @@ def footprints(
             if moved := [axis for axis in strided[region] if layout.growth[axis]]:
                 reader = _reader(subject, shapes, tensors[name], layout, moved)
                 positions = _joined(subject, positions, _read(reader, region, own, sites))
+        if high(region.size or 0) < 1 << 31:
+            # A `uint` offset that has gone below 0 is meant as negative.
+            for at in positions.values():
+                at[0] = subject.terms.plain(subject.terms.wrap(at[0], 32, signed=True))
         runs = _runs(tensors[name], strided[region])
         found[region] = _folded(subject, Footprint(name, tensors[name], runs, positions))
     return found

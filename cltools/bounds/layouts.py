@@ -1,5 +1,6 @@
 """A launch whose tensors have other layouts: larger strides, or sizes that are terms."""
 
+import shlex
 from collections.abc import Mapping
 from math import prod
 from typing import Any
@@ -114,7 +115,7 @@ def redefinitions(old: Mapping[str, Tensor], new: Mapping[str, Tensor], options:
     """
     defined = dict(options.macros)
     return " ".join(
-        f"-U{macro} -D{macro}={value}"
+        shlex.join([f"-U{macro}", f"-D{macro}={value}"])
         for name, tensor in new.items()
         if tensor.macros
         for before in [tensor_macros(old[name])]

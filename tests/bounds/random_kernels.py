@@ -9,6 +9,7 @@ SITES = 3
 PARAMETERS = "int n, global const int *data"
 PRELUDE = """
 typedef struct { int first; uint second; int *target; } Pair;
+constant int LONG_TABLE[40] = {7, -2, 5, [13] = 11, [20] = -6, 4, [39] = 2};
 constant int TABLE[6] = {3, -1, 4, 1, [5] = 9};
 int halved(int x) { if (x < 0) return -1; for (int i = 0; i < 4; i++) if (x < 3 * i) return i; return x / 2; }
 void bump(int *x, int by) { if (by & 1) *x += by; else (*x)--; }
@@ -23,6 +24,7 @@ class Generator:
         self.names = 0
         self.loops = 0
         self.site = 0
+        self.gotos = []
 
     def pick(self, *choices):
         return self.random.choice(choices)()
@@ -48,12 +50,21 @@ class Generator:
         if depth == 0 or self.random.random() < 0.2:
             return self.atom()
         x, y, k = self.number(depth - 1), self.number(depth - 1), self.small()
-        if self.random.random() < 0.04:
+        if self.random.random() < 0.09:
             return self.random.choice(
                 [
                     f"({x} % 9 * ({y} % 9))",
                     f"({x} ^ {y})",
                     f"data[{x} & 7]",
+                    f"({x} / ({y} % 4 * 2 + 1))",
+                    f"({k} << ({x} & 3))",
+                    f"({x} >> ({y} & 3))",
+                    f"({x} & {y})",
+                    f"LONG_TABLE[(uint){x} % 40]",
+                    f"(int)({x} % 50 * {k * 0.25}f)",
+                    f"(int)floor(({x} % 50 + 0.5f) * 0.{k}f - {y} % 3)",
+                    f"({x} % 50 * 0.5f < {y} % 50)",
+                    f"*({self.condition(0)} ? &b : &t[2])",
                     f"({x} % ({y} & 3 | 1))",
                 ]
             )
@@ -105,11 +116,12 @@ class Generator:
             lambda: f"bump({self.random.choice(['&a', '&t[2]', 'p.target'])}, {self.small()});",
             lambda: f"t[{self.number(1)} & 1] = {self.number(1)} % 100;",
             lambda: "v = v.yx + 1;",
+            lambda: f"*({self.condition(0)} ? &c : p.target) = {self.atom()};",
             lambda: f"p = paired({self.number(1)} % 100, &{self.random.choice('bbc')});",
         )
 
     def jump(self):
-        words = ["return", *["break", "continue"] * 2 * bool(self.loops)]
+        words = ["return", *["break", "continue"] * 2 * bool(self.loops), *self.gotos]
         return f"if {self.condition()} {self.random.choice(words)};"
 
     def loop(self, depth):
@@ -126,6 +138,8 @@ class Generator:
                 (f"for (uchar {i} = 250; {i} != 4; {i} += 2)", ""),
                 (f"for (int {i} = 0; {i} != {2 * step}; {i} += 2)", ""),
                 (f"int {i} = {start}; while ({i}++ < 4)", ""),
+                (f"for (int {i} = {start}; {i} < 9; {i} += get_local_id(0) + 1)", ""),
+                (f"for (int {i} = 0; ; {i}++) {{ if ({i} > 80 + {end}) break;", "}"),
                 (f"int {i} = {start}; do", f"while (++{i} < {end});"),
             ]
         )
@@ -142,6 +156,17 @@ class Generator:
         value = f"{self.number(1)} % 4"
         return f"switch ({value}) {{ case 0: {first} case 1: case 3: {second} break; {last}: {third} }}"
 
+    def labelled(self, depth):
+        self.names += 1
+        label = f"label{self.names}"
+        if self.random.random() < 0.3:
+            body = self.block(depth - 1)
+            return f"{{ int n{label} = 0; {label}: {body} if (n{label}++ < {self.atom()} % 3) goto {label}; }}"
+        self.gotos.append(f"goto {label}")
+        body = f"if {self.condition()} goto {label}; {self.block(depth - 1)}"
+        self.gotos.pop()
+        return f"{{ {body} {label}: {self.statement(0)} }}"
+
     def statement(self, depth):
         simple = [self.touch, self.assignment, self.assignment]
         if depth == 0:
@@ -149,6 +174,7 @@ class Generator:
         return self.pick(
             *simple,
             self.jump,
+            lambda: self.labelled(depth) if self.random.random() < 0.5 else self.touch(),
             lambda: f"if {self.condition()} {self.block(depth - 1)}",
             lambda: f"if {self.condition()} {self.block(depth - 1)} else {self.block(depth - 1)}",
             lambda: self.loop(depth),

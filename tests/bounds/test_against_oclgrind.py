@@ -1,85 +1,157 @@
-"""Oclgrind runs random kernels and records each access's least and greatest index.
+"""Random kernels, with each access's buffer or tensor cut to fit the indices that Oclgrind saw.
 
-With buffers that fit those exactly, nothing may be violated. With one element less at either end,
-nothing may be proved, and a violation must be of exactly that element.
+With an exact fit, nothing may be violated. With one element less at either end, nothing may be
+proved, and a violation must be of exactly that element, by a work-item that does get there.
 """
 
-import os
-import re
-import subprocess
 from collections import Counter
 
 import pytest
 
+from cltools.api.check import check
+from cltools.api.padding import padding
+from tests.bounds.oracle import BATCHES, LAUNCH, hull, observed
 from tests.bounds.random_kernels import PARAMETERS, PRELUDE, SITES, Generator
+from tests.bounds.specs import variants_of
 from tests.support import checked
 
-BATCHES = int(os.environ.get("CLTOOLS_TEST_BATCHES", "4"))
-BATCH = 20
-NEVER = 1 << 30
-LAUNCH = {"kernel": "k", "global": [12, 2], "local": [4, 1]}
+FLAT = "#define TOUCH(n, i) b##n[(long)(i) - first##n] = 1\n"
+# The index is the column and, clamped, the row, in the spellings that kernels use.
+STRIDED = [
+    "*(global int *)(t##n##_ptr + t##n##_offset_first_element_in_bytes + 4 * (long)x + y * (int)t##n##_stride_y + z * t##n##_stride_z) = 1",
+    "((global int *)t##n##_ptr)[(t##n##_offset_first_element_in_bytes + y * t##n##_stride_y + z * t##n##_stride_z) / 4 + (long)x] = 1",
+    "global uchar *row = t##n##_ptr + t##n##_offset_first_element_in_bytes; if (z) row += t##n##_stride_z; "
+    "row += y < 0 ? -(long)t##n##_stride_y : y * t##n##_stride_y; ((global int *)row)[x] = 1",
+]
 
 
-def observed(oclgrind, folder, bodies):
-    """For each body and site, the least and greatest index, or None if it is never reached."""
-    functions = "".join(
-        f"void f{n}({PARAMETERS}, global int *seen) {body}\n" for n, body in enumerate(bodies)
-    )
-    calls = "".join(f"f{n}(5, data, seen + {2 * SITES * n});" for n in range(len(bodies)))
-    (folder / "oracle.cl").write_text(
-        '#pragma clang diagnostic ignored "-Weverything"\n'
-        "#define TOUCH(n, i) { int at = i; atomic_max(seen + 2 * n, -at); "
-        "atomic_max(seen + 2 * n + 1, at); }\n"
-        f"{PRELUDE}{functions}kernel void k(global const int *data, global int *seen) {{{calls}}}"
-    )
-    (folder / "oracle.sim").write_text(
-        "oracle.cl\nk\n12 2 1\n4 1 1\n<size=32 int> 3 -2 7 0 1 5 2 -6\n"
-        f"<size={8 * SITES * len(bodies)} int fill={-NEVER} dump>\n"
-    )
-    command = [oclgrind, "--build-options", "-cl-opt-disable", "oracle.sim"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert not done.stderr, done.stderr
-    seen = [int(number) for number in re.findall(r"\] = (-?\d+)", done.stdout)]
-    ends = [(-a, b) if b != -NEVER else None for a, b in zip(seen[::2], seen[1::2], strict=True)]
-    return [ends[n * SITES : (n + 1) * SITES] for n in range(len(bodies))]
+def bodies_of(batch, count, salt=0):
+    return [Generator(salt + batch * count + n).body() for n in range(count)]
 
 
-def verdicts(folder, body, ends, before, past):
+def flat_source(body):
     buffers = "".join(f", global int *b{n}, int first{n}" for n in range(SITES))
-    source = (
-        "#define TOUCH(n, i) b##n[(long)(i) - first##n] = 1\n"
-        f"{PRELUDE}kernel void k({PARAMETERS}{buffers}) {body}"
-    )
-    args = {"n": 5, "data": {"bytes": 32}}
+    return f"{FLAT}{PRELUDE}kernel void k({PARAMETERS}{buffers}) {body}"
+
+
+def flat_arguments(ends, before=0, past=0):
+    args = {"data": {"bytes": 32}}
     for n, (least, most) in enumerate(each or (0, 0) for each in ends):
         # Two bytes short is still an overrun, and keeps a one-element buffer possible.
         args |= {f"b{n}": {"bytes": 4 * (most - least + 1) - past}, f"first{n}": least + before}
-    report = checked(folder, source, launches=[LAUNCH | {"args": args}])
-    assert {found.rule for found in report.diagnostics} <= {"out-of-bounds", "unproved-access"}
-    by_buffer = {}
-    for found in sorted(report.diagnostics, key=lambda found: found.severity, reverse=True):
-        by_buffer[found.buffer] = found
-    return [by_buffer.get(f"b{n}") or by_buffer.get(None) for n in range(SITES)]
+    return args
+
+
+def by_site(report, pattern):
+    """The finding on each site's buffer. These kernels wrap on purpose, so that rule is left out."""
+    assert not any(result.not_checked for result in report.variants), report.variants[0].not_checked
+    kept = [found for found in report.diagnostics if found.rule != "offset-overflow"]
+    assert {found.rule for found in kept} <= {"out-of-bounds", "padding", "unproved-access"}
+    by_buffer = {f.buffer: f for f in sorted(kept, key=lambda f: f.severity, reverse=True)}
+    return [by_buffer.get(pattern.format(n)) or by_buffer.get(None) for n in range(SITES)]
+
+
+def wrapping(report):
+    return {found.buffer for found in report.diagnostics if found.rule == "offset-overflow"}
+
+
+def is_undecided(found):
+    return found and (found.rule == "unproved-access" or "the data" in " ".join(found.notes))
+
+
+def item_of(found):
+    return found.witness["global_id(0)"], found.witness["global_id(1)"]
+
+
+@pytest.fixture(scope="module")
+def tally():
+    counts = Counter()
+    yield counts
+    print(counts)
+    assert counts["decided"] >= 9 * counts["undecided"]
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))
-def test_verdicts_agree_with_what_random_kernels_do(oclgrind, tmp_path, batch):
-    bodies = [Generator(batch * BATCH + n).body() for n in range(BATCH)]
-    tally = Counter()
-    for body, ends in zip(bodies, observed(oclgrind, tmp_path, bodies), strict=True):
+def test_verdicts_agree_with_what_random_kernels_do(oclgrind, tmp_path, tally, batch):
+    bodies = bodies_of(batch, 20)
+    for body, seen in zip(bodies, observed(oclgrind, tmp_path, bodies), strict=True):
+        ends = [hull(site) for site in seen[5]]
         for before, past in ((0, 0), (1, 0), (0, 2)):
-            for reach, found in zip(
-                ends, verdicts(tmp_path, body, ends, before, past), strict=True
-            ):
-                if found and (found.rule == "unproved-access" or "the data" in found.notes[0]):
-                    tally["undecided"] += 1
+            launch = LAUNCH | {"args": {"n": 5, **flat_arguments(ends, before, past)}}
+            report = checked(tmp_path, flat_source(body), launches=[launch])
+            for site, reach, found in zip(seen[5], ends, by_site(report, "b{}"), strict=True):
+                tally["undecided" if is_undecided(found) else "decided"] += 1
+                if is_undecided(found):
                     continue
-                tally["decided"] += 1
                 wanted = (4 * before, past) if reach and before + past else None
                 reported = found and (found.bytes_before, found.bytes_past)
                 if wanted and reported and "data[" in body:
                     # Other data than Oclgrind was given may lead further.
                     reported = tuple(map(min, reported, wanted))
+                elif found:
+                    index = found.witness["element"] + reach[0] + before
+                    assert index in site[item_of(found)], body
                 assert reported == wanted, body
-    print(tally)
-    assert tally["decided"] > tally["undecided"]
+
+
+@pytest.mark.parametrize("batch", range(BATCHES))
+def test_needed_padding_is_what_random_kernels_touch(oclgrind, tmp_path, batch):
+    """Each tensor lacks the first and the last column, and has rows to spare around it."""
+    bodies = [body for body in bodies_of(batch, 8, salt=10**6) if "data[" not in body]
+    measured = 0
+    for n, (body, seen) in enumerate(
+        zip(bodies, observed(oclgrind, tmp_path, bodies), strict=True)
+    ):
+        ends = [hull(site) or (0, 0) for site in seen[5]]
+        names = ("ptr", "stride_y", "stride_z", "offset_first_element_in_bytes")
+        parameters = "".join(
+            f", int first{s}, global uchar *" + ", uint ".join(f"t{s}_{name}" for name in names)
+            for s in range(SITES)
+        )
+        source = (
+            "#define TOUCH(n, i) { int x = (i) - first##n, y = clamp(x, -1, 2), z = get_global_id(1);"
+            f" {STRIDED[n % len(STRIDED)]}; }}\n{PRELUDE}kernel void k({PARAMETERS}{parameters}) {body}"
+        )
+        widths = [max(most - least - 1, 1) for least, most in ends]
+        tensors = {
+            f"t{s}": {"dtype": "int", "shape": [2, 2, width], "padding": [[0, 0], [2, 2], [0, 0]]}
+            for s, width in enumerate(widths)
+        }
+        args = {f"first{s}": least + 1 for s, (least, _) in enumerate(ends)}
+        launch = LAUNCH | {"args": {"n": 5, "data": {"bytes": 32}, **args}}
+        variants = variants_of(tmp_path, source, {"tensors": tensors, "kernels": {"k": launch}})
+        [found] = padding(variants).tensors.values()
+        report = check(variants)
+        for s, verdict in enumerate(by_site(report, "t{}_ptr")):
+            last, tensor = ends[s][1] - ends[s][0] - 1, found[f"t{s}"]
+            wanted = (0, 0), (1, int(last >= 2)), (1, max(last - widths[s] + 1, 0))
+            wanted = wanted if seen[5][s] else ((0, 0),) * 3
+            if tensor.needs and tensor.is_exact and not tensor.folded:
+                measured += 1
+                assert tensor.needs == wanted, source
+            if not is_undecided(verdict) and not tensor.folded:
+                assert bool(verdict or f"t{s}_ptr" in wrapping(report)) == bool(seen[5][s]), source
+    assert measured >= len(bodies)
+
+
+@pytest.mark.parametrize("batch", range(BATCHES))
+def test_the_smallest_failing_size_is_that_of_random_kernels(oclgrind, tmp_path, batch):
+    """The buffers fit what happens while `n` is at most 3."""
+    bodies = [
+        body.replace("b = 2", "b = n / 2")
+        for body in bodies_of(batch, 8, salt=2 * 10**6)
+        if "data[" not in body
+    ]
+    sizes = range(1, 9)
+    decided = 0
+    for body, seen in zip(bodies, observed(oclgrind, tmp_path, bodies, sizes), strict=True):
+        ends = [hull(*(seen[n][s] for n in sizes[:3])) or (0, 0) for s in range(SITES)]
+        launch = LAUNCH | {"args": {"n": "{n}", **flat_arguments(ends)}}
+        spec = {"ranges": {"n": [1, 8]}, "kernels": {"k": launch}}
+        report = check(variants_of(tmp_path, flat_source(body), spec))
+        for s, found in enumerate(by_site(report, "b{}")):
+            failing = (n for n in sizes if hull(seen[n][s], {0: ends[s]}) != ends[s])
+            if not is_undecided(found) and f"b{s}" not in wrapping(report):
+                decided += 1
+                assert (found and found.witness["n"]) == next(failing, None), body
+    assert decided >= len(bodies)

@@ -1,0 +1,103 @@
+"""Each way of bounding a term, against plain arithmetic at every point of a small grid."""
+
+import random
+from itertools import product
+
+import pytest
+
+from cltools.bounds.arithmetic import narrowed, operate
+from cltools.bounds.enumeration import Enumerator
+from cltools.bounds.estimates import divisor_of
+from cltools.bounds.nodes import high, low
+from cltools.bounds.queries import Peak, Queries
+from cltools.bounds.terms import Terms
+from cltools.language.integers import fold_binary, wrap
+from cltools.semantics.types import SCALARS
+from tests.bounds.oracle import BATCHES
+
+ENDS = [(0, 6), (0, 4), (1, 5)]
+POINTS = list(product(*(range(a, b + 1) for a, b in ENDS)))
+SYMBOLS = ["+", "+", "-", "-", "*", "*", "/", "%", "&", "|", "^", "<<", ">>", "<", "==", "min", "?"]
+TYPES = ["int"] * 6 + ["uint", "uchar", "char", "long", "ulong"]
+
+
+class Builder:
+    """Makes a term together with its value at each point."""
+
+    def __init__(self, seed, roles):
+        self.random = random.Random(seed)
+        self.terms = Terms()
+        self.leaves = [self.terms.leaf(r, str(n), *ENDS[n]) for n, r in enumerate(roles)]
+
+    def value(self, depth):
+        dice, terms = self.random, self.terms
+        if depth == 0 or dice.random() < 0.15:
+            n = dice.randrange(4)
+            number = dice.choice([-3, 1, 2, 3, 4, 7, 60])
+            return (
+                (self.leaves[n], [p[n] for p in POINTS])
+                if n < 3
+                else (number, [number] * len(POINTS))
+            )
+        symbol, type = dice.choice(SYMBOLS), SCALARS[dice.choice(TYPES)]
+        (a, xs), (b, ys) = (self.converted(self.value(depth - 1), type) for _ in range(2))
+        if symbol == "min":
+            return terms.minimum(a, b), [*map(min, xs, ys)]
+        if symbol == "?":
+            test, holds = self.condition(depth - 1)
+            return terms.select(test, a, b), [
+                (y, x)[h] for h, x, y in zip(holds, xs, ys, strict=True)
+            ]
+        if symbol in "/%" and 0 in ys:
+            symbol = "+"
+        values = [
+            fold_binary(symbol, *pair, type.bits, type.signed) for pair in zip(xs, ys, strict=True)
+        ]
+        return operate(terms, symbol, a, b, type), values
+
+    def converted(self, value, type):
+        return narrowed(self.terms, value[0], type), [
+            wrap(x, type.bits, type.signed) for x in value[1]
+        ]
+
+    def condition(self, depth):
+        (a, xs), (b, ys) = self.value(depth), self.value(depth)
+        return self.terms.at_least(a, b), [x >= y for x, y in zip(xs, ys, strict=True)]
+
+    def problem(self):
+        term, values = self.value(3)
+        conditions = [self.condition(self.random.randint(1, 2)) for _ in range(2)]
+        kept = [x for n, x in enumerate(values) if all(holds[n] for _, holds in conditions)]
+        return term, values, tuple(test for test, _ in conditions), max(kept, default=None)
+
+
+@pytest.mark.parametrize("batch", range(BATCHES))
+def test_the_peak_is_exact_and_every_estimate_is_safe(batch):
+    for seed in range(batch * 60, batch * 60 + 60):
+        builder = Builder(seed, ["index"] * 3)
+        term, values, path, peak = builder.problem()
+        assert low(term) <= min(values) and max(values) <= high(term), seed
+        divisor = divisor_of(term, {})
+        assert not any(x % divisor if divisor else x for x in values), seed
+        ends = {leaf: range(leaf.low, leaf.high + 1) for leaf in builder.leaves}
+        assert Enumerator().survey(term, path, ends)[:2] == (peak, peak), seed
+        queries = Queries(builder.terms)
+        assert queries.excess(builder.terms.add(term, -(peak or 0)), path) is None, seed
+        if peak is not None:
+            assert queries.estimate(term, path) >= peak, seed
+            found = queries.excess(builder.terms.add(term, 1 - peak), path)
+            assert isinstance(found, Peak) and found.value == 1, seed
+            assert queries.value_at(term, found.point) == peak, seed
+
+
+@pytest.mark.parametrize("batch", range(BATCHES))
+@pytest.mark.parametrize("roles", ["index size size", "index unknown index"])
+def test_sizes_and_unknowns_never_prove_too_much(batch, roles):
+    for seed in range(batch * 40, batch * 40 + 40):
+        builder = Builder(seed, roles.split())
+        term, _, path, peak = builder.problem()
+        queries = Queries(builder.terms, only_proves="size" in roles)
+        if peak is not None:
+            assert queries.excess(builder.terms.add(term, 1 - peak), path) is not None, seed
+        beyond = queries.excess(builder.terms.add(term, -(peak or 0)), path)
+        assert not isinstance(beyond, Peak), seed
