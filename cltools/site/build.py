@@ -54,7 +54,9 @@ def build_site(
     surveys = survey_files(list(by_file.values()), host, most_variants, processes)
     shown = [variant for survey in surveys for variant in survey.variants]
     report = check(shown, hosts=hosts, processes=processes)
-    paths = _paths(shown, roots, hosts)
+    misguessed = [result for survey in surveys for result in survey.misguessed]
+    report = replace(report, variants=(*report.variants, *misguessed))
+    paths = _paths([*shown, *(result.variant for result in misguessed)], roots, hosts)
     measured = [result for result in report.variants if result.calls and result.variant.tensors]
     drawn = zip(measured, in_chunks(pictures_of, measured, processes), strict=True)
     pictures = {result.variant.id: found for result, found in drawn}
@@ -95,7 +97,8 @@ def _facts(
     checked = {result.variant.id: result for result in report.variants}
     for survey in surveys:
         # `check` leaves out a file that turns out to be a header.
-        if not (own := [variant for variant in survey.variants if variant.id in checked]):
+        every = (*survey.variants, *(result.variant for result in survey.misguessed))
+        if not (own := [variant for variant in every if variant.id in checked]):
             continue
         ids = {variant.id for variant in own}
         yield Facts(
@@ -116,7 +119,7 @@ def _notes(facts: Sequence[Facts], last_run: LastRun | None) -> Iterator[str]:
         yield (
             f"For {counted(len(derived), 'file')} with no spec, the options are guesses: "
             f"{shown} of {counted(sum(each.derived for each in derived), 'derived variant')} "
-            "are shown and checked."
+            "shown. The others were not checked."
         )
     if last_run and last_run.unclaimed:
         yield (

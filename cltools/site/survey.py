@@ -1,15 +1,17 @@
 """Explore each kernel file once: for its macros and, if it has no spec, for variants to show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cltools.api.explore import named
 from cltools.api.frontend import Frontend
 from cltools.api.macros import FileMacros, bare, file_macros
 from cltools.api.processes import in_chunks
-from cltools.discover.explorer import Derived, explore
+from cltools.api.results import VariantResult
+from cltools.discover.explorer import Derived, Exploration, explore
 from cltools.discover.host import Host
 from cltools.discover.needs import Reading, reading_of
 from cltools.discover.trial import Trial
@@ -23,6 +25,8 @@ class Survey(Struct, frozen=True):
     macros: FileMacros
     # How many variants were derived, shown or not. Zero if they are the user's own.
     derived: int = 0
+    # For kernels that no guess got to build: variants to show, whose errors are not the file's.
+    misguessed: Sequence[VariantResult] = ()
 
 
 def survey_files(
@@ -57,7 +61,27 @@ def _survey(frontend: Frontend, host: Host, most: int, variants: Sequence[Varian
     shown = _most_telling(sound, arms, first.file, most)
     chosen = [variant for variant, _ in named(exploration) if variant.id in shown]
     is_as_given = not any(each.defines for each in sound.values())
-    return Survey(chosen or [exploration.base], macros, 0 if is_as_given else len(sound))
+    misguessed = list(_misguessed(exploration, sound.values()))
+    if not chosen and not misguessed:
+        return Survey([exploration.base], macros)
+    derived = 0 if is_as_given and not misguessed else len(sound) + len(misguessed)
+    if misguessed and not any(each.kernels or each.faults for each in sound.values()):
+        chosen = []
+    return Survey(chosen, macros, derived, misguessed)
+
+
+def _misguessed(
+    exploration: Exploration[Reading], sound: Iterable[Derived[Reading]]
+) -> Iterator[VariantResult]:
+    shown = {kernel for build in sound for kernel in build.kernels}
+    reason = "the options that were guessed for it do not compile, so it needs a spec"
+    for number, build in enumerate(exploration.derived, start=1):
+        # A build with nothing guessed has only errors of its own.
+        if build.defines and not build.kernels <= shown:
+            shown |= build.kernels
+            name = f"{exploration.base.id}#guess{number}"
+            variant = replace(exploration.lab.variant(build.defines), id=name)
+            yield VariantResult(variant=variant, not_checked=reason)
 
 
 def _most_telling(

@@ -84,6 +84,7 @@ def _read(reader: Reader, order: Order) -> Unit:
 def _uncompiled(source: Source, file: str, compiled: list[Kernel]) -> Iterator[Kernel]:
     names = {kernel.name for kernel in compiled}
     for name, offset in spelt_kernels(source).items():
-        if name not in names:
-            line = source.position(source.code.rindex("kernel", 0, offset))[0]
+        line = source.position(source.code.rindex("kernel", 0, offset))[0]
+        # What looks like a name may be a macro that makes one.
+        if name not in names and not any((file, line) == (k.file, k.line) for k in compiled):
             yield Kernel(None, name, file, line, line, comment_above(source, line))

@@ -2,7 +2,9 @@ import re
 
 import pytest
 
+from cltools.site.build import build_site
 from cltools.site.paths import Paths, page_names
+from cltools.spec.load import load_variants
 from tests.site.support import contents, docs, site_of, write
 
 KERNEL = "kernel void k(global int *p)\n{\n" + "    p[0] += N;\n" * 200 + "}\n"
@@ -98,3 +100,13 @@ def test_no_two_files_share_a_name(tmp_path):
     names = [paths.name(f"{tmp_path}/{folder}/h.h") for folder in folders]
     assert names[:5] == ["h.h", "inc/h.h", "../inc/h.h", "…/inc/h.h", "…/inc~2/h.h"]
     assert len(set(names)) == len(folders)
+
+
+def test_workers_build_the_same_site(tmp_path):
+    kernel = '#include "h.h"\nkernel void k{}(global T *p) {{ p[0] = ONE; }}'
+    files = {f"k{n}.cl": kernel.format(n) for n in range(9)} | {"h.h": "#define ONE 1"}
+    write(tmp_path / "project", files)
+    variants = load_variants([str(tmp_path / "project")])
+    for processes in (1, 2):
+        build_site(variants, str(tmp_path / f"{processes}"), most_variants=8, processes=processes)
+    assert contents(tmp_path / "1") == contents(tmp_path / "2")

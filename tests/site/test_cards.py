@@ -127,3 +127,14 @@ def test_a_file_with_no_spec_shows_every_kernel_however_few_variants_are_wanted(
     expect(page.locator("#kernel-a .signature")).to_contain_text("kernel void a(global")
     expect(page.locator("#kernel-old")).to_contain_text("not checked")
     expect(page.locator("#kernel-old")).to_contain_text("Retired.")
+
+
+def test_a_wrong_guess_shows_the_code_and_blames_nothing_on_the_file(page, tmp_path):
+    source = "#define NAME(x) x##_k\nkernel void NAME(a)() { int q[W * W == 1522756 ? 1 : -1]; }"
+    site = site_of(tmp_path, {"k.cl": source})
+    visit(page, site, "k.cl")
+    expect(page.locator("#expanded")).to_contain_text("kernel void a_k()")
+    expect(page.locator("#notice")).to_contain_text("not checked")
+    expect(page.locator(".finding")).to_have_count(0)
+    expect(page.locator(".card h2 code")).to_have_text(["a_k"])
+    assert "1 variant not checked" in (site / "index.html").read_text()
