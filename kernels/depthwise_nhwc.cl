@@ -4,6 +4,10 @@
 #include "activation.h"
 #include "leftover.h"
 
+#if defined(WEIGHTS_IN_IMAGE) && (VEC_SIZE != 4 || VEC_SIZE_LEFTOVER != 0)
+#error "WEIGHTS_IN_IMAGE needs VEC_SIZE=4 and VEC_SIZE_LEFTOVER=0, since a pixel has four channels"
+#endif
+
 /** What the output channels from `first` on read of a pixel. `count` of them exist. */
 static inline Lanes load_inputs(global const DATA_TYPE *pixel, int first, int count)
 {
@@ -27,6 +31,8 @@ static inline Lanes load_inputs(global const DATA_TYPE *pixel, int first, int co
  * @note -DVEC_SIZE_LEFTOVER is the number of output channels, modulo VEC_SIZE.
  * @note -DSTRIDE_X and -DSTRIDE_Y are the distances between positions of a filter.
  * @note -DDEPTH_MULTIPLIER is the number of output channels for each input channel.
+ * @note -DWEIGHTS_IN_IMAGE reads the weights through the texture cache: `weights_img` has a row for
+ *       each tap, and a pixel for every four channels.
  * @note -DHAS_BIAS adds `biases`, and -DACTIVATION fuses an activation.
  *
  * @param[in]  src     [image][y][x][channel]
@@ -35,7 +41,12 @@ static inline Lanes load_inputs(global const DATA_TYPE *pixel, int first, int co
  * @param[out] dst     [image][y][x][output channel]
  * @param[in]  margin  the zeros that are imagined to the left of the image (x) and above it (y)
  */
-kernel void depthwise_nhwc(NHWC_PARAMETERS(src), NHWC_PARAMETERS(weights),
+kernel void depthwise_nhwc(NHWC_PARAMETERS(src),
+#ifdef WEIGHTS_IN_IMAGE
+                           read_only image2d_t weights_img,
+#else
+                           global const DATA_TYPE *weights,
+#endif
 #ifdef HAS_BIAS
                            global const DATA_TYPE *biases,
 #endif
@@ -56,7 +67,11 @@ kernel void depthwise_nhwc(NHWC_PARAMETERS(src), NHWC_PARAMETERS(weights),
             if (y < 0 || y >= src_h || x < 0 || x >= src_w) {
                 continue;
             }
-            const Lanes taps = load_partial(PIXEL(DATA_TYPE, weights, 0, v, u) + first, count, 0.0f);
+#ifdef WEIGHTS_IN_IMAGE
+            const Lanes taps = read_imagef(weights_img, (int2)(first / 4, v * 3 + u));
+#else
+            const Lanes taps = load_partial(weights + (v * 3 + u) * dst_c + first, count, 0.0f);
+#endif
             sum += load_inputs(PIXEL(DATA_TYPE, src, image, y, x), first, count) * taps;
         }
     }

@@ -1,8 +1,8 @@
 """The NumPy reference for momentum.cl."""
 
 
-def update(weights, velocities, gradients, rate, momentum, decay, NESTEROV):
-    gradients = gradients + decay * weights
-    velocities = momentum * velocities - rate * gradients
-    step = momentum * velocities - rate * gradients if NESTEROV else velocities
+def update(weights, velocities, gradients, settings, NESTEROV):
+    push = settings.rate * (gradients + settings.decay * weights)
+    velocities = settings.momentum * velocities - push
+    step = settings.momentum * velocities - push if NESTEROV else velocities
     return {"weights": weights + step, "velocities": velocities}

@@ -3,12 +3,19 @@ import pytest
 from cltools.device.devices import pick_device
 from cltools.errors import UsageError
 from cltools.spec.load import load_variants
+from cltools.spec.ranges import sampled
 from tests.kernels.mutants import KERNELS, live_mutants
 
 
 @pytest.fixture(scope="session")
-def library():
+def specs():
     return load_variants([str(KERNELS)])
+
+
+@pytest.fixture(scope="session")
+def library(specs):
+    """What runs: a range of sizes has become a few of them."""
+    return sampled(specs)
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ from pathlib import Path
 from cltools.api.run import run
 from cltools.cores import usable_cores
 from cltools.spec.load import load_variants
+from cltools.spec.ranges import sampled
 from tests.kernels.mutants import KERNELS, built_from, live_mutants
 
 SURVIVED = "survived"
@@ -48,7 +49,8 @@ def fates(mutants, library, folder, device="cpu"):
 def broken_rules(trials, folders, library, device):
     planted = [built_from(variant, folders[mutant]) for mutant, variant in trials.values()]
     untouched = controls(library, {variant.origin for variant in planted})
-    report = run([*untouched, *planted], device=device, timeout=TIMEOUT, processes=usable_cores())
+    settings = {"whole": False, "use_cache": False, "processes": usable_cores()}
+    report = run([*untouched, *planted], device=device, timeout=TIMEOUT, **settings)
     broken = {}
     for result in report.variants:
         if result.variant.id in trials and result.status == "failed":
@@ -68,7 +70,7 @@ def controls(library, specs):
 
 
 def main(text=""):
-    library = load_variants([str(KERNELS)])
+    library = sampled(load_variants([str(KERNELS)]))
     mutants = {each: live for each, live in live_mutants(library).items() if text in each.name}
     counts = Counter()
     with tempfile.TemporaryDirectory() as folder:

@@ -1,14 +1,17 @@
 """Every access of the kernels is proved, and the proofs lean on every guard and all the padding."""
 
-import re
+import shutil
 from collections import defaultdict
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from cltools.api.check import check
+from cltools.api.padding import padding
 from cltools.spec.conventions import tensor_macros
-from tests.kernels.mutants import built_from
-from tests.kernels.mutation import controls
+from cltools.spec.defines import define_options, join_options
+from cltools.spec.load import load_variants
+from tests.kernels.mutants import KERNELS, built_from
 
 OVERRUNS = {"out-of-bounds", "padding"}
 BEFORE, AFTER = 0, 1
@@ -43,22 +46,29 @@ def with_one_less(variant, name, axis, side):
 
     border = tensor.border and replace(tensor.border, width=cut(tensor.border.width))
     tensor = replace(tensor, padding=cut(tensor.margins), border=border)
-    options = variant.options
-    for macro, value in tensor_macros(tensor).items():
-        options = re.sub(rf"-D{macro}=\S+", f"-D{macro}={value}", options)
+    options = join_options(define_options(tensor_macros(tensor)), "")
+    options = f"{variant.options} {options}"  # a later -D wins
     tensors = variant.tensors | {name: tensor}
     return replace(
         variant, id=f"{variant.id} {name}[{axis}][{side}]", tensors=tensors, options=options
     )
 
 
-def test_every_access_is_proved_and_nothing_is_warned_of(library):
-    report = check(library)
+def test_every_access_is_proved_and_nothing_is_warned_of(specs):
+    report = check(specs, coverage=True)
     assert report.diagnostics == ()
     assert report.exit_status(strict=True) == 0
+    assert report.coverage.arms > 0 and report.coverage.unreached == ()
     for result in report.variants:
         counts = result.accesses
         assert counts.proved > 0 and counts.violated == counts.unproved == 0, result.variant.id
+
+
+def test_the_files_explore_without_an_error_when_they_have_no_specs(tmp_path):
+    bare = shutil.copytree(KERNELS, tmp_path / "bare", ignore=shutil.ignore_patterns("*.toml"))
+    report = check(load_variants([str(bare)]), explore=True)
+    assert report.diagnostics == ()
+    assert {Path(each.variant.file) for each in report.variants} == set(bare.glob("*.cl"))
 
 
 def test_one_element_less_of_any_needed_padding_is_reported(library):
@@ -69,10 +79,20 @@ def test_one_element_less_of_any_needed_padding_is_reported(library):
         if variant.tensors[name].margins[axis][side]
     ]
     assert len(starved) > 400
-    assert [each.variant.id for each in check(starved).variants if not overruns(each)] == []
+    results = check(starved, whole=False).variants
+    assert [each.variant.id for each in results if not overruns(each)] == []
 
 
-def test_any_one_guard_less_is_reported_in_each_file_that_has_it(library, mutants, tmp_path):
+def test_the_padding_that_is_needed_is_what_the_geometry_says(library):
+    padded = [variant for variant in library if needed_sides(variant)]
+    tensors = padding(padded).tensors
+    for variant in padded:
+        for name, axis, side in needed_sides(variant):
+            declared = variant.tensors[name].margins[axis][side]
+            assert tensors[variant.id][name].needs[axis][side] == declared, (variant.id, name)
+
+
+def test_any_one_guard_less_is_reported_in_each_file_that_has_it(mutants, tmp_path):
     guards = [mutant for mutant in mutants if mutant.kind == "guard"]
     assert len(guards) >= 24
     missed = []
@@ -83,7 +103,7 @@ def test_any_one_guard_less_is_reported_in_each_file_that_has_it(library, mutant
         for variant in mutants[guard]:
             by_spec[variant.origin].append(built_from(variant, folder))
         for spec, rows in by_spec.items():
-            reports = (check([row, *controls(library, [spec])]) for row in rows)
+            reports = (check([row], whole=False) for row in rows)
             if not any(overruns(report.variants[0]) for report in reports):
                 missed.append((guard.name, spec))
     assert missed == []

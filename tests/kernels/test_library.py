@@ -1,5 +1,6 @@
 """The kernels build and match their references, and the specs can tell if they do not."""
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -45,43 +46,32 @@ def test_each_spec_passes_on_a_second_compiler(library, pocl):
 
 
 def assert_passes(variants, device):
-    report = run(variants, device=device.platform, timeout=60)
+    report = run(variants, device=device.platform, whole=False)
     assert report.diagnostics == ()
     statuses = {(each.variant.axes["DATA_TYPE"], each.status) for each in report.variants}
     assert statuses == {("float", "passed"), ("half", "passed" if device.fp16 else "skipped")}
 
 
-@pytest.mark.parametrize(
-    ("file", "right", "wrong", "axes", "rule"),
-    [
-        ("convolution.cl", "v * gFilterSize + u", "u * gFilterSize + v", "Size=8", "wrong-result"),
-        ("convolution.cl", "biases[filter]", "biases[0]", "Size=8", "wrong-result"),
-        ("convolution.h", "x >= gInputSize", "x > gInputSize", "Size=8", "wrong-result"),
-        (
-            "convolution.cl",
-            "id >= batch_size",
-            "id > batch_size",
-            "Size=3,gFilterSize=3",
-            "stray-write",
-        ),
-        ("batch_norm.h", " + epsilon", "", "nchw.cl:W=7", "wrong-result"),
-        ("batch_norm_nchw.cl.toml", "round_up(W, VEC_SIZE) - W", "0", "nchw.cl:W=7", "stray-write"),
-        (
-            "lanes.h",
-            "lane = 0; lane < count",
-            "lane = 1; lane < count",
-            "nhwc.cl:C=5",
-            "unwritten-output",
-        ),
-    ],
-)
-def test_a_planted_fault_fails_in_every_type(tmp_path, cpu, file, right, wrong, axes, rule):
+PLANTED = [
+    ("convolution.cl", "v * gFilterSize + u", "u * gFilterSize + v", "convolution.cl.*Size=8", "wrong-result"),
+    ("convolution.cl", "biases[filter]", "biases[0]", "convolution.cl.*Size=8", "wrong-result"),
+    ("convolution.h", "x >= gInputSize", "x > gInputSize", "convolution.cl.*Size=8", "wrong-result"),
+    ("convolution.cl", "id >= batch_size", "id > batch_size", "convolution.cl.*InputSize=3.*Stride=2", "stray-write"),
+    ("batch_norm.h", " + epsilon", "", "nchw.cl:W=7.*VEC_SIZE=8", "wrong-result"),
+    ("batch_norm_nchw.cl.toml", "round_up(W, VEC_SIZE) - W", "0", "nchw.cl:W=7.*VEC_SIZE=8", "stray-write"),
+    ("lanes.h", "lane = 0; lane < count", "lane = 1; lane < count", "nhwc.cl:C=5.*VEC_SIZE=4", "unwritten-output"),
+    ("softmax.cl", "exp(shifted) / total", "exp(shifted + beta * peak) / (total * exp(beta * peak))", "W=15,.*VEC_SIZE=4", "wrong-result"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("file", "right", "wrong", "rows", "rule"), PLANTED)
+def test_a_planted_fault_fails_in_every_type(tmp_path, cpu, file, right, wrong, rows, rule):
     copy = shutil.copytree(KERNELS, tmp_path / "kernels")
     text = (copy / file).read_text()
     assert text.count(right) == 1
     (copy / file).write_text(text.replace(right, wrong))
-    chosen = [variant for variant in load_variants([str(copy)]) if axes in variant.id]
-    report = run(chosen, device=cpu.platform, timeout=60, static=False)
+    chosen = [variant for variant in load_variants([str(copy)]) if re.search(rows, variant.id)]
+    report = run(chosen, device=cpu.platform, static=False, whole=False)
     caught = {
         each.variant.axes["DATA_TYPE"]
         for each in report.variants
