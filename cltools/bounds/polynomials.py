@@ -1,27 +1,31 @@
 """Lower limits on sums of products of sizes, such as `H * W - (y * W + x)`.
 
-The sum is divided by the size that most of its products share: `Q * W + R`. Sizes are not negative,
-so it is at least `least(Q) * W + R`, and both of those have one factor less. What is left at the
-end is quasi-affine.
+The sum is divided by how far a size that its products share is above its lowest: `Q * (W - 1) + R`.
+That is never negative, so the sum is at least `least(Q) * (W - 1) + R`, and both of those have one
+factor less. What is left at the end is quasi-affine.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
 from math import gcd
 
-from cltools.bounds.nodes import Leaf, Node, Term, factors, is_size, linear, low
+from cltools.bounds.nodes import Conditions, Leaf, Node, Term, factors, is_size, linear, low
 from cltools.bounds.terms import Terms
 
-_MOST_QUESTIONS = 400
+_MOST_QUESTIONS = 600
+_MOST_TRIED = 2
+_LARGEST_BATCH = 1 << 16
 
 
 class Factoring:
-    """`least` gives a safe lower limit that takes each product as a value of its own."""
+    """`least` gives a safe lower limit under more conditions, taking each product as a leaf."""
 
-    def __init__(self, terms: Terms, least: Callable[[Term], int]) -> None:
+    def __init__(self, terms: Terms, least: Callable[[Term, Conditions], int]) -> None:
         self._terms = terms
         self._affine_least = least
         self._known: dict[Term, int] = {}
+        self._ceilings: dict[Node, Term] = {}
 
     def holds(self, term: Term, allowed: int) -> bool:
         return self._least(self._terms.subtract(allowed, term)) >= 0
@@ -43,26 +47,39 @@ class Factoring:
         opened = terms.sum(0, ((self._unwrapped(node), c) for node, c in parts.items()))
         if opened != term:
             return self._least(opened)
-        best = self._affine_least(term)
+        best = self._affine_least(term, tuple(map(self._ceiling, filter(_is_quotient, parts))))
         shared = Counter(
             factor
             for node in parts
             for factor in dict.fromkeys(factors(node))
-            if factor is not node and is_size(factor) and factor.low >= 0
+            if factor is not node and is_size(factor)
         )
-        if shared:
-            [(size, _)] = shared.most_common(1)
+        for size, _ in shared.most_common(_MOST_TRIED):
             held = {node: c for node, c in parts.items() if size in factors(node)}
             quotient = terms.sum(0, ((self._without(node, size), c) for node, c in held.items()))
             rest = terms.subtract(term, terms.sum(0, held.items()))
-            return max(best, self._least(terms.add(rest, size, self._least(quotient))))
+            rest = terms.add(rest, quotient, size.low)
+            rest = terms.add(rest, terms.add(size, -size.low), self._least(quotient))
+            best = max(best, self._least(rest))
         for node, c in parts.items():
-            if isinstance(node, Leaf) and node.function == "/" and c == -1:
-                # If `rest * divisor > dividend`, the quotient is less than `rest`.
-                (dividend, divisor), rest = node.operands, terms.add(term, node)
-                if self._least(terms.subtract(terms.multiply(rest, divisor), dividend)) > 0:
-                    best = max(best, 1)
+            if _is_quotient(node) and c == -1 and not shared and best < 1:
+                best = 1 if self._exceeds(terms.add(term, node), node) else best
         return best
+
+    def _exceeds(self, term: Term, quotient: Node) -> bool:
+        """`term` is above `a / b` wherever `term * b` is above `a`."""
+        dividend, divisor = quotient.operands
+        return self._least(self._terms.subtract(self._terms.multiply(term, divisor), dividend)) > 0
+
+    def _ceiling(self, quotient: Node) -> Term:
+        """That the quotient is below some number, as an index into a batch of fixed size is."""
+        if quotient not in self._ceilings:
+            self._ceilings[quotient] = 1
+            numbers = range(quotient.low + 1, min(quotient.high, _LARGEST_BATCH) + 1)
+            if numbers and self._exceeds(numbers[-1], quotient):
+                first = bisect_left(numbers, True, key=lambda n: self._exceeds(n, quotient))
+                self._ceilings[quotient] = self._terms.at_least(numbers[first] - 1, quotient)
+        return self._ceilings[quotient]
 
     def _without(self, product: Node, size: Node) -> Term:
         others: list[Term] = [*factors(product)]
@@ -76,3 +93,7 @@ class Factoring:
         inner: Term = node.operands[0]
         fits = self._least(inner) >= node.low and self.holds(inner, node.high)
         return inner if fits else node
+
+
+def _is_quotient(node: Node) -> bool:
+    return isinstance(node, Leaf) and node.function == "/"

@@ -215,11 +215,11 @@ class Queries:
         return self._peak(0, group, -1, 0)
 
     def _factoring(self, conditions: Conditions) -> Factoring:
-        def least(term: Term) -> int:
-            negated = self._terms.subtract(0, term)
-            most = self.estimate(negated, conditions)
+        def least(term: Term, more: Conditions) -> int:
+            negated, path = self._terms.subtract(0, term), (*conditions, *more)
+            most = self.estimate(negated, path)
             with suppress(TooHard):
-                related = self._split(term, conditions)[0]
+                related = self._split(term, path)[0]
                 exact = self.solver.greatest(negated, _with_facts(negated, related))
                 most = most if exact is None else min(most, exact)
             return -most

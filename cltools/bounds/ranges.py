@@ -10,8 +10,9 @@ from msgspec import Struct
 from msgspec.structs import force_setattr
 
 from cltools.bounds.arithmetic import limits
+from cltools.bounds.estimates import Estimate
 from cltools.bounds.layouts import restated
-from cltools.bounds.nodes import Term
+from cltools.bounds.nodes import Term, conjuncts
 from cltools.bounds.sizes import Size, Undecided, sized, term_of
 from cltools.bounds.subject import Subject
 from cltools.bounds.terms import Terms
@@ -33,7 +34,12 @@ _FIELDS = {"global": "global_size", "local": "local_size", "bytes": "size"}
 
 
 def subject_for(
-    variant: Variant, call: Call, options: Options, box: Box, evaluator: Evaluator
+    variant: Variant,
+    call: Call,
+    options: Options,
+    box: Box,
+    evaluator: Evaluator,
+    may_trim: bool = True,
 ) -> tuple[Subject, dict[str, Tensor]] | None:
     """None if `where` rules the whole box out.
 
@@ -46,6 +52,13 @@ def subject_for(
     assumed = tuple(c for text in variant.ranges.where for c in _conditions(terms, scope, text))
     if 0 in assumed:
         return None
+    estimate = Estimate(tuple(part for each in assumed for part in conjuncts(each)))
+    ends = {n: (estimate.least(term_of(x)), estimate.most(term_of(x))) for n, x in sizes.items()}
+    if any(least > most for least, most in ends.values()):
+        return None
+    if ends != box and may_trim:
+        # Intervals then know what `where` says, such as that a divisor is not 0.
+        return subject_for(variant, call, options, ends, evaluator, may_trim=False)
     try:
         tables, launches = filled(variant.ranges, scope)
         tensors = {name: _with(t, tables.get(name, {})) for name, t in variant.tensors.items()}

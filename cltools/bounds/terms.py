@@ -156,6 +156,8 @@ class Terms:
         for part in parts:
             if isinstance(part, Leaf) and part.function == "/" and part.operands[1] in parts:
                 dividend, divisor = part.operands
+                if is_size(divisor):
+                    continue  # left whole, to be factored by the size
                 parts.remove(part)
                 parts.remove(divisor)
                 whole = self.subtract(dividend, self.divided("%", dividend, divisor))
@@ -182,11 +184,14 @@ class Terms:
             ]
         reason = "a division by a value that varies"
         leaf = self.computed(symbol, reason, (dividend, divisor), min(ends), max(ends))
-        if isinstance(leaf, Leaf):
-            leaf.facts = (
-                self.at_least(dividend, leaf) if low(dividend) >= 0 else 1,
-                self.at_least(divisor, self.add(leaf, 1)) if symbol == "%" else 1,
-            )
+        if isinstance(leaf, Leaf) and not leaf.facts:
+            leaf.facts = (self.at_least(dividend, leaf) if low(dividend) >= 0 else 1,)
+            if symbol == "%":
+                leaf.facts += (self.at_least(divisor, self.add(leaf, 1)),)
+            elif is_size(divisor):
+                rest = self.divided("%", dividend, divisor)
+                whole = self.add(self.multiply(leaf, divisor), rest)
+                leaf.facts += self.equal(whole, dividend), self.at_least(divisor, self.add(rest, 1))
         return leaf
 
     def floor_divide(self, term: Term, divisor: int) -> Term:
@@ -311,6 +316,11 @@ class Terms:
         nodes = sorted((part for part in parts if isinstance(part, Node)), key=lambda n: n.serial)
         if 0 in parts or any(self.negate(node) in parts for node in nodes):
             return 0
+        for node in nodes:
+            # Beside `a`, `not (a and b)` is `not b`.
+            if node.op == "not" and not parts.isdisjoint(denied := [*conjuncts(node.operands[0])]):
+                rest = self.negate(self.all(each for each in denied if each not in parts))
+                return self.all([*(other for other in nodes if other is not node), rest])
         if len(nodes) < 2:
             return nodes[0] if nodes else 1
         return self._node("and", tuple(nodes), 0, 1)

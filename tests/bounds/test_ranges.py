@@ -79,6 +79,20 @@ def test_products_of_sizes_are_proved_without_enumeration(tmp_path, monkeypatch,
     assert result.diagnostics == () and result.accesses.proved
 
 
+def test_a_padded_batch_whose_rows_come_from_a_quotient_is_proved(tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "MOST_WORK", 1_000)
+    source = """kernel void k(global uchar *t_ptr, uint t_stride_y, uint t_stride_z, uint rows,
+                              uint t_offset_first_element_in_bytes) {
+        uint y = get_global_id(1) % rows, z = get_global_id(1) / rows;
+        global uchar *row = t_ptr + t_offset_first_element_in_bytes + z * t_stride_z;
+        vstore3((float3)0, get_global_id(0), (global float *)(row + (2 * y + 2) * t_stride_y)); }"""
+    tensor = {"shape": [2, "{H}", "{W}"], "padding": [[0, 0], [1, 0], [2, "{-W % 3}"]]}
+    size, rows = ["{ceil_div(W, 3)}", "{2 * ((H - 1) // 2)}"], {"rows": "{(H - 1) // 2}"}
+    spec = spec_of({"H": [1, 999], "W": [1, 999]}, size, tensor, "H > 2", args=rows)
+    [result] = report_of(tmp_path, source, spec).variants
+    assert (result.diagnostics, result.accesses.proved) == ((), 1)
+
+
 def test_an_index_that_overflows_is_found_at_the_first_large_shape(tmp_path):
     spec = spec_of({"H": [65536, 65536], "W": [1, 65536]}, ["{W}", "{H}"])
     found = report_of(tmp_path, f"{HEAD}t[y * w + x] = 0; }}", spec).diagnostics
