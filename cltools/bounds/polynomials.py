@@ -15,6 +15,7 @@ from cltools.bounds.terms import Terms
 
 _MOST_QUESTIONS = 600
 _MOST_TRIED = 2
+_MOST_MARGIN = 8
 _LARGEST_BATCH = 1 << 16
 
 
@@ -62,8 +63,11 @@ class Factoring:
             rest = terms.add(rest, terms.add(size, -size.low), self._least(quotient))
             best = max(best, self._least(rest))
         for node, c in parts.items():
-            if _is_quotient(node) and c == -1 and not shared and best < 1:
-                best = 1 if self._exceeds(terms.add(term, node), node) else best
+            if _is_quotient(node) and c == -1 and not shared:
+                for n in range(max(best, 0), _MOST_MARGIN):
+                    if not self._exceeds(terms.sum(-n, [(term, 1), (node, 1)]), node):
+                        break
+                    best = n + 1
         return best
 
     def _exceeds(self, term: Term, quotient: Node) -> bool:
