@@ -72,6 +72,10 @@ class Expressions(Transfers, ABC):
     def value(self, node: typed.Expression) -> Value:
         self.step(node.at)
         match node:
+            case typed.Named() if cell := self._held(node.variable):
+                return cell.value
+            case typed.Binary():
+                return self._binary(node)
             case typed.Place():
                 return self._read(self._reference(node))
             case typed.Constant(value=int(number)) if is_integer(node.type):
@@ -84,8 +88,6 @@ class Expressions(Transfers, ABC):
                 return self.unknown_value(node.type, "a constant that is not computed")
             case typed.Convert():
                 return self._convert(self.value(node.operand), node.type)
-            case typed.Binary():
-                return self._binary(node)
             case typed.Advance():
                 start, count = self.value(node.pointer), self.term(node.count)
                 assert isinstance(start, Address)
@@ -120,6 +122,12 @@ class Expressions(Transfers, ABC):
             case typed.Distance():
                 return self._distance(node)
         raise Unsupported(self.base + node.at, "this expression has no type")
+
+    def _held(self, variable: typed.Variable) -> Cell | None:
+        """The commonest read, made short: a scalar or a pointer that has a value."""
+        cells = self.state.memory.get(self.region(variable))
+        cell = cells.get(0) if cells else None
+        return cell if cell and cell.type is variable.type else None
 
     def term(self, node: typed.Expression) -> Term:
         value = self.value(node)
@@ -244,6 +252,8 @@ class Expressions(Transfers, ABC):
     def _convert(self, value: Value, target: Type) -> Value:
         if target is VOID:
             return Untracked.OTHER
+        if isinstance(value, Term) and is_integer(target):
+            return narrowed(self.terms, value, target)
         [atom] = lanes(value)
         return (
             [atom] * target.lanes if isinstance(target, Vector) else self.convert_atom(atom, target)
@@ -260,11 +270,12 @@ class Expressions(Transfers, ABC):
 
     def _binary(self, node: typed.Binary) -> Value:
         symbol, type = node.operator, node.left.type
+        first, second = self.value(node.left), self.value(node.right)
+        if isinstance(first, Term) and isinstance(second, Term) and isinstance(type, Scalar):
+            return operate(self.terms, symbol, first, second, type)
         is_test = symbol in COMPARISONS or symbol in ("&&", "||")
         results: list[Atom] = []
-        for left, right in zip(
-            lanes(self.value(node.left)), lanes(self.value(node.right)), strict=True
-        ):
+        for left, right in zip(lanes(first), lanes(second), strict=True):
             result: Atom
             if isinstance(left, Term) and isinstance(right, Term):
                 assert isinstance(type, Scalar | Vector)

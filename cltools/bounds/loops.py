@@ -293,7 +293,8 @@ class Loops(Expressions, ABC):
         if not is_exact_count or summary.leaves_early:
             is_inside = terms.nonzero(terms.leaf("unknown", reason, 0, 1))
             reached = terms.all([reached, is_inside])
-        self.state = entry.assuming(reached)
+        # A rehearsal needs only what the loop leaves behind. Else nested loops would cost 2**depth.
+        self.state = entry.assuming(reached if summary.leaves_early or not self.is_rehearsal else 0)
         if self.state.live:
             self._enter(summary, iteration)
             test = self._test(node)

@@ -43,6 +43,7 @@ class Machine:
         # Buffers that the launch never writes, so that a load depends on its address alone.
         self.inputs: dict[Region, Memory] = {}
         self.loads = Loads(self.terms)
+        self.is_rehearsal = False
         self.base = 0
         self.calls: tuple[int, ...] = ()
         self.counters: tuple[tuple[str, Term], ...] = ()
@@ -57,11 +58,10 @@ class Machine:
     @contextmanager
     def rehearsal(self) -> Iterator[None]:
         """Evaluate to learn something, and keep neither the state nor the accesses."""
-        state, recorded = self.state, len(self.accesses)
-        self.state = state.copy()
+        state, outer = self.state, self.is_rehearsal
+        self.state, self.is_rehearsal = state.copy(), True
         yield
-        self.state = state
-        del self.accesses[recorded:]
+        self.state, self.is_rehearsal = state, outer
 
     def region(self, variable: typed.Variable) -> Region:
         if variable not in self._regions:
@@ -96,7 +96,7 @@ class Machine:
         limits: tuple[Limit, ...] = (),
         doubt: str = "",
     ) -> None:
-        if not self.state.live:
+        if self.is_rehearsal or not self.state.live:
             return
         site, offset = (*self.calls, self.base + at), address.offset
         for name, start, room in dict.fromkeys(filter(None, (address.within, *windows))):

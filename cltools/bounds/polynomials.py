@@ -1,8 +1,8 @@
 """Lower limits on sums of products of sizes, such as `H * W - (y * W + x)`.
 
-The sum is divided by how far a size that its products share is above its lowest: `Q * (W - 1) + R`.
-That is never negative, so the sum is at least `least(Q) * (W - 1) + R`, and both of those have one
-factor less. What is left at the end is quasi-affine.
+The sum is divided by a size that its products share: `Q * W + R`. Sizes are not negative, so it is
+at least `least(Q) * W + R`, and both of those have one factor less. What is left at the end is
+quasi-affine. Dividing by how far the size is above its lowest, `W - 1`, proves other sums.
 """
 
 from bisect import bisect_left
@@ -22,9 +22,12 @@ _LARGEST_BATCH = 1 << 16
 class Factoring:
     """`least` gives a safe lower limit under more conditions, taking each product as a leaf."""
 
-    def __init__(self, terms: Terms, least: Callable[[Term, Conditions], int]) -> None:
+    def __init__(
+        self, terms: Terms, least: Callable[[Term, Conditions], int], from_lowest: bool
+    ) -> None:
         self._terms = terms
         self._affine_least = least
+        self._from_lowest = from_lowest
         self._known: dict[Term, int] = {}
         self._ceilings: dict[Node, Term] = {}
 
@@ -59,8 +62,9 @@ class Factoring:
             held = {node: c for node, c in parts.items() if size in factors(node)}
             quotient = terms.sum(0, ((self._without(node, size), c) for node, c in held.items()))
             rest = terms.subtract(term, terms.sum(0, held.items()))
-            rest = terms.add(rest, quotient, size.low)
-            rest = terms.add(rest, terms.add(size, -size.low), self._least(quotient))
+            base = size.low if self._from_lowest else min(size.low, 0)
+            rest = terms.add(rest, quotient, base)
+            rest = terms.add(rest, terms.add(size, -base), self._least(quotient))
             best = max(best, self._least(rest))
         for node, c in parts.items():
             if _is_quotient(node) and c == -1 and not shared:

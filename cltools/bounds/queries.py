@@ -68,7 +68,7 @@ class Queries:
         self._estimates: dict[Conditions, Estimate] = {}
         self._estimated: dict[tuple[Term, Conditions], int] = {}
         self._surveys: dict[tuple[Term, Conditions], Survey | None] = {}
-        self._factorings: dict[Conditions, Factoring] = {}
+        self._factorings: dict[Conditions, list[Factoring]] = {}
 
     @cached_property
     def solver(self) -> "Solver":
@@ -164,7 +164,7 @@ class Queries:
         """None if the term stays within `allowed`. `most` is a limit that is already known."""
         bearing = in_order(frozenset().union(*map(leaves, (term, *conditions))))
         computed = [leaf for leaf in bearing if leaf.function]
-        if computed and self._only_proves and self._factoring(conditions).holds(term, allowed):
+        if computed and self._only_proves and self._factors(term, conditions, allowed):
             return None
         # Enumeration knows no more than isl about a function of unknowns.
         may_enumerate = any(
@@ -214,7 +214,7 @@ class Queries:
                 return Peak(0, self.solver.example(group)) if is_reached else None
         return self._peak(0, group, -1, 0)
 
-    def _factoring(self, conditions: Conditions) -> Factoring:
+    def _factors(self, term: Term, conditions: Conditions, allowed: int) -> bool:
         def least(term: Term, more: Conditions) -> int:
             negated, path = self._terms.subtract(0, term), (*conditions, *more)
             most = self.estimate(negated, path)
@@ -225,8 +225,8 @@ class Queries:
             return -most
 
         if conditions not in self._factorings:
-            self._factorings[conditions] = Factoring(self._terms, least)
-        return self._factorings[conditions]
+            self._factorings[conditions] = [Factoring(self._terms, least, x) for x in (False, True)]
+        return any(each.holds(term, allowed) for each in self._factorings[conditions])
 
     def _survey(self, term: Term, conditions: Conditions) -> "Survey | None":
         key = term, conditions

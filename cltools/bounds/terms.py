@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from itertools import count
 from math import gcd
+from operator import attrgetter
 from typing import Any
 
 from cltools.bounds.nodes import (
@@ -29,6 +30,8 @@ from cltools.bounds.nodes import (
 
 _PRODUCT = "a product of two values that both vary"
 _MOST_MONOMIALS = 256
+_CONDITIONS = ("nonnegative", "zero", "and", "not")
+_SERIAL = attrgetter("serial")
 
 
 class Terms:
@@ -39,6 +42,8 @@ class Terms:
         self.watched_bits = 16
         self._has_losses = False
         self._nodes: dict[Hashable, Node] = {}
+        self._sums: dict[tuple[Term, Term, int], Term] = {}
+        self._negations: dict[Node, Term] = {}
         self._serials = count(1)
 
     def now(self) -> int:
@@ -85,10 +90,12 @@ class Terms:
     ) -> Node:
         node = self._nodes.get((op, operands))
         if node is None:
-            node = self._nodes[op, operands] = Node(op, operands, least, most, self.now())
-            inner = [part for part in parts if isinstance(part, Node)]
-            node.leaves = frozenset().union(*(part.leaves for part in inner))
-            node.newest = max((part.newest for part in inner), default=0)
+            node = self._nodes[op, operands] = Node(op, operands, least, most, next(self._serials))
+            for part in parts:
+                if isinstance(part, Node):
+                    node.leaves = node.leaves | part.leaves if node.leaves else part.leaves
+                    if part.newest > node.newest:
+                        node.newest = part.newest
         return node
 
     def _node(
@@ -99,32 +106,45 @@ class Terms:
     def sum(self, constant: int, parts: Iterable[tuple[Term, int]]) -> Term:
         total: dict[Node, int] = {}
         for term, factor in parts:
-            offset, coefficients = linear(term)
-            constant += offset * factor
-            for node, coefficient in coefficients.items():
-                total[node] = total.get(node, 0) + coefficient * factor
-        kept = sorted((pair for pair in total.items() if pair[1]), key=lambda pair: pair[0].serial)
+            if isinstance(term, int):
+                constant += term * factor
+            elif term.op == "sum":
+                constant += term.operands[0] * factor
+                for node, coefficient in term.operands[1]:
+                    total[node] = total.get(node, 0) + coefficient * factor
+            else:
+                total[term] = total.get(term, 0) + factor
+        kept = [(node, total[node]) for node in sorted(total, key=_SERIAL) if total[node]]
         if not kept:
             return constant
         if len(kept) == 1 and kept[0][1] == 1 and not constant:
             return kept[0][0]
-        least = constant + sum(c * (node.low if c > 0 else node.high) for node, c in kept)
-        most = constant + sum(c * (node.high if c > 0 else node.low) for node, c in kept)
+        least = most = constant
+        for node, c in kept:
+            least += c * (node.low if c > 0 else node.high)
+            most += c * (node.high if c > 0 else node.low)
         return self.node("sum", (constant, tuple(kept)), least, most, dict(kept))
 
     def add(self, left: Term, right: Term, factor: int = 1) -> Term:
         """`left + factor * right`."""
-        if isinstance(left, int) and isinstance(right, int):
-            return left + factor * right
-        return left if right == 0 else self.sum(0, [(left, 1), (right, factor)])
+        if isinstance(right, int):
+            if isinstance(left, int):
+                return left + factor * right
+            if not right:
+                return left
+        found = self._sums.get((left, right, factor))
+        if found is None:
+            found = self._sums[left, right, factor] = self.sum(0, ((left, 1), (right, factor)))
+        return found
 
     def subtract(self, left: Term, right: Term) -> Term:
         return self.add(left, right, -1)
 
     def multiply(self, left: Term, right: Term) -> Term:
-        for one, other in ((left, right), (right, left)):
-            if isinstance(one, int):
-                return self.add(0, other, one)
+        if isinstance(right, int):
+            return self.add(0, left, right)
+        if isinstance(left, int):
+            return self.add(0, right, left)
         if (plain := (self.plain(left), self.plain(right))) != (left, right):
             product = self.multiply(*plain)
             wide = self.multiply(self.widened(left), self.widened(right))
@@ -152,7 +172,7 @@ class Terms:
         return result
 
     def _monomial(self, left: Node, right: Node) -> Term:
-        parts = sorted([*factors(left), *factors(right)], key=lambda node: node.serial)
+        parts = sorted([*factors(left), *factors(right)], key=_SERIAL)
         for part in parts:
             if isinstance(part, Leaf) and part.function == "/" and part.operands[1] in parts:
                 dividend, divisor = part.operands
@@ -227,7 +247,11 @@ class Terms:
     def wrap(self, term: Term, bits: int, signed: bool) -> Term:
         least = -(1 << bits - 1) if signed else 0
         most = least + (1 << bits) - 1
-        if least <= low(term) and high(term) <= most:
+        if (
+            least <= term <= most
+            if isinstance(term, int)
+            else least <= term.low and term.high <= most
+        ):
             return term
         term = self.unwrapped(term, bits)
         if (period := (low(term) - least) >> bits) == (high(term) - least) >> bits:
@@ -288,7 +312,7 @@ class Terms:
         constant, coefficients = linear(gap)
         if len(coefficients) == 1:
             [(node, coefficient)] = coefficients.items()
-            if (node.low, node.high) == (0, 1) and node.op in ("nonnegative", "zero", "and", "not"):
+            if node.op in _CONDITIONS:
                 return node if constant + coefficient >= 0 else self.negate(node)
         return self._node("nonnegative", (gap,), 0, 1)
 
@@ -299,6 +323,10 @@ class Terms:
         return self.at_least(gap, 0) if high(gap) <= 0 else self._node("zero", (gap,), 0, 1)
 
     def nonzero(self, term: Term) -> Term:
+        if isinstance(term, int):
+            return int(term != 0)
+        if term.op in _CONDITIONS:
+            return term
         return self.negate(self.equal(term, 0))
 
     def negate(self, condition: Term) -> Term:
@@ -308,12 +336,14 @@ class Terms:
             inner: Term = condition.operands[0]
             return inner
         if condition.op == "nonnegative":
-            return self.at_least(-1, condition.operands[0])
+            if condition not in self._negations:
+                self._negations[condition] = self.at_least(-1, condition.operands[0])
+            return self._negations[condition]
         return self._node("not", (condition,), 0, 1)
 
     def all(self, conditions: Iterable[Term]) -> Term:
         parts = {part for condition in conditions for part in conjuncts(condition)}
-        nodes = sorted((part for part in parts if isinstance(part, Node)), key=lambda n: n.serial)
+        nodes = sorted((part for part in parts if isinstance(part, Node)), key=_SERIAL)
         if 0 in parts or any(self.negate(node) in parts for node in nodes):
             return 0
         for node in nodes:
