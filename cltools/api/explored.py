@@ -73,7 +73,8 @@ def _note(given: Variant, exploration: Exploration[VariantResult]) -> str:
             always[kernel] = always.get(kernel, set(each.defines)) & each.defines.keys()
     required = sorted(set().union(*always.values()))
     base = exploration.base
-    flags = [f"-I{folder}" for folder in base.include if folder not in given.include]
+    flags = base.options.removeprefix(given.options).split()
+    flags += [f"-I{folder}" for folder in base.include if folder not in given.include]
     flags += [f"--prepend={file}" for file in base.prepend if file not in given.prepend]
     more = f" and {len(required) - _MOST_NAMED} more" if len(required) > _MOST_NAMED else ""
     parts = (

@@ -1,4 +1,4 @@
-"""What a file needs besides macros: a folder of headers, or other files in front of it."""
+"""What a file needs besides macros: a folder of headers, a standard, or files in front of it."""
 
 import os
 import re
@@ -16,11 +16,13 @@ from cltools.preprocess.headers import HeaderError
 from cltools.preprocess.origins import written
 from cltools.preprocess.surface import spelt_kernels, template_placeholder
 from cltools.preprocess.tokens import Source
+from cltools.spec.defines import join_options
 from cltools.spec.reach import Reach
 from cltools.spec.search import KERNEL_SUFFIXES
 from cltools.spec.variant import Variant
 
 _MOST_NEIGHBOURS = 500
+_STANDARD = re.compile(r"-cl-std=CL\d\.\d")
 _INCLUDE = re.compile(r"^\s*#\s*include\b", re.MULTILINE)
 _PROVIDED = re.compile(
     r"#\s*define\s+(\w+)|\btypedef\b[^;{]*?(\w+)\s*;|\}\s*(\w+)\s*;"
@@ -55,6 +57,10 @@ class Companions:
         for error in trial.expansion.errors:
             if isinstance(error, HeaderError) and error.folder not in (None, *base.include):
                 raise StartAgain(replace(base, include=(*base.include, error.folder)))
+        if "-cl-std" not in base.options and not base.profile:
+            for symptom in trial.symptoms.values():
+                if standard := _STANDARD.search(symptom.lacking):
+                    raise StartAgain(replace(base, options=join_options(base.options, standard[0])))
         for use in trial.program.undeclared if trial.program and self._is_joinable else ():
             is_global = use.role in ("type", "function", "unknown")
             if is_global and not looks_like_macro(use.name):

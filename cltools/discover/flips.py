@@ -16,6 +16,7 @@ from cltools.preprocess.expansion import Decision, Expansion
 from cltools.preprocess.files import Files
 from cltools.preprocess.origins import options_read
 from cltools.preprocess.tokens import PreprocessError, Token
+from cltools.semantics.rules.guards import hidden_declarations
 
 _MOST_EVALUATIONS = 200
 _USUAL_NUMBERS = (1, 0, 2, 4, 8, 16, 3, 32, 64)
@@ -32,7 +33,21 @@ class Flipper:
     ) -> list[Changes]:
         """Up to `most` ways, each starting from another macro."""
         search = _Search(self, decision, expansion, defines)
-        return list(islice(search.solutions({}), most))
+        if found := list(islice(search.solutions({}), most)):
+            return found
+        # It may hang on a macro that the file defines in an arm that was dropped.
+        earlier = (
+            hidden.decision
+            for name in filter(self._survey.internal.__contains__, decision.causes)
+            for hidden in hidden_declarations(name, expansion)
+            if hidden.is_macro
+            and hidden.decision.epoch <= decision.epoch
+            and hidden.decision is not decision
+        )
+        ways = (
+            way for each in earlier for way in _Search(self, each, expansion, defines).solutions({})
+        )
+        return list(islice(ways, most))
 
     def choices(self, name: str, numbers: list[int], by_value: bool) -> Iterator[str | None]:
         if not by_value:

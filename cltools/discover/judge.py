@@ -26,7 +26,7 @@ _MOST_STEPS = 40
 _HEARINGS_OF_ONE_PLACE = 3
 # A pragma leaves the tokens as they are, and has its place recorded.
 _MARK, _MARKED = '_Pragma("gap")', "#pragma gap"
-_VENDOR = re.compile(r"(intel|arm|amd|qcom|img|nv|__)\w*")
+_VENDOR = re.compile(r"(intel_|arm_|amd_|qcom_|img_|__)\w*|asm")
 _SWIZZLE = re.compile(r"[xyzw]{1,4}|[sS][0-9a-fA-F]+|lo|hi|even|odd")
 
 Wanted = Callable[[Trial], bool]
@@ -129,10 +129,7 @@ class Judge:
             return None
         if symptom.kind == "refusal":
             return other
-        places = [written(symptom.token)] + [symptom.token] * (symptom.kind == "syntax")
-        is_live = self._lab.is_live(places[0], other) and (
-            trial.program is None or other.program is not None
-        )
+        is_live = self._is_still_compiled(symptom, trial, other)
         # A name that is now undefined would hide the symptom, and not cure it.
         news = [each for key, each in other.symptoms.items() if key not in trial.symptoms]
         is_hidden = symptom.kind == "type" and any(
@@ -142,6 +139,14 @@ class Judge:
             each.kind == "undeclared" and each.message == symptom.message for each in news
         )
         return other if is_live and not is_hidden and not is_renamed else None
+
+    def _is_still_compiled(self, symptom: Symptom, trial: Trial, other: Trial) -> bool:
+        site = written(symptom.token)
+        if symptom.index is None:
+            return self._lab.is_live(site, other)
+        # Text that does not parse is not mended by choosing other text.
+        is_spelt = symptom.kind != "syntax" or self._lab.is_live(symptom.token, other)
+        return other.program is not None and is_spelt and other.has_code_from(site)
 
     def _only_switches(self, changes: Changes, symptom: Symptom) -> bool:
         """Adding a macro that has a value is supplying it. Anything else is picking an arm."""
@@ -196,6 +201,13 @@ class Judge:
             return True
         if symptom.kind in ("undeclared", "syntax") and self._is_near_a_gap(symptom, trial):
             return True
+        # Without a profile, it is not known which device the host builds for.
+        if symptom.lacking and (
+            defines if "#pragma" in symptom.lacking else not self._lab.base.profile
+        ):
+            return True
+        if symptom.kind == "syntax" and self._is_a_vendors(symptom, trial):
+            return True
         if "cannot be called" in symptom.message and rests:
             return True
         if symptom.kind == "undeclared":
@@ -215,6 +227,10 @@ class Judge:
             members = (b for a, b in pairwise(texts) if a in (".", "->"))
             return any(name in symptom.message and not _SWIZZLE.fullmatch(name) for name in members)
         return False
+
+    def _is_a_vendors(self, symptom: Symptom, trial: Trial) -> bool:
+        tokens = trial.expansion.tokens
+        return tokens[statement_around(tokens, symptom.index or 0).start].text.strip("_") == "asm"
 
     def _is_near_a_gap(self, symptom: Symptom, trial: Trial) -> bool:
         """Whether code that the host supplies, and that was guessed to be nothing, bears on it."""

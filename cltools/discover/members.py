@@ -6,6 +6,7 @@ the members on both sides of it build.
 """
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from cltools.discover.defines import Defines, changed, value_of
 from cltools.discover.families import Shape, common_values, selectors, shapes_by_macro
@@ -30,11 +31,10 @@ class Members:
         if len(first.symptoms) > len(self._judge.faults_in(first)):
             return
         for name, shapes in _families(first).items():
-            if self._tried.issuperset(shapes):
-                continue
-            self._tried.update(shapes)
-            values = common_values(shapes, name, first)
-            yield from self._try(name, values[:_MOST_MEMBERS], start, first)
+            if not self._tried.issuperset(map(_without_names, shapes)):
+                self._tried.update(map(_without_names, shapes))
+                values = common_values(shapes, name, first)
+                yield from self._try(name, values[:_MOST_MEMBERS], start, first)
 
     def _try(self, name: str, values: list[str], start: Defines, first: Trial) -> Iterator[Trial]:
         suspects: list[tuple[int, Defines]] = []
@@ -90,6 +90,11 @@ class Members:
         for symptom in broken or (through if is_a_hole() else ()):
             self._judge.convict(symptom)
             yield trial
+
+
+def _without_names(shape: Shape) -> Shape:
+    """Only text up to the gap tells families apart: what follows is often another size."""
+    return tuple(takewhile(lambda part: isinstance(part, str), shape)) or shape
 
 
 def _families(trial: Trial) -> dict[str, list[Shape]]:

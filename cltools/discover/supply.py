@@ -50,6 +50,8 @@ class Supplier:
                 yield from filter(is_free, (each.text for each in pieces))
                 if "divides by zero" in error.message:
                     yield from filter(is_free, set(error.symbols) - expansion.macros)
+        unrolled = (token.text for _, operand in expansion.unrolls for token in operand)
+        yield from filter(is_free, filter(looks_like_macro, unrolled))
         seen: set[str] = set()
         for index, role in self._unknown_names(trial):
             token = expansion.tokens[index]
@@ -77,7 +79,10 @@ class Supplier:
                         continue
                     if is_pasted or looks_like_macro(text):
                         yield index, "unknown"
-        yield from ((use.index, use.role) for use in program.undeclared)
+        for use in program.undeclared:
+            # A name in `#pragma unroll` is not among the tokens.
+            if tokens[use.index].text == use.name:
+                yield use.index, use.role
 
     def _macros_for(self, trial: Trial, index: int, role: str) -> Iterator[str]:
         tokens, macros, survey = trial.expansion.tokens, trial.expansion.macros, self._lab.survey

@@ -4,6 +4,7 @@ import re
 import sys
 from collections import OrderedDict
 from functools import cached_property
+from itertools import chain
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -15,7 +16,7 @@ from cltools.language.keywords import FLOAT_TYPES, INTEGER_TYPES
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.files import Files
 from cltools.preprocess.lexing import Piece
-from cltools.preprocess.origins import position, written
+from cltools.preprocess.origins import calls_behind, pasted_pieces, position, written
 from cltools.preprocess.tokens import FAILED_EXPANSION, PreprocessError, Token
 from cltools.semantics.program import Program
 from cltools.spec.defines import join_options
@@ -23,7 +24,7 @@ from cltools.spec.options import Options, parse_options
 from cltools.spec.variant import Variant
 
 # The work that one file may take, in tokens built. Starting a build counts too.
-MOST_WORK = 6_000_000
+MOST_WORK = 8_000_000
 _COST_OF_A_BUILD = 2_500
 _TRIALS_KEPT = 24
 
@@ -47,6 +48,8 @@ class Symptom(Struct, frozen=True):
     # Into the trial's tokens. The preprocessor's own errors have none.
     index: int | None = None
     error: PreprocessError | None = None
+    # The extension, `-cl-std` or pragma that is all it lacks, if so.
+    lacking: str = ""
 
     @property
     def site(self) -> Site:
@@ -57,7 +60,7 @@ class Symptom(Struct, frozen=True):
     def key(self) -> tuple[Site, str]:
         """What stays the same when only values change."""
         if self.kind == "undeclared":
-            return self.site, "" if self.token.via else self.token.text
+            return self.site, "" if self.token.via else self.message
         return self.site, _VARYING.sub("", self.message)
 
 
@@ -74,6 +77,16 @@ class Trial:
     @cached_property
     def arms(self) -> set[Piece]:
         return self.expansion.arms_taken()
+
+    def has_code_from(self, site: Token) -> bool:
+        """Whether that word of the source is among the tokens, or is a macro that made some."""
+        tokens = self.expansion.tokens
+        words = chain(tokens, (call.name for call in calls_behind(tokens)))
+        pieces = (piece for token in tokens if token.parts for piece in pasted_pieces(token))
+        return any(
+            word.offset == site.offset and word.source is site.source
+            for word in chain(words, pieces)
+        )
 
     @cached_property
     def symptoms(self) -> dict[tuple[Site, str], Symptom]:
@@ -93,7 +106,7 @@ class Trial:
                 for use in sorted(first_uses.values(), key=lambda use: use.index)
             )
             found += (
-                Symptom(kind, tokens[fault.index], fault.message, fault.index)
+                Symptom(kind, tokens[fault.index], fault.message, fault.index, None, fault.lacking)
                 for kind in ("syntax", "type")
                 for fault in self.program.faults
                 if (fault.rule == "syntax-error") == (kind == "syntax")

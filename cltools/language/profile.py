@@ -19,18 +19,23 @@ _EXTENSIONS = """
 """
 _EXTENSIONS_SINCE_2_0 = """
     cl_khr_subgroups cl_khr_mipmap_image cl_khr_mipmap_image_writes cl_khr_srgb_image_writes
+"""
+_FEATURES_SINCE_3_0 = """
+    3d_image_writes atomic_order_acq_rel atomic_order_seq_cst device_enqueue fp64
+    generic_address_space images pipes program_scope_global_variables read_write_images subgroups
+"""
+# From 2.0 on clang has these too, but names them only in its header, and so not in an expansion.
+UNNAMED_FEATURES = frozenset(
+    """
     cl_khr_extended_bit_ops cl_khr_integer_dot_product cl_khr_subgroup_ballot
     cl_khr_subgroup_clustered_reduce cl_khr_subgroup_extended_types
     cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_non_uniform_vote cl_khr_subgroup_rotate
     cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative cl_ext_float_atomics
-"""
-_FEATURES_SINCE_2_0 = """
-    atomic_order_acq_rel atomic_order_seq_cst atomic_scope_all_devices atomic_scope_device
-    device_enqueue generic_address_space images pipes program_scope_global_variables
-    read_write_images work_group_collective_functions integer_dot_product_input_4x8bit
-    integer_dot_product_input_4x8bit_packed
-"""
-_FEATURES_SINCE_3_0 = "3d_image_writes fp64 subgroups"
+    __opencl_c_atomic_scope_all_devices __opencl_c_atomic_scope_device
+    __opencl_c_work_group_collective_functions __opencl_c_integer_dot_product_input_4x8bit
+    __opencl_c_integer_dot_product_input_4x8bit_packed
+    """.split()  # noqa: SIM905
+)
 
 
 class Profile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -55,12 +60,10 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 def default_profile() -> Profile:
-    def features(names: str) -> list[str]:
-        return [f"__opencl_c_{name}" for name in names.split()]
-
     first = _EXTENSIONS.split()
-    second = first + _EXTENSIONS_SINCE_2_0.split() + features(_FEATURES_SINCE_2_0)
-    switches = {"CL1.2": first, "CL2.0": second, "CL3.0": second + features(_FEATURES_SINCE_3_0)}
+    second = first + _EXTENSIONS_SINCE_2_0.split()
+    third = second + [f"__opencl_c_{name}" for name in _FEATURES_SINCE_3_0.split()]
+    switches = {"CL1.2": first, "CL2.0": second, "CL3.0": third}
     standards = {name: dict.fromkeys(names, 1) for name, names in switches.items()}
     return Profile(name="the default profile", standards=standards)
 
