@@ -2,8 +2,12 @@
 
 import contextlib
 import os
+import sys
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
+
+import cltools
 
 MOST_BYTES = 500_000_000
 # Only files that end so are ever deleted, since the user may name a folder that holds others.
@@ -63,3 +67,13 @@ def sweep(most_bytes: int = MOST_BYTES) -> None:
         if most_bytes < 0:
             with contextlib.suppress(OSError):
                 os.remove(path)
+
+
+def own_code() -> Iterable[object]:
+    """Enough to tell one installation, or one edit of cltools itself, from another."""
+    yield sys.version, cltools.__version__
+    for package, inner, names in os.walk(cltools.__path__[0]):
+        inner[:] = sorted(name for name in inner if name != "__pycache__")
+        for name in sorted(names):
+            status = os.stat(os.path.join(package, name))
+            yield name, status.st_size, status.st_mtime_ns

@@ -14,7 +14,6 @@ import msgspec
 from msgspec import Struct
 
 from cltools import cache
-from cltools.api.stored import own_code
 from cltools.errors import UsageError
 from cltools.spec.load import Flags, load_variants
 from cltools.spec.options import parse_options
@@ -43,7 +42,7 @@ class Outline(Struct, frozen=True):
 def outlines(
     inputs: Iterable[tuple[str, Project]], flags: Flags, use_cache: bool
 ) -> dict[str, Outline]:
-    name = f"outlines-{_digest(os.getcwd(), flags, *own_code())}"
+    name = f"outlines-{_digest(os.getcwd(), flags, *cache.own_code())}"
     known: dict[str, Outline] = {}
     if stored := use_cache and cache.load(name):
         known = msgspec.msgpack.decode(stored, type=dict[str, Outline])

@@ -9,13 +9,12 @@ from collections.abc import Iterable
 from hashlib import blake2b
 
 from cltools import cache
-from cltools.api.stored import own_code
 
 
 class Replay:
     def __init__(self, *request: object) -> None:
         """`request` is all that the answer depends on, other than the contents of files."""
-        key = repr((os.getcwd(), request, *own_code())).encode()
+        key = repr((os.getcwd(), request, *cache.own_code())).encode()
         self._name = f"hook-{blake2b(key, digest_size=16).hexdigest()}"
         self._watched: dict[str, str] = {}
         # Cleared by whoever learns that the answer rests on more than the watched files.

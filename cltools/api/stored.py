@@ -6,8 +6,7 @@ looked for in vain, each folder that was searched. It counts only if all of them
 """
 
 import os
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from hashlib import blake2b
 
@@ -15,7 +14,6 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-import cltools
 from cltools import cache as folder
 from cltools.api.results import VariantResult
 from cltools.errors import UsageError
@@ -59,19 +57,9 @@ def _present_digest(path: str) -> str | None:
         return None
 
 
-def own_code() -> Iterable[object]:
-    """Enough to tell one installation, or one edit of cltools itself, from another."""
-    yield sys.version, cltools.__version__
-    for package, inner, names in os.walk(cltools.__path__[0]):
-        inner[:] = sorted(name for name in inner if name != "__pycache__")
-        for name in sorted(names):
-            status = os.stat(os.path.join(package, name))
-            yield name, status.st_size, status.st_mtime_ns
-
-
 class Store:
     def __init__(self, mode: object) -> None:
-        self._salt = repr((mode, os.getcwd(), *own_code())).encode(errors="surrogatepass")
+        self._salt = repr((mode, os.getcwd(), *folder.own_code())).encode(errors="surrogatepass")
         self._digest = cache(_present_digest)
         self._pack = cache(self._read_pack)
         self._name = cache(self._pack_name)

@@ -78,7 +78,7 @@ def family_values(shape: Shape, name: str, trial: Trial) -> list[str]:
             for part in shape
         )
         pattern = re.compile("".join(groups))
-        known = (*trial.expansion.macros, *(trial.program.declared if trial.program else ()))
+        known = (*trial.expansion.macros, *trial.functions)
         found += sorted(
             (
                 match[1]

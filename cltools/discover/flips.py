@@ -5,6 +5,8 @@ the macros that decided it, so the search only ever changes one of those.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
 from itertools import islice
 
 from cltools.discover.defines import SWITCH, Changes, Defines
@@ -57,7 +59,10 @@ class Flipper:
         compared = self._survey.compared.get(name, {})
         yield from (f"={word}" for word in compared if word in self._survey.internal)
         near = (number + step for step in (1, -1) for number in numbers if number + step >= 0)
-        yield from (f"={number}" for number in dict.fromkeys([*numbers, *_USUAL_NUMBERS, *near]))
+        listed = (found[0] for word in compared if (found := integer_literal(word)))
+        yield from (
+            f"={number}" for number in dict.fromkeys([*numbers, *listed, *_USUAL_NUMBERS, *near])
+        )
 
 
 class _Search:
@@ -66,7 +71,8 @@ class _Search:
     ) -> None:
         self._flipper = flipper
         self._decision = decision
-        self._macros = expansion.macros_at(decision)
+        self._expansion = expansion
+        self._macros_at = cache(expansion.macros_at)
         self._defines = defines
         self._evaluations = 0
 
@@ -75,14 +81,15 @@ class _Search:
         if self._evaluations > _MOST_EVALUATIONS:
             return
         try:
-            taken, causes, tokens, undefined = self._evaluate(changes)
+            taken, causes, tokens, undefined = self._evaluate(self._decision, changes)
         except PreprocessError:
             return
         is_free = self._flipper._survey.is_free
         # A host would not leave a compared macro undefined, so neither does a solution.
         causes = [name for name in undefined if is_free(name)][:1] or causes
         if taken != self._decision.taken and not any(map(is_free, undefined)):
-            yield changes
+            if self._is_still_reached(changes):
+                yield changes
             return
         numbers = [found[0] for token in tokens if (found := _own_number(token))]
         by_value = options_read(tokens) | _bare_names(tokens)
@@ -98,8 +105,26 @@ class _Search:
             )
             yield from islice(found_ways, 1)
 
-    def _evaluate(self, changes: Changes) -> tuple[bool, list[str], list[Token], list[str]]:
-        macros = dict(self._macros)
+    def _is_still_reached(self, changes: Changes) -> bool:
+        """The conditions around it, and the earlier ones of its chain, must come out as before."""
+        arm = self._decision.directive
+        for other in self._expansion.decisions:
+            before = other.directive
+            is_on_the_way = (
+                before.source is arm.source and before.start < arm.start < before.group_end
+            )
+            if is_on_the_way and any(
+                name in before.text or name in other.causes for name in changes
+            ):
+                with suppress(PreprocessError):
+                    if self._evaluate(other, changes)[0] != other.taken:
+                        return False
+        return True
+
+    def _evaluate(
+        self, decision: Decision, changes: Changes
+    ) -> tuple[bool, list[str], list[Token], list[str]]:
+        macros = dict(self._macros_at(decision))
         for name, rest in changes.items():
             if rest is None:
                 macros.pop(name, None)
@@ -115,7 +140,7 @@ class _Search:
         def is_defined(name: str) -> bool:
             return name in macros or name in STANDARD_NAMES
 
-        value, undefined = decide(self._decision.directive, expand, is_defined, lambda _: False)
+        value, undefined = decide(decision.directive, expand, is_defined, lambda _: False)
         return bool(value.number), [*value.causes], tokens, [token.text for token in undefined]
 
 

@@ -168,11 +168,11 @@ class Judge:
         on = [name for name, rest in trial.defines.items() if rest in (SWITCH, "=1")]
         dropped = [name for changes in cures for name in changes if name in on]
         is_redefined = symptom.kind == "type" and re.search(
-            "already|redefin|conflict", symptom.message
+            "already|defined twice|was declared as", symptom.message
         )
         if any(not self._lab.survey.rivals.get(name, set()).isdisjoint(on) for name in dropped):
             return True
-        if dropped and is_redefined and symptom.token.text in self._functions(trial):
+        if dropped and is_redefined and symptom.token.text in trial.functions:
             return True
         for decision in self._repairs.decisions(symptom, trial) if dropped else ():
             for second in (name for name in decision.causes if name in on and name != dropped[0]):
@@ -183,15 +183,6 @@ class Judge:
                 if symptom.key not in one.symptoms and none.symptoms.keys() - one.symptoms.keys():
                     return True
         return False
-
-    def _functions(self, trial: Trial) -> set[str]:
-        tokens = trial.expansion.tokens
-        declared = trial.program.declared if trial.program else {}
-        return {
-            name
-            for name, places in declared.items()
-            if any(at + 1 < len(tokens) and tokens[at + 1].text == "(" for at in places)
-        }
 
     def _is_unknowable(self, symptom: Symptom, trial: Trial) -> bool:
         defines = trial.defines
@@ -225,7 +216,9 @@ class Judge:
             # The host's type may be a struct.
             texts = [token.text for token in self._repairs.tokens_behind(symptom, trial)]
             members = (b for a, b in pairwise(texts) if a in (".", "->"))
-            return any(name in symptom.message and not _SWIZZLE.fullmatch(name) for name in members)
+            return any(
+                f"`{name}`" in symptom.message and not _SWIZZLE.fullmatch(name) for name in members
+            )
         return False
 
     def _is_a_vendors(self, symptom: Symptom, trial: Trial) -> bool:

@@ -110,10 +110,11 @@ class Supplier:
         name, survey = token.text, self._lab.survey
         if not survey.is_free(name) or name in trial.expansion.macros or options_read([token]):
             return False
-        if trial.program and name in trial.program.declared and not looks_like_macro(name):
+        if not looks_like_macro(name) and trial.program and name in trial.program.declared:
             return False
-        hidden = hidden_declarations(name, trial.expansion)
-        if any(not each.is_macro for each in hidden) and not looks_like_macro(name):
+        if not looks_like_macro(name) and not all(
+            each.is_macro for each in hidden_declarations(name, trial.expansion)
+        ):
             return False
         if looks_like_macro(name) or name in survey.tested:
             return True

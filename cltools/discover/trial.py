@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cltools.discover.defines import Defines, as_options
-from cltools.discover.survey import Survey
+from cltools.discover.survey import TYPE_NAMES, Survey
 from cltools.language.keywords import FLOAT_TYPES, INTEGER_TYPES
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.files import Files
@@ -77,6 +77,13 @@ class Trial:
     @cached_property
     def arms(self) -> set[Piece]:
         return self.expansion.arms_taken()
+
+    @cached_property
+    def functions(self) -> set[str]:
+        """Names that are followed by `(` and come after a type, as where a function is declared."""
+        texts = [token.text for token in self.expansion.tokens]
+        triples = zip(texts, texts[1:], texts[2:], strict=False)
+        return {name for before, name, after in triples if after == "(" and before in TYPE_NAMES}
 
     def has_code_from(self, site: Token) -> bool:
         """Whether that word of the source is among the tokens, or is a macro that made some."""

@@ -10,6 +10,7 @@ from cltools.report.text import counted
 def gaps(report: Report) -> Iterator[str]:
     """A line for each file that was not checked, and for each reason to skip a variant."""
     results = report.variants
+    yield from _hints(report)
     yield from (f"note: {note}" for note in report.notes)
     for file, reason in dict.fromkeys((r.variant.file, r.not_checked) for r in results):
         if reason:
@@ -17,6 +18,13 @@ def gaps(report: Report) -> Iterator[str]:
     skips = Counter(r.reason for r in results if r.status == "skipped" and not r.not_checked)
     for reason, number in skips.items():
         yield f"skipped {counted(number, 'variant')}: {reason}"
+
+
+def _hints(report: Report) -> Iterator[str]:
+    bare = {r.variant.id for r in report.variants if not (r.variant.origin or r.variant.options)}
+    lacking = (d for d in report.diagnostics if d.rule == "undefined-symbol" and "host" in d.help)
+    if not report.notes and any(bare.intersection(found.variants) for found in lacking):
+        yield "hint: --explore makes up the macros that a host would pass, and `init` writes a spec"
 
 
 def check_summary(report: Report) -> Iterator[str]:

@@ -15,6 +15,8 @@ def which_variants(affected: Sequence[Variant], siblings: Sequence[Variant]) -> 
     share = f"in {len(affected)} of {len(siblings)} variants"
     if condition := _condition(affected, siblings):
         return f"{share}: all those with {condition}"
+    if not affected[0].origin:
+        return share  # derived variants are numbered, which tells nothing
     listed = "; ".join(variant.id for variant in affected[:_MOST_LISTED])
     return f"{share}: {listed}" + ("; ..." if len(affected) > _MOST_LISTED else "")
 

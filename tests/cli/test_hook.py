@@ -200,7 +200,7 @@ def test_a_commit_that_touches_no_kernel_loads_no_spec_and_no_checker(call):
 
 def test_with_nothing_changed_the_last_answer_is_repeated(call):
     assert call("hook", "k/a.cl") == call("hook", "k/a.cl")
-    assert "cltools.api.hook" not in modules_loaded("k/a.cl")
+    assert "msgspec" not in modules_loaded("k/a.cl")
 
 
 @pytest.mark.parametrize(
