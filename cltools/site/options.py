@@ -55,9 +55,11 @@ def options_of(
     for name in names:
         use = known.get(name)
         values = dict.fromkeys(_spelt(defines.get(name)) for defines in passed)
+        # Other files that set a macro of this name most likely build other kernels.
+        likeliest = [each for each in lines[name] if each.file == lines[name][0].file]
         hosts = [
             (f"{paths.name(each.file)}:{each.line}", printable(each.text))
-            for each in lines[name][:_MOST_HOST_LINES]
+            for each in likeliest[:_MOST_HOST_LINES]
         ]
         options.append(
             Option(

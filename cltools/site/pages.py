@@ -37,7 +37,8 @@ class Pages:
 
     def files(self, notes: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         for asset in files("cltools.site").joinpath("assets").iterdir():
-            yield f"assets/{asset.name}", asset.read_text(encoding="utf-8").encode()
+            if asset.name.endswith((".js", ".css")):
+                yield f"assets/{asset.name}", asset.read_text(encoding="utf-8").encode()
         symbols = [*self._symbols, *self._macros()]
         yield "assets/index.js", index_script(self._sheets, symbols, self._pages)
         for name, page in self._pages.items():

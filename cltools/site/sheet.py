@@ -52,6 +52,8 @@ class Card(Struct, frozen=True):
     pictures: dict[Picture, int]
     findings: list[Finding]
     runs: Counter[str]
+    # How many variants were checked for bounds with it.
+    bounded: int
 
 
 class Sheet:
@@ -77,6 +79,8 @@ class Sheet:
             badges.append(("", f"{counted(variants, 'variant')} not checked"))
         elif kernels := sum(card.kernel.number is None for card in self.cards):
             badges.append(("", f"{counted(kernels, 'kernel')} not checked"))
+        elif not all(card.bounded for card in self.cards):
+            badges.append(("", "bounds not checked"))
         return badges
 
     def _cards(self, kernels: Sequence[Kernel]) -> Iterator[Card]:
@@ -100,6 +104,7 @@ class Sheet:
                     if each.file == kernel.file and kernel.line <= each.line <= kernel.last_line
                 ],
                 Counter(each.status for each in runs if each.kernel == name),
+                sum(name in result.bounded for result in facts.results),
             )
 
 

@@ -79,6 +79,7 @@ def test_the_padding_picture_is_the_variants(page, site, lanes, needs, cells):
     expect(figure.locator("figcaption")).to_have_text(f"x: needs {needs} after; has 2 after")
     paths = figure.locator("path").all()
     assert {p.get_attribute("class")[5:]: p.get_attribute("d").count("M") for p in paths} == cells
+    expect(page.locator("#kernel-rows")).to_contain_text("Bounds were checked in 2 of 2 variants")
     expect(page.locator(".finding.error:not(.absent)")).to_have_count(int(needs > 2))
 
 
@@ -125,6 +126,7 @@ def test_a_file_with_no_spec_shows_every_kernel_however_few_variants_are_wanted(
     expect(page.locator("#kernel-a .offer")).to_contain_text("does not compile it")
     page.locator("#kernel-a .offer a").click()
     expect(page.locator("#kernel-a .signature")).to_contain_text("kernel void a(global")
+    expect(page.locator("#kernel-a")).to_contain_text("Bounds were not checked")
     expect(page.locator("#kernel-old")).to_contain_text("not checked")
     expect(page.locator("#kernel-old")).to_contain_text("Retired.")
 

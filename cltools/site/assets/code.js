@@ -42,8 +42,12 @@ class Listing {
   constructor(rows, draw, scroller) {
     Object.assign(this, { rows, draw, element: make("div", { className: "code" }) });
     const texts = rows.map((row) => now.unit.text(row));
-    this.element.style.setProperty("--columns", texts.reduce((most, text) => Math.max(most, text.length), 0));
-    const watch = (entries) => entries.forEach((entry) => entry.isIntersecting && this.fill(entry.target));
+    this.element.style.setProperty(
+      "--columns",
+      texts.reduce((most, text) => Math.max(most, text.length), 0),
+    );
+    const watch = (entries) =>
+      entries.forEach((entry) => entry.isIntersecting && this.fill(entry.target));
     this.observer = new IntersectionObserver(watch, { root: scroller, rootMargin: "600px" });
     for (let first = 0; first < rows.length; first += ROWS_PER_CHUNK) {
       const own = texts.slice(first, first + ROWS_PER_CHUNK);
@@ -58,7 +62,9 @@ class Listing {
   fill(chunk) {
     if (!chunk.classList.contains("plain") || !this.observer) return;
     chunk.classList.remove("plain");
-    chunk.replaceChildren(...this.rows.slice(chunk.first, chunk.first + ROWS_PER_CHUNK).map(this.draw));
+    chunk.replaceChildren(
+      ...this.rows.slice(chunk.first, chunk.first + ROWS_PER_CHUNK).map(this.draw),
+    );
     this.observer.unobserve(chunk);
   }
 
@@ -78,12 +84,16 @@ const topWithin = (pane, element) =>
   element.getBoundingClientRect().top - pane.getBoundingClientRect().top + pane.scrollTop;
 
 function reveal(pane, top) {
-  const isShown = top >= pane.scrollTop + 2 * ROW_HEIGHT && top <= pane.scrollTop + pane.clientHeight - 3 * ROW_HEIGHT;
+  const isShown =
+    top >= pane.scrollTop + 2 * ROW_HEIGHT &&
+    top <= pane.scrollTop + pane.clientHeight - 3 * ROW_HEIGHT;
   if (!isShown) pane.scrollTop = top - pane.clientHeight / 3;
 }
 
 function spellOption(name, variant = now.variant) {
-  return variant.defines.has(name) ? `-D${name}${variant.defines.get(name)}` : `${name} is not defined`;
+  return variant.defines.has(name)
+    ? `-D${name}${variant.defines.get(name)}`
+    : `${name} is not defined`;
 }
 
 // Each way in which the variants pass the macro, with those that do so.
@@ -97,11 +107,18 @@ function valuesOf(name) {
   return groups;
 }
 
-const spellValue = (value) => (value === undefined ? "not defined" : value.replace(/^=/, "") || "defined");
+const spellValue = (value) =>
+  value === undefined ? "not defined" : value.replace(/^=/, "") || "defined";
 
 function hostLines(name) {
   return (now.unit.options.get(name)?.hosts ?? []).map(([place, text]) =>
-    make("div", { className: "host" }, make("span", { className: "place" }, place), text && make("code", {}, text)));
+    make(
+      "div",
+      { className: "host" },
+      make("span", { className: "place" }, place),
+      text && make("code", {}, text),
+    ),
+  );
 }
 
 function describe(target) {
@@ -111,14 +128,23 @@ function describe(target) {
     const values = [...valuesOf(target.name).keys()].map(spellValue);
     return [
       head("-D macro"),
-      make("pre", {}, target.kind === "unset" ? `${target.name} is not defined here` : spellOption(target.name)),
-      values.length > 1 && make("div", { className: "place" }, `In the variants: ${values.slice(0, 12).join(" · ")}`),
+      make(
+        "pre",
+        {},
+        target.kind === "unset" ? `${target.name} is not defined here` : spellOption(target.name),
+      ),
+      values.length > 1 &&
+        make("div", { className: "place" }, `In the variants: ${values.slice(0, 12).join(" · ")}`),
       ...hostLines(target.name).slice(0, 2),
     ].filter(Boolean);
   }
-  const place = target.file === NONE ? "" : make("a", { className: "place", href: hrefOf(target) }, placeOf(target));
+  const place =
+    target.file === NONE
+      ? ""
+      : make("a", { className: "place", href: hrefOf(target) }, placeOf(target));
   const isDeclared = !["macro", "predefined", "file"].includes(target.kind);
-  const text = isDeclared && target.detail ? `${target.name}: ${target.detail}` : target.detail || target.name;
+  const text =
+    isDeclared && target.detail ? `${target.name}: ${target.detail}` : target.detail || target.name;
   return [head(target.kind, place), make("pre", {}, text)];
 }
 
@@ -140,9 +166,12 @@ const tip = {
 addEventListener("pointerover", (event) => {
   clearTimeout(tip.timer);
   tip.show(null);
-  if (event.pointerType !== "touch") tip.timer = setTimeout(() => tip.show(event.target.closest("a")), 250);
+  if (event.pointerType !== "touch")
+    tip.timer = setTimeout(() => tip.show(event.target.closest("a")), 250);
 });
-addEventListener("focusin", ({ target }) => tip.show(target.matches?.(":focus-visible") ? target : null));
+addEventListener("focusin", ({ target }) =>
+  tip.show(target.matches?.(":focus-visible") ? target : null),
+);
 for (const type of ["scroll", "click"]) {
   addEventListener(type, () => (clearTimeout(tip.timer), tip.show(null)), true);
 }

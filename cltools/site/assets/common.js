@@ -20,10 +20,13 @@ const receive = (data) => document.currentScript.deliver(data);
 
 function load(path) {
   if (!loads.has(path)) {
-    loads.set(path, new Promise((deliver, fail) => {
-      const onerror = () => fail(new Error(`${path} is missing. Build the site again.`));
-      document.head.append(make("script", { src: ROOT + path, deliver, onerror }));
-    }));
+    loads.set(
+      path,
+      new Promise((deliver, fail) => {
+        const onerror = () => fail(new Error(`${path} is missing. Build the site again.`));
+        document.head.append(make("script", { src: ROOT + path, deliver, onerror }));
+      }),
+    );
   }
   return loads.get(path);
 }
@@ -45,7 +48,10 @@ function toggleTheme() {
   storedTheme(dataset.theme);
 }
 
-const keys = new Map([["t", toggleTheme], ["?", () => $("#help").showModal()]]);
+const keys = new Map([
+  ["t", toggleTheme],
+  ["?", () => $("#help").showModal()],
+]);
 
 document.documentElement.classList.add("scripted");
 if (storedTheme()) document.documentElement.dataset.theme = storedTheme();

@@ -10,9 +10,10 @@ function matches(a, b) {
   (function within(i, endA, j, endB) {
     while (i < endA && j < endB && a[i] === b[j]) pairs.push([i++, j++]);
     let tail = 0;
-    while (i < endA && j < endB && a[endA - 1] === b[endB - 1]) endA--, endB--, tail++;
+    while (i < endA && j < endB && a[endA - 1] === b[endB - 1]) (endA--, endB--, tail++);
     if ((endA - i) * (endB - j) <= MOST_TABLE_CELLS) {
-      for (const [x, y] of longestCommon(a.slice(i, endA), b.slice(j, endB))) pairs.push([i + x, j + y]);
+      for (const [x, y] of longestCommon(a.slice(i, endA), b.slice(j, endB)))
+        pairs.push([i + x, j + y]);
     } else {
       // Too large for a table: split at the pair nearest the middle, which may miss a few others.
       const [x, y] = middlePair(a, i, endA, b, j, endB);
@@ -41,10 +42,11 @@ function* longestCommon(a, b) {
   const best = new Uint16Array((a.length + 1) * width);
   for (let i = a.length - 1; i >= 0; i--) {
     for (let j = b.length - 1, at = i * width + j; j >= 0; j--, at--) {
-      best[at] = a[i] === b[j] ? best[at + width + 1] + 1 : Math.max(best[at + width], best[at + 1]);
+      best[at] =
+        a[i] === b[j] ? best[at + width + 1] + 1 : Math.max(best[at + width], best[at + 1]);
     }
   }
-  for (let i = 0, j = 0; i < a.length && j < b.length;) {
+  for (let i = 0, j = 0; i < a.length && j < b.length; ) {
     if (a[i] === b[j]) yield [i++, j++];
     else if (best[(i + 1) * width + j] >= best[i * width + j + 1]) i++;
     else j++;
@@ -60,30 +62,45 @@ const compare = {
     const rows = this.merged(now.unit.rows(now.variant), now.unit.rows(now.other));
     const count = (change) => rows.filter((row) => row.change === change).length;
     const [removed, added] = [count("removed"), count("added")];
-    $("#changes").textContent = removed + added
-      ? `${counted(removed, "line")} removed, ${added} added`
-      : "The two expand to the same code.";
-    const spell = (name, variant, className) => variant.defines.has(name) && make("code", { className }, spellOption(name, variant));
-    $("#differing").replaceChildren(...differingDefines(now.variant, now.other).map((name) =>
-      make("span", {}, spell(name, now.variant, "removed"), spell(name, now.other, "added"))));
+    $("#changes").textContent =
+      removed + added
+        ? `${counted(removed, "line")} removed, ${added} added`
+        : "The two expand to the same code.";
+    const spell = (name, variant, className) =>
+      variant.defines.has(name) && make("code", { className }, spellOption(name, variant));
+    $("#differing").replaceChildren(
+      ...differingDefines(now.variant, now.other).map((name) =>
+        make("span", {}, spell(name, now.variant, "removed"), spell(name, now.other, "added")),
+      ),
+    );
     $("#difference").replaceChildren(...this.blocks(rows));
   },
 
   merged(before, after) {
     const numbers = new Map();
-    const numbered = (rows) => rows.map((row) => {
-      const text = now.unit.text(row);
-      if (!numbers.has(text)) numbers.set(text, numbers.size);
-      return numbers.get(text);
-    });
+    const numbered = (rows) =>
+      rows.map((row) => {
+        const text = now.unit.text(row);
+        if (!numbers.has(text)) numbers.set(text, numbers.size);
+        return numbers.get(text);
+      });
     const rows = [];
     let [i, j] = [0, 0];
-    for (const [x, y] of [...matches(numbered(before), numbered(after)), [before.length, after.length]]) {
+    for (const [x, y] of [
+      ...matches(numbered(before), numbered(after)),
+      [before.length, after.length],
+    ]) {
       const [gone, come] = [before.slice(i, x), after.slice(j, y)];
-      const partner = (others, row) => others.find((other) => other.origin === row.origin && other.turn === row.turn);
-      for (const side of [gone, come]) side.forEach((row, at) => (row.turn = side[at - 1]?.origin === row.origin ? side[at - 1].turn + 1 : 0));
-      for (const row of gone) rows.push({ ...row, change: "removed", partner: () => partner(come, row) });
-      for (const row of come) rows.push({ ...row, change: "added", partner: () => partner(gone, row) });
+      const partner = (others, row) =>
+        others.find((other) => other.origin === row.origin && other.turn === row.turn);
+      for (const side of [gone, come])
+        side.forEach(
+          (row, at) => (row.turn = side[at - 1]?.origin === row.origin ? side[at - 1].turn + 1 : 0),
+        );
+      for (const row of gone)
+        rows.push({ ...row, change: "removed", partner: () => partner(come, row) });
+      for (const row of come)
+        rows.push({ ...row, change: "added", partner: () => partner(gone, row) });
       if (x < before.length) rows.push(before[x]);
       [i, j] = [x + 1, y + 1];
     }
@@ -91,12 +108,14 @@ const compare = {
   },
 
   blocks(rows) {
-    const isNear = (at) => rows.slice(Math.max(0, at - CONTEXT_ROWS), at + CONTEXT_ROWS + 1).some((row) => row.change);
+    const isNear = (at) =>
+      rows.slice(Math.max(0, at - CONTEXT_ROWS), at + CONTEXT_ROWS + 1).some((row) => row.change);
     const runs = [];
     rows.forEach((row, at) => {
       const shown = isNear(at);
       const last = runs.at(-1);
-      if (last?.shown !== shown || (shown && last.file !== row.file)) runs.push({ shown, file: row.file, rows: [] });
+      if (last?.shown !== shown || (shown && last.file !== row.file))
+        runs.push({ shown, file: row.file, rows: [] });
       runs.at(-1).rows.push(row);
     });
     let named;
@@ -106,7 +125,11 @@ const compare = {
         return [make("h2", {}, now.unit.files[named][0]), this.listing(run.rows)];
       }
       if (run.shown) return this.listing(run.rows);
-      const fold = make("details", {}, make("summary", {}, `${counted(run.rows.length, "line")} alike`));
+      const fold = make(
+        "details",
+        {},
+        make("summary", {}, `${counted(run.rows.length, "line")} alike`),
+      );
       fold.ontoggle = () => fold.children.length === 1 && fold.append(this.listing(run.rows));
       return fold;
     });
@@ -122,6 +145,10 @@ const compare = {
     const partner = row.partner?.();
     const marked = new Set(partner ? row.words.keys() : []);
     for (const [at] of partner ? matches(texts(row), texts(partner)) : []) marked.delete(at);
-    return drawWords(make("div", { className: `line ${row.change ?? ""}` }, gutter(row)), row, marked);
+    return drawWords(
+      make("div", { className: `line ${row.change ?? ""}` }, gutter(row)),
+      row,
+      marked,
+    );
   },
 };

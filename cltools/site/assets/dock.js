@@ -40,18 +40,39 @@ const dock = {
 
   showOption(anchor, name) {
     const option = now.unit.options.get(name);
-    const values = [...valuesOf(name)].map(([value, variants]) => make("a", {
-      className: "chip",
-      href: hrefToVariant(now.unit.nearest(now.variant, (each) => each.defines.get(name) === value)),
-      ariaCurrent: String(value === now.variant.defines.get(name)),
-    }, spellValue(value), make("small", {}, counted(variants.length, "variant"))));
-    const fact = (title, parts) => (parts.length ? [make("dt", {}, title), make("dd", {}, parts)] : []);
+    const values = [...valuesOf(name)].map(([value, variants]) =>
+      make(
+        "a",
+        {
+          className: "chip",
+          href: hrefToVariant(
+            now.unit.nearest(now.variant, (each) => each.defines.get(name) === value),
+          ),
+          ariaCurrent: String(value === now.variant.defines.get(name)),
+        },
+        spellValue(value),
+        make("small", {}, counted(variants.length, "variant")),
+      ),
+    );
+    const fact = (title, parts) =>
+      parts.length ? [make("dt", {}, title), make("dd", {}, parts)] : [];
     const hosts = hostLines(name);
-    this.open(anchor, [make("code", {}, spellOption(name))], [], make("dl", { className: "facts" },
-      fact("Values", values),
-      fact("Accepts", [option?.accepts].filter(Boolean)),
-      fact("Required by", [option?.required_by.join(", ")].filter(Boolean)),
-      fact("Set by the host", hosts.length ? hosts : [make("span", { className: "place" }, now.unit.no_host)])));
+    this.open(
+      anchor,
+      [make("code", {}, spellOption(name))],
+      [],
+      make(
+        "dl",
+        { className: "facts" },
+        fact("Values", values),
+        fact("Accepts", [option?.accepts].filter(Boolean)),
+        fact("Required by", [option?.required_by.join(", ")].filter(Boolean)),
+        fact(
+          "Set by the host",
+          hosts.length ? hosts : [make("span", { className: "place" }, now.unit.no_host)],
+        ),
+      ),
+    );
   },
 
   async showSteps(anchor, target, focus) {
@@ -59,7 +80,10 @@ const dock = {
     const tables = await load(`files/${unit.page}.steps.js`);
     if (variant !== now.variant) return;
     const stepper = new Stepper(tables, source.replayOf.get(anchor));
-    const place = target.file === NONE ? "" : make("a", { className: "place", href: hrefOf(target) }, `defined at ${placeOf(target)}`);
+    const place =
+      target.file === NONE
+        ? ""
+        : make("a", { className: "place", href: hrefOf(target) }, `defined at ${placeOf(target)}`);
     this.open(anchor, [make("code", {}, target.name), place], stepper.controls, stepper.element);
     this.element.onkeydown = (event) => stepper.onKey(event);
     stepper.go(1);
@@ -69,7 +93,8 @@ const dock = {
 
 class Stepper {
   constructor(tables, replay) {
-    const words = (phrases) => phrases.flatMap((phrase) => tables.phrases[phrase]).map((word) => tables.words[word]);
+    const words = (phrases) =>
+      phrases.flatMap((phrase) => tables.phrases[phrase]).map((word) => tables.words[word]);
     const [start, moves] = tables.replays[replay];
     this.start = words(start);
     this.steps = [...tuples(moves, 2)].map(([at, edit]) => {
@@ -78,7 +103,8 @@ class Stepper {
       const target = name ? null : now.unit.target(macro);
       return { at, length, target, name: name ?? target.name, words: words(phrases) };
     });
-    const button = (id, text, title, to) => make("button", { id, title, onclick: () => this.go(to()) }, text);
+    const button = (id, text, title, to) =>
+      make("button", { id, title, onclick: () => this.go(to()) }, text);
     this.status = make("span", { id: "step-count", className: "place", role: "status" });
     this.controls = [
       this.status,
@@ -86,8 +112,13 @@ class Stepper {
       button("step", "Step", "Right arrow", () => this.done + 1),
       button("step-all", "Result", "End", () => this.steps.length),
     ];
-    this.list = make("ol", {}, ["as written", ...this.steps.map((step) => step.name)].map((name, done) =>
-      make("li", {}, make("button", { tabIndex: -1, onclick: () => this.go(done) }, name))));
+    this.list = make(
+      "ol",
+      {},
+      ["as written", ...this.steps.map((step) => step.name)].map((name, done) =>
+        make("li", {}, make("button", { tabIndex: -1, onclick: () => this.go(done) }, name)),
+      ),
+    );
     this.list.start = 0;
     this.text = make("pre", { id: "step-text", tabIndex: 0 });
     this.applied = make("div", { className: "applied" });
@@ -96,7 +127,13 @@ class Stepper {
 
   onKey(event) {
     const next = event.target === dock.element ? { Enter: this.done + 1, " ": this.done + 1 } : {};
-    const done = { ArrowLeft: this.done - 1, ArrowRight: this.done + 1, Home: 0, End: this.steps.length, ...next }[event.key];
+    const done = {
+      ArrowLeft: this.done - 1,
+      ArrowRight: this.done + 1,
+      Home: 0,
+      End: this.steps.length,
+      ...next,
+    }[event.key];
     if (done === undefined || event.altKey) return;
     event.preventDefault();
     this.go(done);
@@ -112,7 +149,9 @@ class Stepper {
     this.draw(words, last, next);
     this.applied.replaceChildren(...(last?.target ? describe(last.target) : []));
     this.status.textContent = `step ${done} of ${this.steps.length}`;
-    this.controls.slice(1).forEach((button, at) => (button.ariaDisabled = String(at ? !next : !last)));
+    this.controls
+      .slice(1)
+      .forEach((button, at) => (button.ariaDisabled = String(at ? !next : !last)));
     [...this.list.children].forEach((item, at) => (item.ariaCurrent = String(at === done)));
     reveal(this.list, topWithin(this.list, this.list.children[done]));
     const changed = $(".fresh, .next", this.text);
@@ -121,7 +160,10 @@ class Stepper {
 
   // What the last step put there is tinted, and the call that the next one takes is underlined.
   draw(words, last, next) {
-    const first = Math.max(0, Math.min((last?.at ?? 0) - MOST_WORDS_SHOWN / 4, words.length - MOST_WORDS_SHOWN));
+    const first = Math.max(
+      0,
+      Math.min((last?.at ?? 0) - MOST_WORDS_SHOWN / 4, words.length - MOST_WORDS_SHOWN),
+    );
     const end = Math.min(words.length, first + MOST_WORDS_SHOWN);
     const within = (at, from, length) => at >= from && at < from + length;
     this.text.replaceChildren(first ? `… ${first} tokens …\n` : "");
@@ -133,14 +175,29 @@ class Stepper {
       if (text === "(") headers.push(previous === "for");
       if (text === ")") headers.pop();
       if (text === "}") depth = Math.max(0, depth - 1);
-      const follows = previous === "{" || (previous === ";" && !headers.at(-1)) || (previous === "}" && !/^[;,)]/.test(text));
+      const follows =
+        previous === "{" ||
+        (previous === ";" && !headers.at(-1)) ||
+        (previous === "}" && !/^[;,)]/.test(text));
       const joins = /[\w$]$/.test(previous) && /^[\w$]/.test(text);
-      const gap = at === first ? "" : follows || text === "}" ? `\n${"    ".repeat(depth)}` : text !== spaced || joins ? " " : "";
+      const gap =
+        at === first
+          ? ""
+          : follows || text === "}"
+            ? `\n${"    ".repeat(depth)}`
+            : text !== spaced || joins
+              ? " "
+              : "";
       if (text === "{") depth++;
-      const role = `${last && within(at, last.at, last.words.length) ? "fresh" : ""} ${next && within(at, next.at, next.length) ? "next" : ""}`.trim();
+      const role =
+        `${last && within(at, last.at, last.words.length) ? "fresh" : ""} ${next && within(at, next.at, next.length) ? "next" : ""}`.trim();
       if (run?.className !== role || gap[0] === "\n") {
         run = make("span", { className: role });
-        if (role.includes("next")) Object.assign(run, { title: `Expand ${next.name}`, onclick: () => this.go(this.done + 1) });
+        if (role.includes("next"))
+          Object.assign(run, {
+            title: `Expand ${next.name}`,
+            onclick: () => this.go(this.done + 1),
+          });
         this.text.append(gap, run);
       } else run.append(gap);
       run.append(className ? make("span", { className }, text) : text);

@@ -10,11 +10,15 @@ function parseAddress(hash) {
   const fields = new URLSearchParams(hash.slice(1));
   const line = Number([...fields.keys()].find((key) => /^L\d+$/.test(key))?.slice(1));
   const named = ["v", "view", "with", "in", "at"].filter((key) => fields.has(key));
-  return { line: line || undefined, ...Object.fromEntries(named.map((key) => [key, fields.get(key)])) };
+  return {
+    line: line || undefined,
+    ...Object.fromEntries(named.map((key) => [key, fields.get(key)])),
+  };
 }
 
 function formatAddress({ line, ...fields }) {
-  const readable = (text) => encodeURIComponent(text).replace(/%(3D|2C|3A|2F)/g, decodeURIComponent);
+  const readable = (text) =>
+    encodeURIComponent(text).replace(/%(3D|2C|3A|2F)/g, decodeURIComponent);
   const pairs = Object.entries(fields).filter(([, value]) => value);
   return `#${[line && `L${line}`, ...pairs.map(([key, value]) => `${key}=${readable(value)}`)].filter(Boolean).join("&")}`;
 }
@@ -31,7 +35,14 @@ class Unit {
     this.variants = data.variants.map(([id, view, axes, defines, extras], index) => {
       const [parts, sections, kernels, unsettled, complete] = this.views[view];
       return {
-        id, index, axes, sections, kernels, unsettled, complete, ...this.extras[extras],
+        id,
+        index,
+        axes,
+        sections,
+        kernels,
+        unsettled,
+        complete,
+        ...this.extras[extras],
         label: id.startsWith(data.prefix) ? id.slice(data.prefix.length) : id,
         defines: new Map(defines.map((number) => this.defines[number])),
         part: parts.map((number) => this.parts[number]).find(([file]) => file === this.here),
@@ -46,9 +57,12 @@ class Unit {
     const inAll = (name) => this.variants.every((each) => kernels(each).includes(name));
     const first = this.variants.find((each) => String(kernels(each)) === String(kernels(variant)));
     const changes = differingDefines(first, variant).map((name) =>
-      variant.defines.has(name) ? name + variant.defines.get(name).replace(/^=1$/, "") : `no ${name}`);
+      variant.defines.has(name)
+        ? name + variant.defines.get(name).replace(/^=1$/, "")
+        : `no ${name}`,
+    );
     const words = [...changes, ...kernels(variant).filter((name) => !inAll(name))];
-    return `${variant.index + 1}: ${words.join(", ") || "the fewest options"}`;
+    return `${variant.index + 1}: ${words.join(", ") || "base options"}`;
   }
 
   target(number) {
@@ -59,7 +73,8 @@ class Unit {
   // Of the variants that pass `test`, the one whose options differ least from `variant`'s.
   nearest(variant, test) {
     const distance = (other) =>
-      differingDefines(variant, other).length + other.axes.filter((value, axis) => value !== variant.axes[axis]).length;
+      differingDefines(variant, other).length +
+      other.axes.filter((value, axis) => value !== variant.axes[axis]).length;
     const scored = this.variants.filter(test).map((other) => [distance(other), other]);
     return scored.sort((a, b) => a[0] - b[0])[0]?.[1];
   }
@@ -75,7 +90,13 @@ class Unit {
   }
 
   text({ depth, words }) {
-    return "    ".repeat(depth) + words.map((word) => this.words[word][0]).join("").trimStart();
+    return (
+      "    ".repeat(depth) +
+      words
+        .map((word) => this.words[word][0])
+        .join("")
+        .trimStart()
+    );
   }
 }
 
@@ -85,7 +106,10 @@ function differingDefines(a, b) {
 }
 
 function isActive(variant, line) {
-  return Boolean(variant.part) && ![...tuples(variant.part[1], 2)].some(([first, last]) => first <= line && line <= last);
+  return (
+    Boolean(variant.part) &&
+    ![...tuples(variant.part[1], 2)].some(([first, last]) => first <= line && line <= last)
+  );
 }
 
 // What the page shows now. page.js keeps it in step with the address.
@@ -95,7 +119,12 @@ const now = { unit: null, variant: null, other: null, view: "source", address: {
 function hrefTo(page, fields) {
   const { unit, variant, address } = now;
   const view = ["source", "split"].includes(address.view) ? address.view : undefined;
-  const hash = formatAddress({ v: variant.id, view, in: page === unit.page ? undefined : unit.page, ...fields });
+  const hash = formatAddress({
+    v: variant.id,
+    view,
+    in: page === unit.page ? undefined : unit.page,
+    ...fields,
+  });
   return page === PAGE ? hash : `${page}.html${hash}`;
 }
 
@@ -104,8 +133,11 @@ const hrefToVariant = (variant) => hrefWith({ v: variant.id });
 const isOption = (target) => target.kind === "option" || target.kind === "unset";
 
 function hrefOf(target, { id: v } = now.variant) {
-  if (isOption(target)) return hrefTo(now.unit.page, { v, view: "kernels", at: `option-${target.name}` });
-  return target.file === NONE ? null : hrefTo(now.unit.files[target.file][1], { v, line: target.line });
+  if (isOption(target))
+    return hrefTo(now.unit.page, { v, view: "kernels", at: `option-${target.name}` });
+  return target.file === NONE
+    ? null
+    : hrefTo(now.unit.files[target.file][1], { v, line: target.line });
 }
 
 function placeOf(target) {

@@ -2,7 +2,13 @@
 "use strict";
 
 const VIEWS = $$("#views a").map((tab) => tab.dataset.view);
-const PANES = { source: [source], split: [source, expanded], expanded: [expanded], compare: [compare], kernels: [reference] };
+const PANES = {
+  source: [source],
+  split: [source, expanded],
+  expanded: [expanded],
+  compare: [compare],
+  kernels: [reference],
+};
 const CONTEXTS = $$("#context option").map((option) => option.value);
 const units = new Map();
 // What each pane last drew, so that a hidden pane costs nothing and a shown one is drawn once.
@@ -28,9 +34,14 @@ async function apply() {
   const named = (id) => unit.variants.find((each) => each.id === id);
   const variant = named(address.v) ?? suitable(unit, address);
   const views = VIEWS.filter((view) => view !== "kernels" || page === PAGE);
-  const view = views.includes(address.view) ? address.view : innerWidth >= 1200 ? "split" : "source";
+  const view = views.includes(address.view)
+    ? address.view
+    : innerWidth >= 1200
+      ? "split"
+      : "source";
   const differs = (each) => String(each.sections) !== String(variant.sections);
-  const other = view === "compare" && (named(address.with) ?? unit.nearest(variant, differs) ?? variant);
+  const other =
+    view === "compare" && (named(address.with) ?? unit.nearest(variant, differs) ?? variant);
   Object.assign(now, { unit, variant, other, view, address });
 
   if (unit !== before.unit) fillControls();
@@ -41,7 +52,10 @@ async function apply() {
     drawn.set(pane, key);
   }
   if (variant !== before.variant || view !== before.view) {
-    const stays = !dock.element.hidden && view === before.view && dock.show(dock.anchor, dock.element.contains(document.activeElement));
+    const stays =
+      !dock.element.hidden &&
+      view === before.view &&
+      dock.show(dock.anchor, dock.element.contains(document.activeElement));
     if (!stays) dock.close();
   }
   showPlace(before);
@@ -51,27 +65,44 @@ async function apply() {
 // With no variant named, take one that has what the address points at.
 function suitable(unit, { line, at }) {
   const kernel = document.getElementById(at)?.dataset.kernel;
-  const has = (each) => (kernel ? each.kernels.some(([number]) => number === Number(kernel)) : isActive(each, line ?? 0));
+  const has = (each) =>
+    kernel ? each.kernels.some(([number]) => number === Number(kernel)) : isActive(each, line ?? 0);
   return unit.variants.find(has) ?? unit.variants[0];
 }
 
 function fillControls() {
   const { unit } = now;
   for (const select of [$("#variant"), $("#other")]) {
-    select.replaceChildren(...unit.variants.map((each) => make("option", { value: each.id }, each.label)));
+    select.replaceChildren(
+      ...unit.variants.map((each) => make("option", { value: each.id }, each.label)),
+    );
   }
-  $("#axes").replaceChildren(...unit.axes.map(([name, values], axis) => {
-    const select = make("select", { name }, values.map((value, number) => make("option", { value: number }, value || "–")));
-    select.onchange = () => go(hrefToVariant(unit.nearest(now.variant, (each) => each.axes[axis] === Number(select.value))));
-    return make("label", {}, name, select);
-  }));
+  $("#axes").replaceChildren(
+    ...unit.axes.map(([name, values], axis) => {
+      const select = make(
+        "select",
+        { name },
+        values.map((value, number) => make("option", { value: number }, value || "–")),
+      );
+      select.onchange = () =>
+        go(
+          hrefToVariant(
+            unit.nearest(now.variant, (each) => each.axes[axis] === Number(select.value)),
+          ),
+        );
+      return make("label", {}, name, select);
+    }),
+  );
 }
 
 function showControls(views) {
   const { unit, variant, other, view, address } = now;
   document.body.dataset.view = view;
   for (const tab of $$("#views a")) {
-    Object.assign(tab, { href: hrefWith({ view: tab.dataset.view }), hidden: !views.includes(tab.dataset.view) });
+    Object.assign(tab, {
+      href: hrefWith({ view: tab.dataset.view }),
+      hidden: !views.includes(tab.dataset.view),
+    });
     tab.ariaCurrent = String(tab.dataset.view === view);
   }
   $("#context").value = unit.page;
@@ -81,8 +112,12 @@ function showControls(views) {
   $("#count").textContent = `${variant.index + 1} of ${unit.variants.length}`;
   $$("#axes select").forEach((select, axis) => (select.value = variant.axes[axis]));
   const chips = [...variant.defines.keys()].map((name) =>
-    link(make("a", { className: "chip" }, spellOption(name)), { kind: "option", name }));
-  $("#options").replaceChildren(...chips, make("span", { className: "place" }, variant.flags || (chips.length ? "" : "No options")));
+    link(make("a", { className: "chip" }, spellOption(name)), { kind: "option", name }),
+  );
+  $("#options").replaceChildren(
+    ...chips,
+    make("span", { className: "place" }, variant.flags || (chips.length ? "" : "No options")),
+  );
   for (const anchor of $$("[data-to]")) {
     const [page, hash] = anchor.dataset.to.split("#");
     const fields = parseAddress(`#${hash}`);
@@ -104,20 +139,34 @@ function notice({ v, line }) {
   if (!line || isActive(variant, line) || !PANES[view].includes(source)) return [];
   const other = unit.nearest(variant, (each) => isActive(each, line));
   if (!other) return [`Line ${line} is inactive in every variant shown.`];
-  const changes = differingDefines(variant, other).slice(0, 4).map((name) => spellOption(name, other));
-  return [`Line ${line} is inactive in this variant. `, make("a", { href: hrefToVariant(other) }, `Switch to one with it: ${changes.join(", ") || other.label}`)];
+  const changes = differingDefines(variant, other)
+    .slice(0, 4)
+    .map((name) => spellOption(name, other));
+  return [
+    `Line ${line} is inactive in this variant. `,
+    make(
+      "a",
+      { href: hrefToVariant(other) },
+      `Switch to one with it: ${changes.join(", ") || other.label}`,
+    ),
+  ];
 }
 
 function showPlace(before) {
-  const { view, address: { line, at } } = now;
+  const {
+    view,
+    address: { line, at },
+  } = now;
   if (view === "kernels") {
     const element = document.getElementById(at);
     $(".aimed")?.classList.remove("aimed");
     element?.classList.add("aimed");
-    if (at !== before.address.at || view !== before.view) element?.scrollIntoView({ block: "start" });
+    if (at !== before.address.at || view !== before.view)
+      element?.scrollIntoView({ block: "start" });
     return;
   }
-  const moved = now.variant === before.variant || line !== before.address.line || view !== before.view;
+  const moved =
+    now.variant === before.variant || line !== before.address.line || view !== before.view;
   const selected = source.select(line, moved);
   if (view === "split" || view === "expanded") expanded.select(line, view === "expanded" && moved);
   if (view === "split" && !expanded.pane.matches(":hover")) expanded.follow();
@@ -141,22 +190,31 @@ function stepLine(by) {
 
 addEventListener("click", (event) => {
   const anchor = event.target.closest("a[href]");
-  if (!anchor || !now.unit || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  if (!anchor || !now.unit || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)
+    return;
   const href = anchor.getAttribute("href");
   if (dock.show(anchor)) event.preventDefault();
-  else if (anchor.matches(".skip")) event.preventDefault(), PANES[now.view][0].pane.focus();
+  else if (anchor.matches(".skip")) (event.preventDefault(), PANES[now.view][0].pane.focus());
   else if (href[0] === "#") {
     event.preventDefault();
     const isLineNumber = anchor.matches("#source .no");
-    go(isLineNumber ? hrefWith({ line: source.numberOf(anchor.parentNode) }) : formatAddress({ v: now.variant.id, in: now.address.in, ...parseAddress(href) }));
+    go(
+      isLineNumber
+        ? hrefWith({ line: source.numberOf(anchor.parentNode) })
+        : formatAddress({ v: now.variant.id, in: now.address.in, ...parseAddress(href) }),
+    );
   }
 });
 
 $("#variant").onchange = ({ target }) => go(hrefWith({ v: target.value }));
 $("#other").onchange = ({ target }) => go(hrefWith({ with: target.value }));
-$("#context").onchange = ({ target }) => go(hrefWith({ in: target.value, v: undefined, with: undefined }));
+$("#context").onchange = ({ target }) =>
+  go(hrefWith({ in: target.value, v: undefined, with: undefined }));
 $("#swap").onclick = () => go(hrefWith({ v: now.other.id, with: now.variant.id }));
-keys.set("o", () => (document.body.dataset.outline = $(".outline").offsetWidth ? "hidden" : "shown"));
+keys.set(
+  "o",
+  () => (document.body.dataset.outline = $(".outline").offsetWidth ? "hidden" : "shown"),
+);
 $("#toggle-outline").onclick = keys.get("o");
 $("#previous").onclick = () => stepVariant(-1);
 $("#next").onclick = () => stepVariant(1);

@@ -24,16 +24,31 @@
       if (score < 0) continue;
       const order = (KIND_ORDER.indexOf(kind) + 1 || 9) - (document.body.dataset.page === page) / 2;
       const place = /^L\d/.test(anchor) ? `${path}:${anchor.slice(1)}` : path;
-      found.push({ kind, name, about, place, score, order, href: `${ROOT}files/${page}.html#${anchor}` });
+      found.push({
+        kind,
+        name,
+        about,
+        place,
+        score,
+        order,
+        href: `${ROOT}files/${page}.html#${anchor}`,
+      });
     }
-    return found.sort((a, b) => a.score - b.score || a.order - b.order || a.name.length - b.name.length);
+    return found.sort(
+      (a, b) => a.score - b.score || a.order - b.order || a.name.length - b.name.length,
+    );
   }
 
   function lines(query) {
     return $$("#source .line").flatMap((line) => {
       const text = line.textContent.slice(line.firstChild.textContent.length).trim();
       if (!text.toLowerCase().includes(query)) return [];
-      return { kind: "line", name: text.slice(0, 160), place: `line ${line.id.slice(1)}`, href: `#${line.id}` };
+      return {
+        kind: "line",
+        name: text.slice(0, 160),
+        place: `line ${line.id.slice(1)}`,
+        href: `#${line.id}`,
+      };
     });
   }
 
@@ -51,12 +66,20 @@
     const index = await load("assets/index.js");
     const query = input.value.trim().toLowerCase();
     const found = query ? [...symbols(index, query.split(/\s+/)), ...lines(query)] : [];
-    list.replaceChildren(...found.slice(0, MOST_RESULTS).map((each, number) =>
-      make("a", { href: each.href, id: `result-${number}`, role: "option", tabIndex: -1 },
-        make("span", { className: "kind" }, each.kind),
-        make("code", {}, each.name),
-        make("span", { className: "place" }, each.place),
-        each.about && make("span", { className: "about" }, each.about))));
+    list.replaceChildren(
+      ...found
+        .slice(0, MOST_RESULTS)
+        .map((each, number) =>
+          make(
+            "a",
+            { href: each.href, id: `result-${number}`, role: "option", tabIndex: -1 },
+            make("span", { className: "kind" }, each.kind),
+            make("code", {}, each.name),
+            make("span", { className: "place" }, each.place),
+            each.about && make("span", { className: "about" }, each.about),
+          ),
+        ),
+    );
     const shown = found.length > MOST_RESULTS ? `The first ${MOST_RESULTS} of ` : "";
     $("#found").textContent = query ? shown + counted(found.length, "result") : "";
     choose(0);

@@ -22,13 +22,18 @@ const source = {
     this.lines.forEach((line, at) => line.classList.toggle("inactive", dimmed[at] === 1));
 
     const met = new Set();
-    for (const [number, target, replay] of links.flatMap((line) => [...tuples(unit.links[line], 3)])) {
+    for (const [number, target, replay] of links.flatMap((line) => [
+      ...tuples(unit.links[line], 3),
+    ])) {
       const anchor = this.anchors[number];
       met.add(anchor);
       if (target !== NONE) this.linked.push(link(anchor, unit.target(target)));
       if (replay !== NONE) this.replayOf.set(anchor, replay);
     }
-    this.linkDefinitions(met, elsewhere.map((number) => unit.target(number)));
+    this.linkDefinitions(
+      met,
+      elsewhere.map((number) => unit.target(number)),
+    );
     this.markFindings();
   },
 
@@ -37,8 +42,13 @@ const source = {
     const active = (selector) => $$(`.line:not(.inactive) > ${selector}`, this.pane);
     const file = now.unit.here;
     const macros = new Map(elsewhere.map((target) => [target.name, target]));
-    for (const { textContent: name, parentNode: line } of now.variant.complete ? active(".def") : []) {
-      macros.set(name, macros.has(name) ? null : { kind: "macro", name, file, line: this.numberOf(line) });
+    for (const { textContent: name, parentNode: line } of now.variant.complete
+      ? active(".def")
+      : []) {
+      macros.set(
+        name,
+        macros.has(name) ? null : { kind: "macro", name, file, line: this.numberOf(line) },
+      );
     }
     for (const name of now.variant.unsettled) macros.delete(name);
     for (const anchor of active("[data-body]")) {
@@ -47,12 +57,15 @@ const source = {
     }
     for (const anchor of active(".arg")) {
       const line = Number(anchor.dataset.line);
-      this.linked.push(link(anchor, { kind: "macro parameter", name: anchor.textContent, file, line }));
+      this.linked.push(
+        link(anchor, { kind: "macro parameter", name: anchor.textContent, file, line }),
+      );
     }
   },
 
   markFindings() {
-    for (const note of $$(".remark", this.pane)) note.parentNode.removeAttribute("data-severity"), note.remove();
+    for (const note of $$(".remark", this.pane))
+      (note.parentNode.removeAttribute("data-severity"), note.remove());
     for (const number of now.variant.findings) {
       const [file, line, severity, message] = now.unit.findings[number];
       const element = file === now.unit.here && this.lines[line - 1];
@@ -79,7 +92,8 @@ $("#source .code").style.setProperty("--columns", $("#source .code").dataset.col
 
 // There are too many line numbers to keep them all current, so each catches up when it is reached.
 source.pane.addEventListener("pointerover", ({ target }) => {
-  if (now.unit && target.matches(".no")) target.href = hrefWith({ line: source.numberOf(target.parentNode) });
+  if (now.unit && target.matches(".no"))
+    target.href = hrefWith({ line: source.numberOf(target.parentNode) });
 });
 
 // The expanded pane. Code from other files is folded.
@@ -98,8 +112,11 @@ const expanded = {
       runs.at(-1).push(row);
     }
     const opened = new Set($$("details[open]", this.pane).map((fold) => fold.file));
-    const blocks = runs.map((rows) => (rows[0].file === unit.here ? this.ownCode(rows) : this.fold(rows, opened)));
-    const note = !variant.complete ? "Preprocessing failed, so this is not the whole program."
+    const blocks = runs.map((rows) =>
+      rows[0].file === unit.here ? this.ownCode(rows) : this.fold(rows, opened),
+    );
+    const note = !variant.complete
+      ? "Preprocessing failed, so this is not the whole program."
       : !this.own.length && "No code comes from this file in this variant.";
     const { scrollTop } = this.pane;
     this.pane.replaceChildren(...blocks, note ? make("p", { className: "empty" }, note) : "");
@@ -119,9 +136,13 @@ const expanded = {
 
   fold(rows, opened) {
     const file = now.unit.files[rows[0].file][0];
-    const fold = make("details", { file, open: opened.has(file) },
-      make("summary", {}, `${counted(rows.length, "line")} from ${file}`));
-    fold.ontoggle = () => fold.open && fold.children.length === 1 && fold.append(this.listing(rows).element);
+    const fold = make(
+      "details",
+      { file, open: opened.has(file) },
+      make("summary", {}, `${counted(rows.length, "line")} from ${file}`),
+    );
+    fold.ontoggle = () =>
+      fold.open && fold.children.length === 1 && fold.append(this.listing(rows).element);
     return fold;
   },
 
@@ -130,7 +151,8 @@ const expanded = {
     let best;
     for (const listing of this.own) {
       listing.rows.forEach(({ origin }, at) => {
-        if (origin && origin <= line && origin > (best?.origin ?? 0)) best = { listing, at, origin };
+        if (origin && origin <= line && origin > (best?.origin ?? 0))
+          best = { listing, at, origin };
       });
     }
     return best ? topWithin(this.pane, best.listing.element) + best.at * ROW_HEIGHT : 0;
@@ -141,7 +163,8 @@ const expanded = {
     if (!line) return;
     for (const listing of this.own) {
       const numbers = listing.rows.flatMap((row, at) => (row.origin === line ? at : []));
-      for (const at of numbers.slice(0, ROWS_DRAWN_AT_ONCE)) listing.rowElement(at).classList.add("selected");
+      for (const at of numbers.slice(0, ROWS_DRAWN_AT_ONCE))
+        listing.rowElement(at).classList.add("selected");
     }
     if (scroll) reveal(this.pane, this.topOf(line));
   },
@@ -150,11 +173,16 @@ const expanded = {
   follow() {
     const { scrollTop, clientHeight } = source.pane;
     const selected = (now.address.line - 1) * ROW_HEIGHT - scrollTop;
-    const level = selected >= 0 && selected < clientHeight ? selected : Math.min(scrollTop, clientHeight / 3);
+    const level =
+      selected >= 0 && selected < clientHeight ? selected : Math.min(scrollTop, clientHeight / 3);
     this.pane.scrollTop = this.topOf(Math.round((scrollTop + level) / ROW_HEIGHT) + 1) - level;
   },
 };
 
-source.pane.addEventListener("scroll", () => {
-  if (now.view === "split" && !expanded.pane.matches(":hover")) expanded.follow();
-}, { passive: true });
+source.pane.addEventListener(
+  "scroll",
+  () => {
+    if (now.view === "split" && !expanded.pane.matches(":hover")) expanded.follow();
+  },
+  { passive: true },
+);
