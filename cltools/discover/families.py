@@ -91,6 +91,18 @@ def family_values(shape: Shape, name: str, trial: Trial) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def joint_values(shape: Shape, trial: Trial) -> Iterator[dict[str, str]]:
+    """Values for all the macros of a shape at once, one set for each macro of that shape."""
+    names = [part[0] for part in shape if isinstance(part, tuple)]
+    if len(names) > 1 and any(map(str.isalpha, "".join(p for p in shape if isinstance(p, str)))):
+        pattern = re.compile(
+            "".join(re.escape(p) if isinstance(p, str) else r"(\w+?)" for p in shape)
+        )
+        for known in sorted(trial.expansion.macros):
+            if match := pattern.fullmatch(known):
+                yield dict(zip(names, match.groups(), strict=True))
+
+
 @cache
 def _built_in_values(shape: Shape, name: str) -> tuple[str, ...]:
     types = built_in_type_names(120) | set(SCALARS)

@@ -17,7 +17,7 @@ from cltools.discover.guesses import Guesses, is_opaque, is_type, may_declare
 from cltools.discover.repairs import Repairs
 from cltools.discover.spans import outermost_brace, statement_around
 from cltools.discover.supply import Supplier
-from cltools.discover.trial import Lab, Site, Symptom, Trial
+from cltools.discover.trial import Lab, Site, Symptom, Trial, site_of
 from cltools.language.names import looks_like_macro
 from cltools.preprocess.headers import HeaderError
 from cltools.preprocess.origins import options_behind, options_read, written
@@ -132,8 +132,9 @@ class Judge:
         is_live = self._is_still_compiled(symptom, trial, other)
         # A name that is now undefined would hide the symptom, and not cure it.
         news = [each for key, each in other.symptoms.items() if key not in trial.symptoms]
+        lines = {site_of(token)[:2] for token in self._repairs.tokens_behind(symptom, trial)}
         is_hidden = symptom.kind == "type" and any(
-            each.kind != "type" and options_read([each.token]) & changes.keys() for each in news
+            each.kind != "type" and each.site[:2] in lines for each in news
         )
         is_renamed = symptom.kind == "undeclared" and any(
             each.kind == "undeclared" and each.message == symptom.message for each in news

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from cltools.discover.defines import SWITCH, Changes, is_number
-from cltools.discover.families import family_values, option_of, selectors, shape_of
+from cltools.discover.families import family_values, joint_values, option_of, selectors, shape_of
 from cltools.discover.flips import Flipper
 from cltools.discover.guesses import NUMBERS, TYPES, Guesses, by_context, is_type, named_in
 from cltools.discover.spans import (
@@ -68,6 +69,7 @@ class Repairs:
             for values, fits in ((TYPES, is_type), (NUMBERS[:5], is_number))
             for group in [[name for name in names if fits(defines[name])]]
         ]
+        together.append(list(self._joint_values(symptom.token, trial)))
         for rank in range(_VALUES_TRIED):
             for name, menu in zip(names, menus, strict=True):
                 yield from ({name: value} for value in menu[rank : rank + 1])
@@ -85,6 +87,11 @@ class Repairs:
         head = statement_around(tokens, outermost_brace(tokens, symptom.index))
         names = options_read(tokens[head.start : symptom.index])
         if symptom.kind == "type":
+            # A type may be wrong here, and yet unable to change alone.
+            for call in {
+                each.name.text: each for each in calls_behind(tokens) if each.name.parts
+            }.values():
+                yield from islice(self._joint_values(call.name, trial), _VALUES_TRIED)
             names |= defines.keys()
             types = [name for name, rest in defines.items() if is_type(rest)]
             yield from (dict.fromkeys(types, value) for value in TYPES[:4] if len(types) > 1)
@@ -92,6 +99,11 @@ class Repairs:
             if defines[name] != SWITCH and (symptom.kind == "type" or not is_type(defines[name])):
                 values = self._alternatives(name, symptom, trial)[:_LAST_VALUES_TRIED]
                 yield from ({name: value} for value in values)
+
+    def _joint_values(self, token: Token, trial: Trial) -> Iterator[dict[str, str]]:
+        for values in joint_values(shape_of(token, option_of), trial):
+            if values.keys() <= trial.defines.keys():
+                yield {name: f"={value}" for name, value in values.items()}
 
     def _alternatives(self, name: str, symptom: Symptom, trial: Trial) -> list[str]:
         current = trial.defines[name]
@@ -103,7 +115,12 @@ class Repairs:
         offered += self._by_use(name, symptom, trial)
         usual = TYPES if is_type(current) else ()
         values = [*offered, *named_in(symptom.message, current), *self._guesses.menu(name), *usual]
-        return [value for value in dict.fromkeys(values) if value != current]
+        is_a_type = is_type(current) and symptom.kind == "type"
+        return [
+            each
+            for each in dict.fromkeys(values)
+            if each != current and (is_type(each) or not is_a_type)
+        ]
 
     def _by_use(self, name: str, symptom: Symptom, trial: Trial) -> Iterator[str]:
         """A guard asks for a macro before any use of it has been seen, so its value may not fit."""

@@ -34,6 +34,11 @@ _VARYING = re.compile(rf"\b({'|'.join([*FLOAT_TYPES, *INTEGER_TYPES])})\d*\b|\d+
 Site = tuple[str, int, int]
 
 
+def site_of(token: Token) -> Site:
+    site = written(token)
+    return site.source.path, *position(site)
+
+
 class Compiler(Protocol):
     files: Files
 
@@ -53,8 +58,7 @@ class Symptom(Struct, frozen=True):
 
     @property
     def site(self) -> Site:
-        token = written(self.token)
-        return token.source.path, *position(token)
+        return site_of(self.token)
 
     @property
     def key(self) -> tuple[Site, str]:
