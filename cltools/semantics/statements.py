@@ -224,9 +224,14 @@ class Statements(Declarations, ABC):
         return self.statement(node)
 
     def _assembly(self, node: tree.Assembly) -> None:
-        if node.keyword == "asm":
-            # NVIDIA's compiler has the keyword. Elsewhere it is spelt `__asm__`.
-            self.scopes.require(node.at, "`asm`", "cl_nv_pragma_unroll|cl_nv_compiler_options")
+        features = self.scopes.predeclared.dialect.features
+        if node.keyword == "asm" and not any(name.startswith("cl_nv_") for name in features):
+            self.scopes.fault(
+                node.at,
+                "only NVIDIA's compiler has the keyword `asm`",
+                help="check with the --profile of such a device, or one with a cl_nv_* extension",
+                lacking="an NVIDIA device",
+            )
         for operand in node.operands:
             self.expression(operand)
         self.scopes.doubt(node.at, "assembly is not followed")
