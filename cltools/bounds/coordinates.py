@@ -95,6 +95,11 @@ class Reader:
             if all(twins):
                 same = self._terms.product(filter(None, twins))
                 growths[same] = growths.get(same, 0) + theirs.pop(node)
+        # Or only in the real one, if its growth happens to cancel it.
+        known = {factor: 0 for node in linear(probed)[1] for factor in factors(node)}
+        for node in [*ours]:
+            if all(self._twin(factor, known) for factor in factors(node)):
+                growths[node] = growths.get(node, 0) - ours.pop(node)
         return growths, ours, theirs
 
     def _twin(self, node: Node, among: Parts) -> Node | None:
