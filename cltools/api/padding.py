@@ -13,9 +13,11 @@ from cltools.api.results import Report, VariantResult
 from cltools.bounds.accesses import Unsupported
 from cltools.bounds.footprints import Build
 from cltools.bounds.launches import UNPLACED, Examination
-from cltools.bounds.layouts import redefinitions, restated
+from cltools.bounds.layouts import redefinitions
 from cltools.bounds.needs import End, reaches
 from cltools.bounds.subject import Subject
+from cltools.diagnostic import Diagnostic
+from cltools.semantics.rules.bad_launch import bind_launch
 from cltools.spec.call import Call, Memory
 from cltools.spec.defines import join_options
 from cltools.spec.ranges import sampled
@@ -187,11 +189,20 @@ def _confirmed(
     if not changed:
         return {}
     options = join_options(variant.options, redefinitions(variant.tensors, changed, build.options))
-    other = replace(variant, tensors=variant.tensors | changed, options=options)
+    other = replace(variant, tensors=variant.tensors | changed, options=options, ranges=None)
     if options != variant.options and not build.rebuilt(options.removeprefix(variant.options)):
         remark = "with that padding the kernel does not build"
         return {name: replace(found[name], remark=remark) for name in changed}
-    calls = [restated(call, call.launch, other.tensors) for call in calls]
+    build = _build(other, frontend)
+    bound = [
+        bind_launch(
+            other, launch, build.options, build.program.kernels[launch.kernel], build.expansion
+        )
+        for launch in (call.launch for call in calls)
+    ]
+    for refusal in (each for each in bound if isinstance(each, Diagnostic)):
+        return {name: _unsettled(found[name], refusal) for name in changed}
+    calls = [each for each in bound if isinstance(each, Call)]
     names = {
         parameter.name: argument.tensor
         for call in calls
@@ -199,9 +210,11 @@ def _confirmed(
         if isinstance(argument, Memory)
     }
     return {
-        name: replace(
-            found[name], remark=f"no layout settles it: with that padding, {each.message}"
-        )
-        for each in check_accesses(other, _build(other, frontend), calls)[0]
+        name: _unsettled(found[name], each)
+        for each in check_accesses(other, build, calls)[0]
         if each.severity == "error" and (name := names.get(each.buffer or "")) in changed
     }
+
+
+def _unsettled(tensor: TensorPadding, cause: Diagnostic) -> TensorPadding:
+    return replace(tensor, remark=f"no layout settles it: with that padding, {cause.message}")

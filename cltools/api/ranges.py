@@ -18,7 +18,7 @@ from cltools.bounds.queries import Unproved
 from cltools.bounds.ranges import subject_for
 from cltools.bounds.rules.unproved_access import unfollowed_kernel, unproved_access
 from cltools.bounds.sites import Reporter
-from cltools.bounds.sizes import Undecided
+from cltools.bounds.sizes import FUNCTIONS, Undecided
 from cltools.bounds.subject import Subject
 from cltools.diagnostic import Diagnostic
 from cltools.semantics.rules.bad_launch import bind_launch
@@ -52,7 +52,7 @@ class Search:
         self._variant = variant
         self._build = build
         self._call = call
-        self._evaluator = Evaluator()
+        self._evaluator = Evaluator(FUNCTIONS)
         self._seen: dict[object, Access] = {}
         self._found: dict[object, list[Diagnostic]] = {}
         # Accesses that wrap on purpose, which is then no reason to cut a box.

@@ -1,9 +1,13 @@
 """C's integer operators on terms. What is not quasi-affine becomes a computed leaf."""
 
-from cltools.bounds.nodes import Term, high, low
+from itertools import islice
+
+from cltools.bounds.nodes import Leaf, Term, high, in_order, leaves, low, roots
 from cltools.bounds.terms import Terms
 from cltools.language.integers import COMPARISONS, fold_binary
 from cltools.semantics.types import BOOL, Scalar
+
+_MOST_LEAVES = 40
 
 
 def limits(type: Scalar) -> tuple[int, int]:
@@ -15,6 +19,14 @@ def limits(type: Scalar) -> tuple[int, int]:
 
 def narrowed(terms: Terms, value: Term, type: Scalar) -> Term:
     return terms.nonzero(value) if type is BOOL else terms.wrap(value, type.bits, type.signed)
+
+
+def reinterpreted(terms: Terms, value: Term, type: Scalar) -> Term:
+    """The same bits with the other sign. Nothing is lost, so it leaves no trace of a wrap."""
+    least, most = limits(type)
+    if type.size >= 4 or type is BOOL or least <= low(value) <= high(value) <= most:
+        return narrowed(terms, value, type)
+    return terms.add(terms.modulo(terms.add(value, -least), 1 << type.bits), least)
 
 
 def clamped(terms: Terms, value: Term, least: Term, most: Term) -> Term:
@@ -57,7 +69,17 @@ def operate(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) ->
             result = _shift(terms, symbol, left, terms.modulo(right, type.bits), type)
         case _:
             result = _bitwise(terms, symbol, left, right, type)
-    return narrowed(terms, result, type)
+    result = narrowed(terms, result, type)
+    return result if len(leaves(result)) <= _MOST_LEAVES else _summarised(terms, result)
+
+
+def _summarised(terms: Terms, term: Term) -> Term:
+    """A long sum of data makes no address, and each step of it would cost its length."""
+    leaf = terms.applied("unknown", "a sum of too many values", (term,), low(term), high(term))
+    if isinstance(leaf, Leaf):
+        inputs = (root for root in in_order(roots(term)) if root.role == "input")
+        leaf.roots = frozenset([leaf, *islice(inputs, 1)])
+    return leaf
 
 
 def _divide(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) -> Term:

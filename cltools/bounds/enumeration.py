@@ -101,7 +101,10 @@ def _chunks(axes: Axes) -> Iterator[Axes]:
 
 def value_at(term: Term, point: dict[Leaf, int]) -> int | None:
     """None if the point does not decide it."""
-    least, most = _Grid({}, MOST_WORK, point).value(term)
+    try:
+        least, most = _Grid({}, MOST_WORK, point).value(term)
+    except (TooHard, RecursionError, OverflowError):
+        return None
     return int(np.ravel(least)[0]) if least == most else None
 
 

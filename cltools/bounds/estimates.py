@@ -5,12 +5,15 @@ g that cancel a part of the term and lower its interval most.
 """
 
 from fractions import Fraction
+from functools import partial
 from math import floor, gcd, prod
 
 from cltools.bounds.nodes import Conditions, Leaf, Node, Term, linear
 
 _MOST_FACTS = 32
 _MOST_STEPS = 8
+# Parts that lie deeper, or come after so many others, keep their own intervals.
+_MOST_DEPTH, _MOST_PARTS = 24, 600
 
 Number = int | Fraction
 Form = tuple[Number, dict[Node, Number]]
@@ -20,6 +23,7 @@ class Estimate:
     def __init__(self, conditions: Conditions) -> None:
         self._conditions = frozenset(conditions)
         self._spans: dict[Node, tuple[int, int]] = {}
+        self._depth = 0
         self._stated: dict[Node, tuple[int, int]] = {}
         self._facts: list[tuple[int, dict[Node, int]]] = []
         for condition in conditions:
@@ -54,15 +58,17 @@ class Estimate:
         spacing = gcd(*parts.values()) or 1
         return constant + floor(best - constant) // spacing * spacing
 
-    def _opened(self, term: Term, factor: int) -> tuple[int, dict[Node, int]]:
+    def _opened(self, term: Term, factor: int, depth: int = 0) -> tuple[int, dict[Node, int]]:
         """As a sum, without the wraps and the selections that the conditions decide."""
         constant, parts = linear(term)
         constant *= factor
         opened: dict[Node, int] = {}
         for node, c in parts.items():
-            same = self._same(node)
+            same = self._same(node) if depth < _MOST_DEPTH else node
             more, inner = (
-                (0, {node: c * factor}) if same is node else self._opened(same, c * factor)
+                (0, {node: c * factor})
+                if same is node
+                else self._opened(same, c * factor, depth + 1)
             )
             constant += more
             for part, coefficient in inner.items():
@@ -100,8 +106,10 @@ class Estimate:
         if term not in self._spans:
             # Set first, since a fact about a node's operand may mention the node.
             least, most = self._spans[term] = self._stated.get(term, (term.low, term.high))
-            if self._conditions:
+            if self._conditions and self._depth < _MOST_DEPTH and len(self._spans) < _MOST_PARTS:
+                self._depth += 1
                 first, last = self._derived(term)
+                self._depth -= 1
                 self._spans[term] = max(least, first), min(most, last)
         return self._spans[term]
 
@@ -138,20 +146,23 @@ def _ratio(numerator: Number, denominator: int) -> Number:
     return Fraction(numerator, denominator) if rest else whole
 
 
-def divisor_of(term: Term, known: dict[Node, int]) -> int:
+def divisor_of(term: Term, known: dict[Node, int], depth: int = 0) -> int:
     """A number that divides every value of `term`. `known` holds the answers so far."""
     if isinstance(term, int):
         return term
+    if depth > _MOST_DEPTH:
+        return 1
     if term not in known:
+        of = partial(divisor_of, known=known, depth=depth + 1)
         match term.op, term.operands:
             case "sum", (constant, parts):
-                found = gcd(constant, *(c * divisor_of(node, known) for node, c in parts))
+                found = gcd(constant, *(c * of(node) for node, c in parts))
             case "wrap", (inner, bits, _):
-                found = gcd(divisor_of(inner, known), 1 << bits)
+                found = gcd(of(inner), 1 << bits)
             case ("mod" | "min", (*_, one, other)) | ("select", (_, one, other)):
-                found = gcd(divisor_of(one, known), divisor_of(other, known))
+                found = gcd(of(one), of(other))
             case "leaf", parts if isinstance(term, Leaf) and term.function == "*":
-                found = prod(divisor_of(part, known) for part in parts)
+                found = prod(of(part) for part in parts)
             case op, _:
                 found = int(op != "lost")
         known[term] = found

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from itertools import islice
-from typing import NamedTuple
 
-from cltools.bounds.accesses import Kind, Unsupported
-from cltools.bounds.arithmetic import compare, narrowed, operate
+from cltools.bounds.accesses import Unsupported
+from cltools.bounds.arithmetic import compare, narrowed, operate, reinterpreted
 from cltools.bounds.builtins import from_lanes, lanes
 from cltools.bounds.loads import passed
 from cltools.bounds.nodes import Term
+from cltools.bounds.places import Places
 from cltools.bounds.reals import Real
 from cltools.bounds.state import (
     NULL,
@@ -19,48 +19,28 @@ from cltools.bounds.state import (
     State,
     Untracked,
     Value,
-    Window,
     as_cells,
     choose,
     integer_parts,
     merge,
     unknown,
 )
-from cltools.bounds.transfers import Transfers
 from cltools.language.integers import COMPARISONS
 from cltools.semantics import typed
 from cltools.semantics.types import (
     VOID,
-    Array,
     Pointer,
-    Record,
     Scalar,
     Type,
     Vector,
-    alignment,
     element_of,
     is_integer,
-    lanes_of,
 )
 
 _MOST_ZEROED_CELLS = 4096
 
 
-class Reference(NamedTuple):
-    """A place, or some lanes of one."""
-
-    address: Address
-    type: Type
-    # Where it was dereferenced. None for a variable named directly, which cannot be out of bounds.
-    at: int | None
-    # The offset that was dereferenced, and the alignment that the compiler takes it to have.
-    aligned: tuple[Term, int] = (0, 1)
-    # The arrays that were subscripted on the way.
-    windows: tuple[Window, ...] = ()
-    selected: tuple[int, ...] | None = None
-
-
-class Expressions(Transfers, ABC):
+class Expressions(Places, ABC):
     _operands: tuple[Value, ...] = ()
 
     @abstractmethod
@@ -77,7 +57,7 @@ class Expressions(Transfers, ABC):
             case typed.Binary():
                 return self._binary(node)
             case typed.Place():
-                return self._read(self._reference(node))
+                return self.read(self.reference(node))
             case typed.Constant(value=int(number)) if is_integer(node.type):
                 return number
             case typed.Constant(value=0) if isinstance(node.type, Pointer):
@@ -87,7 +67,7 @@ class Expressions(Transfers, ABC):
             case typed.Constant():
                 return self.unknown_value(node.type, "a constant that is not computed")
             case typed.Convert():
-                return self._convert(self.value(node.operand), node.type)
+                return self._convert(self.value(node.operand), node.operand.type, node.type)
             case typed.Advance():
                 start, count = self.value(node.pointer), self.term(node.count)
                 assert isinstance(start, Address)
@@ -101,7 +81,7 @@ class Expressions(Transfers, ABC):
             case typed.Call():
                 return self.inline(node, [self.value(argument) for argument in node.arguments])
             case typed.AddressOf():
-                return self._decayed(node.place, self._reference(node.place))
+                return self.decayed(node.place, self.reference(node.place))
             case typed.Lanes():
                 return self._lanes(node)
             case typed.Unary():
@@ -156,82 +136,15 @@ class Expressions(Transfers, ABC):
         if is_everyone and self.state.live:
             self.state.path = entry.path
 
-    def _reference(self, node: typed.Expression) -> Reference:
-        match node:
-            case typed.Named():
-                return Reference(Address(self.region(node.variable), 0), node.type, None)
-            case typed.Dereference():
-                return self._dereference(node)
-            case typed.Member():
-                whole = self._reference(node.base)
-                address = self.moved(whole.address, node.offset)
-                return Reference(address, node.type, whole.at, whole.aligned, whole.windows)
-            case typed.Lanes():
-                whole = self._reference(node.base)
-                outer = (*(whole.selected or range(lanes_of(whole.type))), 3)
-                return whole._replace(selected=tuple(outer[n] for n in node.indices))
-        assert isinstance(node, typed.Temporary)
-        self.initialise(node.variable, self.value(node.value))
-        return Reference(Address(self.region(node.variable), 0), node.type, None)
-
-    def _dereference(self, node: typed.Dereference) -> Reference:
-        pointer = node.pointer
-        start = pointer.pointer if isinstance(pointer, typed.Advance) else pointer
-        if not (isinstance(start, typed.AddressOf) and isinstance(start.place.type, Array)):
-            address = self.value(pointer)
-            assert isinstance(address, Address)
-            aligned = address.offset, node.alignment or alignment(node.type)
-            return Reference(address, node.type, node.at, aligned)
-        # A subscript stays in its array, though a pointer into a row may walk on to the next.
-        array = self._reference(start.place)
-        address = self._decayed(start.place, array)
-        windows = (*array.windows, *filter(None, [array.address.within]))
-        if isinstance(start.place, typed.Dereference) and array.type.size:
-            windows += (Window(f"a row of type `{array.type}`", address.offset, array.type.size),)
-        if isinstance(pointer, typed.Advance):
-            distance = self.terms.multiply(self.term(pointer.count), pointer.stride)
-            address = self.moved(address, distance)
-        return Reference(address, node.type, node.at, array.aligned, windows)
-
-    def _decayed(self, place: typed.Place, reference: Reference) -> Address:
-        """The address of a place. That of an array in a struct or a union is tied to the array."""
-        address, type = reference.address, place.type
-        if not (isinstance(place, typed.Member) and isinstance(type, Array)):
-            return address
-        record = place.base.type
-        assert isinstance(record, Record)
-        is_last = place.offset + type.size + record.alignment > record.size
-        if not type.length or (type.length == 1 and is_last and reference.at is not None):
-            return address  # the start of whatever follows the struct
-        fields = (f for f in record.fields or () if (f.offset, f.type) == (place.offset, type))
-        name = next((f"the member `{field.name}`" for field in fields), "a member")
-        return address._replace(within=Window(name, address.offset, type.size))
-
-    def _touch(self, reference: Reference, kind: Kind) -> list[tuple[Address, Type]]:
-        """Record the access, and return its parts: the whole, or each selected lane."""
-        address, type, at, aligned, windows, selected = reference
-        if at is not None:
-            # A compiler may load and store the whole vector to get at some of its lanes.
-            self.record(at, kind, address, type.size, aligned, windows)
-        if selected and isinstance(type, Vector):
-            return [(self.moved(address, n * type.element.size), type.element) for n in selected]
-        return [(address, type)]
-
-    def _read(self, reference: Reference) -> Value:
-        parts = self._touch(reference, "read")
-        return (
-            self.load(*parts[0]) if len(parts) == 1 else [self.load_atom(*part) for part in parts]
-        )
-
     def _assign(self, node: typed.Assign) -> Value:
         # C leaves the order open. This is clang's: the right side, and then the target.
         previous = value = self.value(node.value)
-        target = self._reference(node.target)
+        target = self.reference(node.target)
         if node.update:
-            previous = self._read(target)
+            previous = self.read(target)
             self._operands = previous, value
             value = self.value(node.update)
-        parts = self._touch(target, "write")
+        parts = self.touch(target, "write")
         for (address, type), piece in zip(
             parts, lanes(value) if parts[1:] else [value], strict=True
         ):
@@ -243,17 +156,18 @@ class Expressions(Transfers, ABC):
         while isinstance(root, typed.Lanes):
             root = root.base
         if isinstance(root, typed.Place):
-            return self._read(self._reference(node))
+            return self.read(self.reference(node))
         assert isinstance(node.type, Scalar | Vector)
         spare = unknown(self.terms, element_of(node.type), "the fourth lane of a 3-lane vector")
         whole = [*lanes(self.value(node.base)), spare]
         return from_lanes([whole[n] for n in node.indices], node.type)
 
-    def _convert(self, value: Value, target: Type) -> Value:
+    def _convert(self, value: Value, source: Type, target: Type) -> Value:
         if target is VOID:
             return Untracked.OTHER
         if isinstance(value, Term) and is_integer(target):
-            return narrowed(self.terms, value, target)
+            convert = reinterpreted if source.size == target.size else narrowed
+            return convert(self.terms, value, target)
         [atom] = lanes(value)
         return (
             [atom] * target.lanes if isinstance(target, Vector) else self.convert_atom(atom, target)

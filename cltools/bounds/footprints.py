@@ -200,4 +200,7 @@ def _walks_on(subject: Subject, footprint: Footprint, n: int) -> bool:
     limits = [(each, [*footprint.limits(each)][n]) for each in footprint.positions]
     room = high(limits[0][1].room)
     reach = max(subject.queries.estimate(at.position, each.path) + at.size for each, at in limits)
-    return 2 * reach >= 3 * room and (not spacing or reach <= spacing * room)
+    if spacing:
+        # The next run is stepped along too, but several steps at a time.
+        return (2 * spacing - 1) * room < 2 * reach <= 2 * spacing * room
+    return 2 * reach >= 3 * room

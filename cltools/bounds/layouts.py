@@ -97,11 +97,12 @@ def restated(call: Call, launch: Launch, tensors: Mapping[str, Tensor]) -> Call:
         if isinstance(old, Number):
             return Number(lanes(name, parameter.lanes)) if parameter.scalar else old
         source = tensors[old.tensor] if old.tensor else given[name]
+        is_padded = isinstance(source, Tensor) and any(term_of(sum(n)) != 0 for n in source.margins)
         is_view = name.endswith(IMAGE_SUFFIX) and name != old.tensor
         return replace(
             old,
             size=source.size,
-            range=old.range and source.range,
+            range=None if is_padded else old.range and source.range,
             image=old.image and image_of(source, parameter.opaque, is_view),
         )
 

@@ -2,7 +2,7 @@
 
 from math import gcd
 
-from cltools.bounds.arithmetic import limits, narrowed
+from cltools.bounds.arithmetic import limits, narrowed, reinterpreted
 from cltools.bounds.nodes import Leaf, Node, Role, Term, high, linear, low
 from cltools.bounds.reals import literal
 from cltools.bounds.sizes import Size, term_of
@@ -109,7 +109,7 @@ class Loads:
             ):
                 found.append(cell.value)
             elif isinstance(cell.value, Term) and is_integer(type) and type is not BOOL:
-                found.append(narrowed(self._terms, cell.value, type))
+                found.append(reinterpreted(self._terms, cell.value, type))
             else:
                 return []
         return found
@@ -120,7 +120,7 @@ def passed(terms: Terms, number: float | Size, type: Scalar) -> Atom:
     if is_integer(type):
         whole = term_of(number if isinstance(number, Size) else int(number))
         return terms.plain(narrowed(terms, whole, type))
-    is_followed = not isinstance(number, Size) and type.size >= 4
+    is_followed = isinstance(number, int | float) and type.size >= 4
     return (is_followed and literal(float(number), type.size)) or Untracked.OTHER
 
 

@@ -13,7 +13,7 @@ from cltools.bounds.arithmetic import limits
 from cltools.bounds.estimates import Estimate
 from cltools.bounds.layouts import restated
 from cltools.bounds.nodes import Term, conjuncts
-from cltools.bounds.sizes import Size, Undecided, sized, term_of
+from cltools.bounds.sizes import Size, SomeFloat, Undecided, sized, term_of
 from cltools.bounds.subject import Subject
 from cltools.bounds.terms import Terms
 from cltools.semantics.rules.bad_launch import needs_even_groups
@@ -105,7 +105,11 @@ def _like(old: Any, value: Any) -> Any:
         return {key: _like(old[key], value[key]) for key in old}
     if isinstance(old, tuple) and isinstance(value, list) and len(old) == len(value):
         return tuple(map(_like, old, value))
-    if old == value if isinstance(value, str | float) else isinstance(value, int | Size):
+    if (
+        old == value
+        if isinstance(value, str)
+        else isinstance(value, int | float | Size | SomeFloat)
+    ):
         return value
     raise Undecided
 

@@ -7,6 +7,7 @@ comparison that the intervals do not decide, raises `Undecided`.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NoReturn
 
 from cltools.bounds.arithmetic import compare
@@ -52,8 +53,13 @@ def _power(terms: Terms, base: Term, exponent: Term) -> Term:
     return terms.multiply(base, _power(terms, base, exponent - 1)) if exponent else 1
 
 
-def _forward(operation: Operation) -> Callable[[Size, Any], Any]:
-    return lambda size, other: sized(size.terms, operation(size.terms, size.node, term_of(other)))
+def _forward(operation: Operation, takes_floats: bool = True) -> Callable[[Size, Any], Any]:
+    def apply(size: Size, other: Any) -> Any:
+        if takes_floats and isinstance(other, float | SomeFloat):
+            return SomeFloat()
+        return sized(size.terms, operation(size.terms, size.node, term_of(other)))
+
+    return apply
 
 
 def _backward(operation: Operation) -> Callable[[Size, Any], Any]:
@@ -61,7 +67,35 @@ def _backward(operation: Operation) -> Callable[[Size, Any], Any]:
 
 
 def _comparison(symbol: str) -> Callable[[Size, Any], Any]:
-    return _forward(lambda terms, left, right: compare(terms, symbol, left, right))
+    return _forward(lambda terms, left, right: compare(terms, symbol, left, right), False)
+
+
+def _extreme(plain: Callable[..., Any], operation: Operation) -> Callable[..., Any]:
+    def pair(one: Any, other: Any) -> Any:
+        if isinstance(one, Size) or isinstance(other, Size):
+            return _forward(operation)(*((one, other) if isinstance(one, Size) else (other, one)))
+        return plain(one, other)
+
+    return lambda *values: reduce(pair, values) if values[1:] else plain(*values)
+
+
+# For a spec's expressions, in place of Python's own, which would have to decide a comparison.
+FUNCTIONS = {"min": _extreme(min, Terms.minimum), "max": _extreme(max, Terms.maximum)}
+
+
+def _undecided(*_: object) -> NoReturn:
+    raise Undecided
+
+
+class SomeFloat:
+    """A float that depends on a size, such as `1 / W`. A kernel may be given it, as an unknown."""
+
+    def _another(self, *_: object) -> SomeFloat:
+        return SomeFloat()
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = __abs__ = _another
+    __truediv__ = __rtruediv__ = __pow__ = __rpow__ = _another
+    __bool__ = __int__ = __float__ = __str__ = __eq__ = __ne__ = __hash__ = _undecided
 
 
 class Size:
@@ -89,10 +123,11 @@ class Size:
             raise Undecided
         return True
 
-    def _undecided(self, *_: object) -> NoReturn:
-        raise Undecided
+    def __truediv__(self, _: object) -> SomeFloat:
+        return SomeFloat()
 
+    __rtruediv__ = __truediv__
     __index__ = __int__ = __float__ = __str__ = __hash__ = _undecided
-    __truediv__ = __rtruediv__ = __rpow__ = __invert__ = __pos__ = _undecided
+    __rpow__ = __invert__ = __pos__ = _undecided
     __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = _undecided
     __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = _undecided

@@ -9,17 +9,16 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from itertools import count
-from math import gcd
 from operator import attrgetter
 from typing import Any
 
+from cltools.bounds import products
 from cltools.bounds.nodes import (
     Leaf,
     Node,
     Role,
     Term,
     conjuncts,
-    factors,
     high,
     is_size,
     linear,
@@ -28,8 +27,6 @@ from cltools.bounds.nodes import (
     roots,
 )
 
-_PRODUCT = "a product of two values that both vary"
-_MOST_MONOMIALS = 256
 _CONDITIONS = ("nonnegative", "zero", "and", "not")
 _SERIAL = attrgetter("serial")
 
@@ -153,17 +150,7 @@ class Terms:
             if high(one) - low(one) == 1:
                 larger, smaller = (self.add(0, other, end) for end in (high(one), low(one)))
                 return self.select(self.at_least(one, high(one)), larger, smaller)
-        (a, ours), (b, theirs) = linear(left), linear(right)
-        if (is_size(left) or is_size(right)) and len(ours) * len(theirs) <= _MOST_MONOMIALS:
-            # Multiplied out, so that an offset and the size of its buffer have like parts.
-            parts = [
-                (self._monomial(m, n), c * d) for m, c in ours.items() for n, d in theirs.items()
-            ]
-            return self.sum(-a * b, [*parts, (left, b), (right, a)])
-        first, second = gcd(a, *ours.values()), gcd(b, *theirs.values())
-        left, right = self.floor_divide(left, first), self.floor_divide(right, second)
-        assert isinstance(left, Node) and isinstance(right, Node)
-        return self.add(0, self._monomial(left, right), first * second)
+        return products.expanded(self, left, right)
 
     def product(self, parts: Iterable[Term]) -> Term:
         result: Term = 1
@@ -171,48 +158,11 @@ class Terms:
             result = self.multiply(result, part)
         return result
 
-    def _monomial(self, left: Node, right: Node) -> Term:
-        parts = sorted([*factors(left), *factors(right)], key=_SERIAL)
-        for part in parts:
-            if isinstance(part, Leaf) and part.function == "/" and part.operands[1] in parts:
-                dividend, divisor = part.operands
-                if is_size(divisor):
-                    continue  # left whole, to be factored by the size
-                parts.remove(part)
-                parts.remove(divisor)
-                whole = self.subtract(dividend, self.divided("%", dividend, divisor))
-                return self.product([whole, *parts])
-        least = most = 1
-        for part in parts:
-            corners = [a * b for a in (least, most) for b in (part.low, part.high)]
-            least, most = min(corners), max(corners)
-        return self.computed("*", _PRODUCT, tuple(parts), least, most)
-
     def divided(self, symbol: str, dividend: Term, divisor: Term) -> Term:
         """`/` or `%`, rounding down, by a term that is positive."""
         if isinstance(divisor, int):
             return (self.floor_divide if symbol == "/" else self.modulo)(dividend, divisor)
-        ends = [
-            a // b for a in (low(dividend), high(dividend)) for b in (divisor.low, divisor.high)
-        ]
-        if min(ends) == max(ends):
-            return ends[0] if symbol == "/" else self.add(dividend, divisor, -ends[0])
-        if symbol == "%":
-            ends = [
-                0,
-                min(divisor.high - 1, high(dividend) if low(dividend) >= 0 else divisor.high),
-            ]
-        reason = "a division by a value that varies"
-        leaf = self.computed(symbol, reason, (dividend, divisor), min(ends), max(ends))
-        if isinstance(leaf, Leaf) and not leaf.facts:
-            leaf.facts = (self.at_least(dividend, leaf) if low(dividend) >= 0 else 1,)
-            if symbol == "%":
-                leaf.facts += (self.at_least(divisor, self.add(leaf, 1)),)
-            elif is_size(divisor):
-                rest = self.divided("%", dividend, divisor)
-                whole = self.add(self.multiply(leaf, divisor), rest)
-                leaf.facts += self.equal(whole, dividend), self.at_least(divisor, self.add(rest, 1))
-        return leaf
+        return products.divided(self, symbol, dividend, divisor)
 
     def floor_divide(self, term: Term, divisor: int) -> Term:
         constant, coefficients = linear(self.plain(term))

@@ -124,7 +124,7 @@ class Transfers(Builtins):
         has_sampler = kind == "read" and str(node.arguments[1].type) == "sampler_t"
         sampler, given = values[1] if has_sampler else 0, node.arguments[1 + has_sampler].type
         coordinates = lanes(values[1 + has_sampler])
-        if has_sampler and "array" in str(node.arguments[0].type):
+        if kind == "read" and "array" in str(node.arguments[0].type):
             coordinates = coordinates[: len(pixels) - 1]  # the layer is always clamped
         doubt = "" if pixels else "it is not known which image this is"
         if not isinstance(sampler, int):

@@ -37,7 +37,7 @@ class Judge:
         if doubt := next((each.doubt for each in accesses if each.doubt), ""):
             return Unproved(doubt)
         if region is None:
-            return Unproved("it is not known what the pointer points into")
+            return Unproved("it is not known what the pointer points into", "pointer")
         if region.size is None:
             return Unproved(f"the size of `{region.name}` is not known")
         return self.within((each, _whole(each)) for each in accesses)

@@ -4,7 +4,7 @@ import ast
 import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import simpleeval
@@ -39,7 +39,7 @@ def _bounded(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def apply(a: Any, b: Any) -> Any:
         if operation is operator.mod and isinstance(a, str):
             raise TypeError(f"`%` needs a number, and {a!r} is text")
-        if operation is operator.pow and abs(a) > 1 and b > MOST_BITS:
+        if operation is operator.pow and b > MOST_BITS and abs(a) > 1:
             raise OverflowError("the result is too large")
         result = operation(a, b)
         if isinstance(result, int) and result.bit_length() > MOST_BITS:
@@ -81,7 +81,7 @@ def _parse(text: str) -> tuple[ast.expr, tuple[str, ...], tuple[str, ...]]:
 class Evaluator:
     """Every fault in an expression is raised as a ValueError."""
 
-    def __init__(self) -> None:
+    def __init__(self, functions: Mapping[str, Callable[..., Any]] | None = None) -> None:
         operators = simpleeval.DEFAULT_OPERATORS | {ast.Pow: operator.pow}
         for growing in (ast.Pow, ast.Mult, ast.LShift, ast.Mod):
             operators[growing] = _bounded(operators[growing])
@@ -93,6 +93,7 @@ class Evaluator:
             "log2": _log2,
             "ceil_div": _ceil_div,
             "round_up": _round_up,
+            **(functions or {}),
         }
         self._engine = simpleeval.EvalWithCompoundTypes(operators, dict(self._functions))
 

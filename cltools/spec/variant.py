@@ -60,6 +60,12 @@ class Variant(Record, frozen=True, kw_only=True):
     ranges: Ranges | None = None
 
     def __post_init__(self) -> None:
+        if self.ranges:
+            labels = {launch.name for launch in self.launches}
+            for name in (self.ranges.tensors.keys() - self.tensors) | (
+                self.ranges.launches.keys() - labels
+            ):
+                raise ValueError(f"`ranges` has templates for `{name}`, which this variant lacks")
         for launch in self.launches:
             self.chain(launch)
             for tensor in launch.bind.values():

@@ -69,7 +69,7 @@ def test_a_condition_narrows_the_ranges(tmp_path):
         ("for (int v = -1; v < 2; v++) if (y + v >= 0 && y + v < h) t[(y + v) * (uint)w + x] = 0;", ["{W}", "{H}"]),
         ("global float *p = t + x; for (int v = 0; v < h; v++, p += w) *p = 0;", ["{W}"]),
         ("for (int u = 0; ; u++) { if (u >= w) break; t[x * w + u] = 0; }", ["{H}"]),
-        ("if (x < w) t[y * w + x] = 0;", ["{min(W, 100)}", "{H}"]),
+        ("t[x * w + x] = 0;", ["{min(W, H, 100)}"]),
     ],
 )  # fmt: skip
 def test_products_of_sizes_are_proved_without_enumeration(tmp_path, monkeypatch, code, size):
@@ -91,6 +91,28 @@ def test_a_padded_batch_whose_rows_come_from_a_quotient_is_proved(tmp_path, monk
     spec = spec_of({"H": [1, 999], "W": [1, 999]}, size, tensor, "H > 2", args=rows)
     [result] = report_of(tmp_path, source, spec).variants
     assert (result.diagnostics, result.accesses.proved) == ((), 1)
+
+
+def test_a_float_argument_may_depend_on_a_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "MOST_WORK", 1_000)
+    source = "kernel void k(global float *t, float scale) { t[get_global_id(0)] *= scale; }"
+    spec = spec_of(
+        {"H": [1, 999], "W": [1, 999]}, ["{H * W}"], args={"scale": "{2 / (H * W) ** 0.5}"}
+    )
+    assert report_of(tmp_path, source, spec).diagnostics == ()
+
+
+def test_stated_contents_say_nothing_of_padding_that_only_some_sizes_have(tmp_path):
+    source = "kernel void k(global float *t, global const int *picks, int w, int h) { t[picks[w - 1]] = 0; }"
+    spec = spec_of({"H": [1, 1], "W": [1, 99]}, [1])
+    spec["tensors"]["picks"] = {
+        "dtype": "int",
+        "shape": [1],
+        "range": [0, 0],
+        "padding": [[0, "{W - 1}"]],
+    }
+    [found] = report_of(tmp_path, source, spec).diagnostics
+    assert found.rule == "unproved-access" and "W=2" in found.notes[0]
 
 
 def test_an_index_that_overflows_is_found_at_the_first_large_shape(tmp_path):

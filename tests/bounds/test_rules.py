@@ -45,6 +45,7 @@ def test_a_misaligned_access_is_reported_at_its_byte(tmp_path, code, offset):
         "x[(uchar)(i + 250) % 16] = 0;",
         "uchar ring[256]; for (uchar j = 250; j != 4; j++) ring[j] = 0;",
         "uchar rings[2][256]; rings[0][(uchar)(i + 250)] = 0;",
+        "uchar big[999], code = 250 - i; big[500 + (char)code] = 0;",
         "uint back = -1; x[(uint)(i + 1) + back] = 0;",
     ],
 )
@@ -91,6 +92,7 @@ def test_an_offset_of_32_bits_wraps_in_a_large_buffer(tmp_path, type, wanted):
         ("struct { int a[3], b; } s; vstore4((int4)0, 0, s.a);", "4 bytes past the end of the member `a` in `s`"),
         ("struct { int a[3], b; } s; take(s.a + 3);", "4 bytes past the end of the member `a` in `s`"),
         ("union { int s[3]; int3 v; } t[2]; t[0].s[i % 4] = 0;", "4 bytes past the end of the member `s` in `t`"),
+        ("union { int s[1]; int v; } t[2]; t[0].s[i & 1] = 0;", "4 bytes past the end of the member `s` in `t`"),
         ("typedef struct { float v[2], w; } S; ((global S *)x)[1].v[i % 3] = 0;", "4 bytes past the end of the member `v` in `x`"),
     ],
 )  # fmt: skip

@@ -209,5 +209,6 @@ def test_a_reach_is_a_lower_limit_if_some_iterations_are_unproved(tmp_path):
 
 def test_a_proof_too_deep_to_attempt_costs_only_its_own_access(tmp_path):
     loops = "for (int a = 0; a < 16; a++) for (int b = 0; b < 16; b++)"
-    counts, _ = verdict(tmp_path, f"int k = i; {loops} k = (k + 1) % 17; x[k] = 0; data[i] = 0;")
+    code = f"int k = i; {loops} k = (k + 1) % 17; if (i > 9) x[k] = 0; data[i] = 0;"
+    counts, _ = verdict(tmp_path, code)
     assert (counts.proved, counts.violated + counts.unproved) == (1, 1)

@@ -17,6 +17,7 @@ from cltools.preprocess.tokens import Token
 RULE = "unproved-access"
 
 _CLAMP = "clamp the index or test it against the size"
+_RUN = "write it in another way, or leave it to the guard zones of `cltools run`"
 # What would settle it, by its cause.
 _ADVICE = {
     "input": f"give that buffer `values` or a `range`, or {_CLAMP}",
@@ -24,6 +25,7 @@ _ADVICE = {
     "budget": f"check a smaller launch, or {_CLAMP}",
     "range": "narrow the ranges, or give fewer sizes a range",
     "layout": "compute the offset as a sum of coordinates times strides",
+    "pointer": "make the pointer from a buffer or an array by adding offsets",
     "unknown": _CLAMP,
 }
 
@@ -33,7 +35,7 @@ def unproved_access(
 ) -> Diagnostic:
     region = access.region
     subject = f"this {access.kind}" + (f" of `{region.name}`" if region else "")
-    advice = _ADVICE.get(verdict.cause, "")
+    advice = _ADVICE.get(verdict.cause, _RUN)
     if claim == "aligned":
         advice = "use vloadn or vstoren, or index a pointer of the type that is accessed"
     return finding(
@@ -51,4 +53,6 @@ def unproved_access(
 
 def unfollowed_kernel(kernel: str, obstacle: Unsupported, tokens: tuple[Token, ...]) -> Diagnostic:
     message = f"no access of {kernel} is proved to be in bounds"
-    return finding(tokens[obstacle.index], RULE, message, severity="warning", label=str(obstacle))
+    return finding(
+        tokens[obstacle.index], RULE, message, severity="warning", label=str(obstacle), help=_RUN
+    )
