@@ -113,7 +113,7 @@ def file_macros(exploration: Exploration[Reading]) -> FileMacros:
     kernels = tuple(dict.fromkeys(name for each in derived for name in sorted(each.kernels)))
     sound = {name for each in derived if not each.is_misguessed for name in each.kernels}
     caveat = ""
-    if not derived or sound != set(kernels):
+    if exploration.obstacle and (not kernels or sound != set(kernels)):
         caveat = f"some of it could not be built with made-up options ({exploration.obstacle})"
     elif not exploration.is_finished:
         caveat = "it has more combinations than exploring tries"

@@ -131,8 +131,8 @@ class _Explorer(Generic[T]):
     def _record(self, trial: Trial) -> None:
         faults = self._judge.faults_in(trial)
         is_misguessed = len(faults) < len(trial.symptoms)
-        if is_misguessed and not self._obstacle:
-            first = next(each for each in trial.symptoms.values() if each not in faults)
+        if (is_misguessed or trial.program is None) and not self._obstacle:
+            first = min(trial.symptoms.values(), key=faults.__contains__)
             said = (
                 f"{first.message} is not defined" if first.kind == "undeclared" else first.message
             )

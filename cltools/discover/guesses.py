@@ -89,6 +89,8 @@ def by_context(tokens: Sequence[Token], index: int) -> tuple[str, ...]:
         return _called(tokens, index, before)
     if before == ".":
         return ("=x",)
+    if before[-1:] in tuple("=+-/%<>&|^?") and is_identifier(after):
+        return ()  # a `;` is missing
     if after in TYPE_NAMES or after in _STATEMENT_WORDS or (after in QUALIFIERS and starts):
         return (FRAGMENT, *TYPES[:1])
     if is_identifier(after):

@@ -105,9 +105,8 @@ class Judge:
         for changes in (*arms, *values) if needs_an_arm else (*values, *others):
             if better := attempt(changes):
                 return better
-        for changes in (
-            () if is_cured or is_unknowable else self._repairs.last_resorts(symptom, trial)
-        ):
+        is_spent = is_unknowable or (is_cured and self._hearings[symptom.key] > 0)
+        for changes in () if is_spent else self._repairs.last_resorts(symptom, trial):
             if better := attempt(changes):
                 return better
         cures = [each for each in switches if self._cured(symptom, trial, each)]

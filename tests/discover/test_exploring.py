@@ -1,0 +1,182 @@
+import shlex
+import shutil
+import subprocess
+from itertools import combinations, product
+from pathlib import Path
+
+import pytest
+
+from cltools.api.check import check
+from cltools.discover import explorer
+from cltools.spec.load import load_variants
+
+PASTE = "#define CAT_(a, b) a##b\n#define CAT(a, b) CAT_(a, b)\n"
+
+
+def kernel(body, parameters="global float *x"):
+    return f"kernel void k({parameters})\n{{\n{body}\n}}\n"
+
+
+SOUND = {
+    "a number": kernel("x[0] = SCALE * gWidth;"),
+    "a type": kernel("x[0] = (T)1;", "global T *x"),
+    "a lower-case type": kernel("real y = x[0]; x[1] = y;", "global real *x"),
+    "an integer type": kernel("x[0] = x[1] << 2;", "global DATA_TYPE *x"),
+    "a pasted width": PASTE + kernel("CAT(float, N) v = CAT(vload, N)(0, x); x[0] = v.s7;"),
+    "two types that must agree": PASTE + kernel("CAT(A_TYPE, 4) a = (int4)0; CAT(B_TYPE, 4) b = a;"),
+    "a return type": PASTE + "CAT(DATA_TYPE, 4) f(void) { uchar4 r = 0; return r; }\n" + kernel("f();"),
+    "a float for an overload": kernel("x[0] = max(x[1], LOW);"),
+    "a pasted function": PASTE + "float relu_op(float a) { return a; }\n" + kernel("x[0] = CAT(ACT, _op)(x[1]);"),
+    "a function-like macro": kernel("x[0] = ACTIVATION(x[1], 2);\n#ifdef MORE\nx[1] = ACTIVATION(x[1], 2, 3);\n#endif"),
+    "an operation behind a guard": "#define ADD(a, b) (a + b)\n#if defined(OP)\n" + kernel("x[0] = OP(x[1], x[2]);") + "#endif",
+    "a kernel made by a macro": "KERNEL(scale)(global float *x) { x[0] = FUNC_CALL(fabs)(x[1]); }",
+    "a qualifier": "INLINE float f(float a) { return a; }\n" + kernel("UNROLL for (int i = 0; i < 2; i++) x[i] = f(1);"),
+    "parameters from the host": kernel("x[0] = input0[0];", "INPUTS global float *x"),
+    "declarations from the host": kernel("DECLARE_INDEX;\nx[index] = 0;"),
+    "a table": kernel("const int sizes[2] = SIZES; x[sizes[0]] = 0;"),
+    "a struct": kernel("x[0].mass = 1;", "global BODY_TYPE *x"),
+    "a prefix": PASTE + kernel("x[CAT(INPUT, _OFFSET)] = 0;"),
+    "a divisor in a condition": kernel("#if WIDTH % BLOCK == 0\nx[0] = 1;\n#endif"),
+    "an unroll count": kernel("#pragma unroll COUNT\nfor (int i = 0; i < 8; i++) x[i] = 0;"),
+    "a list of cases": "#if N == 2\ntypedef float2 v;\n#elif N == 4\ntypedef float4 v;\n#endif\n" + kernel("v a = 0; x[0] = a.x;"),
+    "one of two switches": kernel("#if defined(MAX)\nfloat r = 0;\n#elif defined(SUM)\nfloat r = 1;\n#endif\nx[0] = r;"),
+    "one of two separate switches": kernel("#ifdef MAX\nfloat r = 0;\n#endif\n#ifdef SUM\nfloat r = 1;\n#endif\nx[0] = r;"),
+    "a refused pair": kernel("#if defined(A) && defined(B)\n#error not both\n#endif\n#ifdef A\nint t;\n#endif\n#ifdef B\nint t;\n#endif"),
+    "a refused absence": "#ifndef N\n#error pass N\n#endif\n" + kernel("x[N] = 0;"),
+    "a helper behind a value's guard": "#ifdef W\nfloat f(void) { return W; }\n#endif\n" + kernel("x[0] = f();"),
+    "a switch that needs a value": "#if BITS == 32\ntypedef float real;\n#elif BITS == 3232\ntypedef float2 real;\n#endif\n" + kernel("#ifdef CONJUGATE\nx[0].y = 0;\n#endif", "global real *x"),
+    "a later standard": kernel("x[0] = work_group_reduce_add(x[1]);"),
+    "a family that outgrows the kernel": PASTE + "#define SET_1(v) v.s0 = 0\n#define SET_2(v) v.s1 = 0\n#define SET_3(v) v.s2 = 0\n" + kernel("float2 v; CAT(SET_, N)(v);"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_sound_file_gets_no_error(explored, name):
+    report = explored(SOUND[name])
+    assert [found.message for found in report.diagnostics if found.severity == "error"] == []
+
+
+@pytest.mark.parametrize("name", SOUND.keys() - {"parameters from the host", "declarations from the host", "a struct"})  # fmt: skip
+def test_a_sound_file_is_really_built(explored, name):
+    report = explored(SOUND[name])
+    assert any(each.kernels for each in report.variants), report.variants[0].not_checked
+    again = check([each.variant for each in report.variants], whole=False)
+    assert not any(each.has_errors for each in again.variants)
+
+
+def test_a_file_that_no_guess_builds_is_not_called_checked(explored):
+    report = explored(SOUND["a struct"])
+    assert "give it a spec" in report.variants[0].not_checked
+    assert report.exit_status() == 2
+
+
+# The faulty line ends in `//!`.
+FAULTY = {
+    "a missing semicolon": kernel("int i = N\nx[i] = VALUE; //!", "global T *x"),
+    "a misspelt variable": kernel("int i = N;\nx[j] = VALUE; //!", "global T *x"),
+    "behind a switch": kernel("#ifdef BIAS\nx[0] += bias[0]; //!\n#endif"),
+    "without a switch": kernel("#ifdef BIAS\nfloat b = 1;\n#endif\nx[0] = b; //!"),
+    "behind a long guard": "#if defined(A) && defined(B) && C > 7\n" + kernel("float4 v = (float2)(A, B); //!") + "#endif",
+    "in the last of many cases": kernel("#if N == 1\n#elif N == 2\n#elif N == 3\n#elif N == 16\nfloat2 v = (float4)0; //!\n#endif"),
+    "in a pair of switches": "#ifdef A\ntypedef int4 a;\n#else\ntypedef int a;\n#endif\n#ifdef B\ntypedef float4 b;\n#else\ntypedef int4 b;\n#endif\n" + kernel("b v = (a)0; //!"),
+    "behind the file's own macro": "#ifdef RELU\n#define ACT(a) a\n#endif\n#ifdef SIZE\n#ifdef ACT\n" + kernel("x[SIZE] = ACT(lost); //!") + "#endif\n#endif",
+    "whatever the type": kernel("T *p = x; //!", "global T *x"),
+    "in one member of a family": PASTE + "#define SET_1(v) v = 1\n#define SET_2(v) v = 2\n#define SET_3(v) v = 3)\n#define SET_4(v) v = 4\n" + kernel("CAT(SET_, N)(x[0]); //!"),
+    "a hole in a family": PASTE + "#define SET_2(v) v = 2\n#define SET_4(v) v = 4\n#define SET_5(v) v.s1 = 5\n#define SET_6(v) v = 6\n" + kernel("CAT(SET_, N)(x[0]); //!"),
+    "a macro's old signature": "#define AT(a, b) a\n" + kernel("#ifdef BIAS\nx[AT(1)] = 0; //!\n#endif"),
+    "beside a guessed qualifier": "float f(float a) { UNROLL for (;;) return a; }\n" + kernel("x[0] = lost; //!"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", FAULTY)
+def test_a_fault_is_found_with_no_options_and_clang_agrees(explored, clang, name):
+    source = FAULTY[name]
+    line = source[: source.index("//!")].count("\n") + 1
+    report = explored(source)
+    [found] = report.diagnostics
+    assert (found.severity, found.line) == ("error", line)
+    for result in report.variants:
+        words = [*clang, "-fsyntax-only", *shlex.split(result.variant.options), "k.cl"]
+        if result.has_errors:
+            assert subprocess.run(words, capture_output=True).returncode != 0
+            break
+
+
+def test_every_arm_and_every_pair_of_switches_is_built(explored):
+    names = "ABCDEF"
+    body = "".join(f"#ifdef {name}\nx[0] += 1;\n#else\nx[0] -= 1;\n#endif\n" for name in names)
+    report = explored(kernel(body), coverage=True)
+    assert (report.coverage.arms, report.coverage.unreached) == (12, ())
+    given = [set(each.variant.options.split()) for each in report.variants]
+    for first, second in combinations(names, 2):
+        seen = {(f"-D{first}" in words, f"-D{second}" in words) for words in given}
+        assert seen == set(product((True, False), repeat=2))
+    assert len(given) < 2 ** len(names) / 2
+
+
+def test_required_macros_become_one_note(explored):
+    report = explored(kernel("x[0] = SCALE * gWidth;\n#ifdef BIAS\nx[0] += OFFSET;\n#endif"))
+    assert report.notes == ("k.cl needs SCALE, gWidth from the host",)
+    assert report.exit_status(strict=True) == 0
+
+
+def test_a_header_elsewhere_in_the_project_is_found(project, explored):
+    project("common/shared.h", "#define ONE 1\n")
+    report = explored('#include "shared.h"\n' + kernel("x[0] = ONE;"), "nn/k.cl")
+    assert report.notes == ("nn/k.cl was explored with -Icommon",)
+    assert not report.diagnostics
+
+
+def test_files_that_the_host_joins_are_put_in_order(project, explored):
+    project("base.cl", "typedef float real;\n")
+    project("parts/math.cl", "real twice(real a) { return a + a; }\n")
+    report = explored(kernel("x[0] = twice(x[1]);"), "parts/k.cl")
+    assert report.variants[0].variant.prepend == ("base.cl", "parts/math.cl")
+    assert not report.diagnostics
+
+
+def test_a_forgotten_include_is_not_mended_by_joining(project, explored):
+    project("math.cl", "float twice(float a) { return a + a; }\n")
+    project("other.cl", '#include "math.cl"\n')
+    [found] = explored(kernel("x[0] = twice(x[1]);")).diagnostics
+    assert found.symbols == ("twice",)
+
+
+def test_a_lower_case_name_is_a_macro_if_the_host_passes_it(project, explored):
+    source = kernel("x[0] = width;")
+    assert explored(source).exit_status() == 1
+    project("host.py", 'options = f"-Dwidth={n}"\n')
+    assert explored(source).exit_status() == 0
+
+
+def test_a_given_macro_is_left_as_it_is(project):
+    from cltools.spec.load import Flags
+
+    project("k.cl", kernel("x[0] = x[1] << 2;", "global T *x"))
+    report = check(load_variants(["k.cl"], Flags("-DT=float")), explore=True)
+    assert [found.rule for found in report.diagnostics] == ["type-error"]
+
+
+def test_running_out_of_work_is_said(explored, monkeypatch):
+    monkeypatch.setattr(explorer, "MOST_WORK", 10_000)
+    body = "".join(f"#ifdef S{n}\nx[0] += 1;\n#endif\n" for n in range(20))
+    assert "more combinations than exploring tries" in explored(kernel(body)).notes[0]
+
+
+def test_the_library_gets_no_error_without_its_specs(tmp_path):
+    library = Path(__file__).parents[2] / "kernels"
+    shutil.copytree(library, tmp_path / "k", ignore=shutil.ignore_patterns("*.toml"))
+    report = check(load_variants([str(tmp_path / "k")]), explore=True)
+    assert [found.message for found in report.diagnostics if found.severity == "error"] == []
+    assert [each.not_checked for each in report.variants if each.not_checked] == []
+    assert len({each.variant.file for each in report.variants}) == len([*library.glob("*.cl")])
+
+
+def test_coverage_lists_the_arms_that_a_spec_leaves_out(project):
+    project(
+        "k.cl", kernel("#if N == 1\n#elif N == 2\n#else\n#endif\n#if N > 9\n#error big\n#endif")
+    )
+    project("k.cl.toml", "defines.N = [1, 3]")
+    coverage = check(load_variants(["k.cl"]), coverage=True).coverage
+    assert coverage.arms == 3
+    assert [(arm.line, arm.directive) for arm in coverage.unreached] == [(4, "#elif N == 2")]
