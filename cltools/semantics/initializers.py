@@ -152,6 +152,8 @@ def _part(type: Type, offset: int, index: int) -> tuple[Type, int] | None:
         case Record(fields=fields) if fields is not None:
             field = fields[index] if index < len(fields) else None
             return (field.type, offset + field.offset) if field else None
+        case Record():
+            return ERROR, offset  # it has no known parts, which has been reported
     return (type, offset) if index == 0 or type is ERROR else None
 
 

@@ -12,7 +12,7 @@ from cltools.semantics import operators, typed
 from cltools.semantics.conversions import Mismatch, convert
 from cltools.semantics.declarations import Declarations, VariableMaker
 from cltools.semantics.scopes import Scopes
-from cltools.semantics.types import ERROR, LONG, VOID, Scalar, Type, is_integer, promoted
+from cltools.semantics.types import ERROR, LONG, VOID, Record, Scalar, Type, is_integer, promoted
 
 
 class Pending(Struct, frozen=True):
@@ -249,6 +249,8 @@ class Statements(Declarations, ABC):
                 scopes.missing(node.callee.at, node.callee.text, "function")
         # Names spelt like macros stay open to blame: each is a cause of its own.
         scopes.excuse([n for n in node.names if not (looks_like_macro(n) or scopes.is_known(n))])
+        tags = {tree.tag_key(name) for name in node.names}
+        scopes.excuse([tag for tag in tags if not _is_defined(scopes.names.get(tag))])
         # Its blocks may be a kernel's body or a loop's, so nothing that depends on that is refused.
         outside, noted = (self.result, self.in_kernel), len(scopes.notes)
         self.result, self.in_kernel = ERROR, True
@@ -256,3 +258,7 @@ class Statements(Declarations, ABC):
             self.block(block)
         scopes.take(Pending, noted)
         self.result, self.in_kernel = outside
+
+
+def _is_defined(tag: object) -> bool:
+    return tag.fields is not None if isinstance(tag, Record) else tag is not None

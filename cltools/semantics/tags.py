@@ -9,6 +9,7 @@ from cltools.language.integers import wrap
 from cltools.semantics import placement, typed, types
 from cltools.semantics.attributes import Attributes, requested_alignment
 from cltools.semantics.declarators import Declarators
+from cltools.semantics.scopes import is_excused
 from cltools.semantics.types import ERROR, INT, LONG, Array, Qualified, Record, Scalar
 
 Members = list[tuple[tree.Declarator, Qualified]]
@@ -19,6 +20,10 @@ class Tags(Declarators, ABC):
         self, node: tree.Record | tree.Enumeration, trailing: tuple[tree.Attribute, ...]
     ) -> Qualified:
         attributes = self.attributes(node.attributes + trailing)
+        defines = node.fields is not None if isinstance(node, tree.Record) else node.members
+        known = self.scopes.names.get(tree.tag_key(node.tag.text)) if node.tag else None
+        if is_excused(known) and not defines:
+            return Qualified(ERROR)
         if isinstance(node, tree.Record):
             return Qualified(self._record(node, attributes))
         return self._enumeration(node, attributes)
@@ -80,6 +85,10 @@ class Tags(Declarators, ABC):
             return record
         packed = "packed" in attributes
         members = [member for field in node.fields for member in self._members(field, packed)]
+        if record.fields is not None:
+            # Completing it again would make it a member of itself.
+            self.scopes.fault(node.at, f"`{record}` is defined inside itself")
+            return record
         self._check_members(record, members)
         named = [(declarator.name, declared) for declarator, declared in members]
         record.complete(named, requested_alignment(attributes))

@@ -111,6 +111,11 @@ def test_a_missing_kernel_names_its_cause(tmp_path, source, options, symbols):
         (body("int a = INT_MAX\nint b = 2;\nx[a] = b;"), 4, "expected `;` before `int`"),
         (body("if ((x[0] > 0) { x[0] = 1; }"), 3, "expected `)` before `{`"),
         (body("x[0] = 1 @ 2;"), 3, "expected `;` before `@`"),
+        (
+            body("struct S { int a b; };\nstruct S s = {1}; x[0] = s.a;"),
+            3,
+            "expected `;` before `b`",
+        ),
         (body("int a b;"), 3, "expected `;` before `b`"),
         (body("int local = 1;"), 3, "`local` is a keyword, and cannot be a name"),
         (body("x[0] = 09;"), 3, "`09` is not a number"),
