@@ -58,6 +58,9 @@ class Factoring:
             for factor in dict.fromkeys(factors(node))
             if factor is not node and is_size(factor)
         )
+        for part in shared:
+            if part.op == "div" and part.operands[0] in shared:
+                return max(best, self._least(self._in_parts(parts, part)))
         for size, _ in shared.most_common(_MOST_TRIED):
             held = {node: c for node, c in parts.items() if size in factors(node)}
             quotient = terms.sum(0, ((self._without(node, size), c) for node, c in held.items()))
@@ -73,6 +76,16 @@ class Factoring:
                         break
                     best = n + 1
         return best
+
+    def _in_parts(self, parts: dict[Node, int], quotient: Node) -> Term:
+        """The sum, with `W` in its products as `4 * (W / 4) + W % 4`: for pitches in vectors."""
+        terms, (size, divisor) = self._terms, quotient.operands
+        whole = terms.add(terms.modulo(size, divisor), quotient, divisor)
+        products = (
+            (terms.product(whole if f is size and f is not node else f for f in factors(node)), c)
+            for node, c in parts.items()
+        )
+        return terms.sum(0, products)
 
     def _exceeds(self, term: Term, quotient: Node) -> bool:
         """`term` is above `a / b` wherever `term * b` is above `a`."""

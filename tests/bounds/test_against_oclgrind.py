@@ -89,8 +89,10 @@ def test_verdicts_agree_with_what_random_kernels_do(oclgrind, tmp_path, tally, b
                     # Other data than Oclgrind was given may lead further.
                     reported = tuple(map(min, reported, wanted))
                 elif found:
-                    index = found.witness["element"] + reach[0] + before
-                    assert index in site[item_of(found)], body
+                    # There is no element where rounding leaves it open.
+                    least, most = (index - reach[0] - before for index in site[item_of(found)])
+                    assert least < 0 if before else most == reach[1] - reach[0], body
+                    assert found.witness.get("element", least) in (least, most), body
                 assert reported == wanted, body
 
 

@@ -69,6 +69,7 @@ def test_a_condition_narrows_the_ranges(tmp_path):
         ("for (int v = -1; v < 2; v++) if (y + v >= 0 && y + v < h) t[(y + v) * (uint)w + x] = 0;", ["{W}", "{H}"]),
         ("global float *p = t + x; for (int v = 0; v < h; v++, p += w) *p = 0;", ["{W}"]),
         ("for (int u = 0; ; u++) { if (u >= w) break; t[x * w + u] = 0; }", ["{H}"]),
+        ("if (x < w / 4) ((global float4 *)t)[y * (w / 4) + x] = 0;", ["{W}", "{H}"]),
         ("t[x * w + x] = 0;", ["{min(W, H, 100)}"]),
     ],
 )  # fmt: skip

@@ -13,6 +13,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(given: Namespace) -> int:
+    from msgspec.structs import replace
+
     from cltools.api.expand import matching_variants
     from cltools.api.padding import padding
     from cltools.cli.output import print_findings, print_lines
@@ -24,8 +26,8 @@ def execute(given: Namespace) -> int:
     if given.format == "json":
         print(padding_json(report))
     else:
-        if report.checked.diagnostics:
-            print_findings(report.checked, given)
+        if errors := [found for found in report.checked.diagnostics if found.severity == "error"]:
+            print_findings(replace(report.checked, diagnostics=tuple(errors)), given)
         print_lines(padding_text(report))
     print_lines(gaps(report.checked), stderr=True)
     return report.exit_status()
