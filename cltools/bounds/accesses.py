@@ -51,3 +51,7 @@ class Access(NamedTuple):
     def key(self) -> tuple[tuple[int, ...], Kind, str]:
         """What the iterations of an unrolled loop share: they get one verdict."""
         return self.site, self.kind, self.region.name if self.region else ""
+
+    @property
+    def positions(self) -> tuple[Term, ...]:
+        return self.offset, *(limit.position for limit in self.limits)

@@ -1,9 +1,10 @@
 """Built-in functions that compute: the integer and float ones that addresses are made of."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import cast
 
 from cltools.bounds import reals
-from cltools.bounds.arithmetic import clamped, limits, magnitude_of, narrowed
+from cltools.bounds.arithmetic import clamped, limits, magnitude_of, narrowed, operate
 from cltools.bounds.machine import Machine
 from cltools.bounds.nodes import Term, high, low
 from cltools.bounds.reals import Real
@@ -37,6 +38,24 @@ _INTEGER_FUNCTIONS: dict[str, Callable[..., Term]] = {
     "mad24": lambda terms, a, b, c: terms.add(terms.multiply(a, b), c),
     "mad_sat": lambda terms, a, b, c: terms.add(terms.multiply(a, b), c),
     "__builtin_expect": lambda terms, value, _likely: value,
+}
+# Those that depend on the width of their operands.
+_BIT_FUNCTIONS: dict[str, Callable[..., Term]] = {
+    "mul_hi": lambda terms, type, a, b: terms.floor_divide(terms.multiply(a, b), 1 << type.bits),
+    "mad_hi": lambda terms, type, a, b, c: terms.add(
+        _BIT_FUNCTIONS["mul_hi"](terms, type, a, b), c
+    ),
+    "upsample": lambda terms, type, upper, lower: terms.add(lower, upper, 1 << type.bits // 2),
+    "bitselect": lambda terms, type, a, b, c: operate(
+        terms, "^", a, operate(terms, "&", operate(terms, "^", a, b, type), c, type), type
+    ),
+    "clz": lambda terms, type, a: terms.sum(
+        type.bits,
+        ((terms.at_least(terms.modulo(a, 1 << type.bits), 1 << n), -1) for n in range(type.bits)),
+    ),
+    "popcount": lambda terms, type, a: terms.sum(
+        0, ((terms.modulo(terms.floor_divide(a, 1 << n), 2), 1) for n in range(type.bits))
+    ),
 }
 # A comparison as one that `reals` has, the order of its operands, and whether it is negated.
 _FLOAT_TESTS = {
@@ -184,6 +203,13 @@ class Builtins(Machine):
             return None
         if overloads.REINTERPRET.fullmatch(name) and lanes_of(last) == lanes_of(node.type):
             return [self.convert_atom(lane, result) for lane in operands[0]]
+        if name in _BIT_FUNCTIONS:
+            rows = (
+                map(self.terms.plain, cast("Sequence[Term]", row))
+                for row in zip(*operands, strict=True)
+            )
+            exact = (_BIT_FUNCTIONS[name](self.terms, result, *row) for row in rows)
+            return [self.terms.plain(narrowed(self.terms, each, result)) for each in exact]
         if name in _INTEGER_FUNCTIONS:
             return [self._integer(name, result, *row) for row in zip(*operands, strict=True)]
         return None

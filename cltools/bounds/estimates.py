@@ -129,6 +129,9 @@ class Estimate:
             case "min", (left, right):
                 least, most = map(min, self._span(left), self._span(right))
                 return least, most
+            case "select", (_, then, otherwise):
+                (a, b), (c, d) = self._span(then), self._span(otherwise)
+                return min(a, c), max(b, d)
             case "nonnegative", (term,):
                 least, most = self._span(term)
                 return int(least >= 0), int(most >= 0)

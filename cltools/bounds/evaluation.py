@@ -1,10 +1,12 @@
 """Evaluate a launch: the accesses that some work-item can reach, or why it cannot be followed."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from cltools.bounds.accesses import Access, TooManySteps, Unsupported
-from cltools.bounds.nodes import needs_input
+from cltools.bounds.loops import UNFOLLOWED
+from cltools.bounds.nodes import needs_input, roots
 from cltools.bounds.state import Region
 from cltools.bounds.statements import Evaluator
 from cltools.bounds.subject import Subject
@@ -19,6 +21,7 @@ class Evaluation(NamedTuple):
     # What it took, so that another evaluation of the same kernel can go the same way.
     written: frozenset[str]
     may_unroll: bool
+    finds_invariants: bool
 
 
 def evaluate(subject: Subject, program: Program, expansion: Expansion) -> Evaluation:
@@ -28,6 +31,10 @@ def evaluate(subject: Subject, program: Program, expansion: Expansion) -> Evalua
         evaluation = _evaluate(subject, program, may_unroll=True)
     except TooManySteps:
         evaluation = _evaluate(subject, program, may_unroll=False)
+    positions = {term for each in evaluation.accesses for term in each.positions}
+    if any(leaf.name.endswith(UNFOLLOWED) for leaf in roots(*positions)):
+        with suppress(TooManySteps):
+            return _evaluate(subject, program, evaluation.may_unroll, finds_invariants=True)
     return evaluation
 
 
@@ -36,7 +43,7 @@ def evaluate_like(
 ) -> list[Access]:
     """The same kernel with other strides."""
     evaluator = Evaluator(subject, first.may_unroll)
-    evaluator.ignores_domains = True
+    evaluator.ignores_domains, evaluator.finds_invariants = True, first.finds_invariants
     evaluator.launch(program, call, first.written)
     return evaluator.accesses
 
@@ -51,17 +58,22 @@ def _refuse_doubts(program: Program, expansion: Expansion) -> None:
             )
 
 
-def _evaluate(subject: Subject, program: Program, may_unroll: bool) -> Evaluation:
+def _evaluate(
+    subject: Subject, program: Program, may_unroll: bool, finds_invariants: bool = False
+) -> Evaluation:
     """Take buffers to be only read, and start again if that was wrong and made a difference."""
     call = subject.call
     # After another launch, nothing is known about any buffer.
     written = frozenset(each.name for each in call.parameters if call.launch.after)
     while True:
         evaluator = Evaluator(subject, may_unroll)
+        evaluator.finds_invariants = finds_invariants
         evaluator.launch(program, call, written)
         stale = _stale(evaluator)
         if stale.isdisjoint(evaluator.loads.trusted) and not (stale and _uses_inputs(evaluator)):
-            return Evaluation(evaluator.accesses, evaluator.buffers, written, may_unroll)
+            return Evaluation(
+                evaluator.accesses, evaluator.buffers, written, may_unroll, finds_invariants
+            )
         written |= {region.name for region in stale}
 
 
@@ -75,9 +87,5 @@ def _stale(evaluator: Evaluator) -> set[Region]:
 
 
 def _uses_inputs(evaluator: Evaluator) -> bool:
-    terms = {
-        term
-        for each in evaluator.accesses
-        for term in (each.offset, *each.path, *(limit.position for limit in each.limits))
-    }
+    terms = {term for each in evaluator.accesses for term in (*each.positions, *each.path)}
     return any(map(needs_input, terms))

@@ -31,7 +31,7 @@ class Loads:
 
     def from_cells(self, region: Region, cells: Cells, offset: Term, type: Type) -> Atom:
         """Only offsets inside the region are considered: a load outside it is itself reported."""
-        terms, offsets = self._terms, _alternatives(offset, region, type)
+        terms, offsets = self._terms, alternatives(offset, region, type)
         if len(offsets) > _MOST_ALTERNATIVES:
             return self._looked_up(region, cells, offset, offsets, type)
         known = self._entries(cells, offsets, type)
@@ -133,7 +133,7 @@ def cells_of(terms: Terms, fields: tuple[Field, ...]) -> Cells:
     }
 
 
-def _alternatives(offset: Term, region: Region, type: Type) -> range:
+def alternatives(offset: Term, region: Region, type: Type) -> range:
     """Every offset inside the region that the term can be."""
     if isinstance(offset, int):
         return range(offset, offset + 1)

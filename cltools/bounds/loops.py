@@ -9,6 +9,8 @@ is short, it is unrolled instead. A long loop that leaves early is counted, and 
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from cltools.bounds.arithmetic import limits, narrowed
@@ -30,6 +32,9 @@ from cltools.bounds.subject import Subject
 from cltools.semantics import typed
 
 MOST_UNROLLED = 70
+UNFOLLOWED = "which a loop changes in a way that is not followed"
+
+Ends = Mapping[Key, tuple[int, int]]
 
 
 class Exits:
@@ -55,6 +60,8 @@ class Summary(NamedTuple):
     pace: Pace | None = None
     # A guess at how many iterations end without leaving, for a loop that can.
     whole_trips: Term | None = None
+    # Limits that hold at the head of every iteration, for cells that are not inductions.
+    ends: Ends = MappingProxyType({})
 
 
 class Loops(Expressions, ABC):
@@ -93,7 +100,7 @@ class Loops(Expressions, ABC):
         if self._may_unroll and is_short and is_coarse and self._unroll(node, summary):
             return
         if not self._run_until_exit(node, summary):
-            self._run_once_for_all(node, summary)
+            self.run_once_for_all(node, summary)
 
     def _test(self, node: typed.Loop) -> Term:
         self.step(node.at)
@@ -118,12 +125,12 @@ class Loops(Expressions, ABC):
             cells[key[1]] = Cell(cell.type, pointer._replace(offset=number) if pointer else number)
         self.state.memory[key[0]] = cells
 
-    def _blur(self, key: Key, is_stray: bool) -> Term | None:
+    def _blur(self, key: Key, is_stray: bool, ends: tuple[int, int] | None = None) -> Term | None:
         cell = cell_at(self.state, key)
         number = None
         if cell and not is_stray and number_in(cell) is not None:
-            reason = f"`{key[0].name}`, which a loop changes in a way that is not followed"
-            number = self.terms.leaf("unknown", reason, *limits(number_type(cell)))
+            reason = f"`{key[0].name}`, {UNFOLLOWED}"
+            number = self.terms.leaf("unknown", reason, *(ends or limits(number_type(cell))))
         self._set(key, cell, number)
         return number
 
@@ -203,7 +210,7 @@ class Loops(Expressions, ABC):
                 number = self.terms.add(induction.start, moved)
                 self._set(key, cell, narrowed(self.terms, number, number_type(cell)))
             else:
-                self._blur(key, key in summary.strays)
+                self._blur(key, key in summary.strays, summary.ends.get(key))
 
     def _counted(self, node: typed.Loop, summary: Summary) -> None:
         """Run the body, with the loop's variables noted for witnesses."""
@@ -235,13 +242,13 @@ class Loops(Expressions, ABC):
         del self.accesses[recorded:], exits.breaks[breaks:], exits.returns[returns:]
         return False
 
-    def _iteration(self, node: typed.Loop, count: Term) -> tuple[Term, Term]:
+    def iteration(self, node: typed.Loop, count: Term) -> tuple[Term, Term]:
         """A new counter, and the condition that it is below `count`."""
         name = f"an iteration of the loop at {(*self.calls, self.base + node.at)}"
         iteration = self.terms.leaf("index", name, 0, max(high(count) - 1, 0))
         return iteration, self.terms.at_least(count, self.terms.add(iteration, 1))
 
-    def _pass(self, node: typed.Loop, summary: Summary, iteration: Term) -> Term:
+    def one_pass(self, node: typed.Loop, summary: Summary, iteration: Term | None) -> Term:
         """Run one iteration, with its exits. The result is whether it gets to its end."""
         known = len(self.state.path)
         self._enter(summary, iteration)
@@ -259,30 +266,30 @@ class Loops(Expressions, ABC):
             return False
         recorded, self.exits = len(self.accesses), Exits()
         with self.rehearsal():
-            holds = self.queries.never(self._pass(node, summary, count), entry.path)
-        iteration, reached = self._iteration(node, count)
+            holds = self.queries.never(self.one_pass(node, summary, count), entry.path)
+        iteration, reached = self.iteration(node, count)
         self.state = entry.assuming(reached)
         if holds and self.state.live:
             path = self.state.path
             holds = self.queries.never(
-                self.terms.negate(self._pass(node, summary, iteration)), path
+                self.terms.negate(self.one_pass(node, summary, iteration)), path
             )
         self.state, self.exits = entry.copy(), exits
         if holds:
-            self._pass(node, summary, count)
+            self.one_pass(node, summary, count)
             self.state = self.state.assuming(0)
         else:
             del self.accesses[recorded:]
         return holds
 
-    def _run_once_for_all(self, node: typed.Loop, summary: Summary) -> None:
+    def run_once_for_all(self, node: typed.Loop, summary: Summary) -> None:
         terms, entry, count = self.terms, self.state, summary.trips
         reason = "how long a loop runs, which is not followed exactly"
         iteration = None
         reached: Term = 1
         is_exact_count = False
         if count is not None:
-            iteration, reached = self._iteration(node, count)
+            iteration, reached = self.iteration(node, count)
             if pace := summary.pace:
                 reached = terms.at_least(pace.margin, terms.multiply(pace.step, iteration))
             fails = 0 if pace else terms.negate(self._test_at(node, summary, iteration))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from itertools import islice
 
 from cltools.bounds.accesses import Access, Kind, Limit, TooManySteps
-from cltools.bounds.loads import Loads
+from cltools.bounds.loads import Loads, alternatives
 from cltools.bounds.nodes import Term, high, low, needs_input
 from cltools.bounds.state import (
     Address,
@@ -19,6 +19,7 @@ from cltools.bounds.state import (
     choose,
     integer_parts,
     merge,
+    merge_cells,
     overwritten,
     unknown,
 )
@@ -29,6 +30,8 @@ from cltools.spec.call import Memory
 
 MOST_STEPS = 400_000
 _MOST_PARTS_LOADED = 64
+# A store at an index that varies is followed if it can reach no more cells than this.
+_MOST_CELLS_CHOSEN = 16
 
 
 class Machine:
@@ -154,11 +157,16 @@ class Machine:
             cells = self.state.memory.get(region, {})
             self.state.memory[region] = overwritten(cells, offset, type.size, as_cells(value, type))
         elif region is None or region.tracked:
-            held = self.state.memory.get(region, {}) if region else {}
-            self.loads.losses += any(
-                map(_is_informative, [*as_cells(value, type).values(), *held.values()])
-            )
-            self.forget(region)
+            held, new = self.state.memory.get(region, {}) if region else {}, as_cells(value, type)
+            self.loads.losses += any(map(_is_informative, [*new.values(), *held.values()]))
+            places = alternatives(offset, region, type) if region and held else ()
+            if region and 0 < len(places) * len(new) <= _MOST_CELLS_CHOSEN:
+                for at in places:
+                    stored = overwritten(held, at, type.size, new)
+                    held = merge_cells(self.terms, self.terms.equal(offset, at), stored, held)
+                self.state.memory[region] = held
+            else:
+                self.forget(region)
 
     def forget(self, region: Region | None) -> None:
         """Something unknown was written somewhere in `region`, or, for None, anywhere."""

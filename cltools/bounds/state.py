@@ -148,7 +148,7 @@ def merge(terms: Terms, states: list[State]) -> State:
         shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
         ours, theirs = (terms.all(state.path[shared:]) for state in (merged, other))
         memory = {
-            region: _merge_cells(
+            region: merge_cells(
                 terms, ours, merged.memory.get(region, {}), other.memory.get(region, {})
             )
             for region in merged.memory | other.memory
@@ -157,7 +157,7 @@ def merge(terms: Terms, states: list[State]) -> State:
     return merged
 
 
-def _merge_cells(terms: Terms, condition: Term, ours: Cells, theirs: Cells) -> Cells:
+def merge_cells(terms: Terms, condition: Term, ours: Cells, theirs: Cells) -> Cells:
     if ours is theirs:
         return ours
     merged = {}

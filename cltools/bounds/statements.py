@@ -2,8 +2,9 @@
 
 from cltools.bounds.accesses import Unsupported
 from cltools.bounds.builtins import from_lanes
+from cltools.bounds.invariants import Invariants
 from cltools.bounds.loads import cells_of, passed
-from cltools.bounds.loops import MOST_UNROLLED, Exits, Loops
+from cltools.bounds.loops import MOST_UNROLLED, Exits
 from cltools.bounds.machine import element_in
 from cltools.bounds.nodes import Term
 from cltools.bounds.sizes import term_of
@@ -17,7 +18,7 @@ from cltools.spec.call import Call, Memory, Number
 _HIDDEN_CASE = "a `case` inside a statement is not followed"
 
 
-class Evaluator(Loops):
+class Evaluator(Invariants):
     def __init__(self, subject: Subject, may_unroll: bool) -> None:
         super().__init__(subject, may_unroll)
         # The allocation behind each pointer and image that the kernel is given.

@@ -45,6 +45,11 @@ PROVED = [
     "struct S { int a, b; } t[2] = {{1, 99}, {15, 99}}, s = t[i & 1]; x[s.a] = 0;",
     "switch (i) { case 15: break; default: x[i + 1] = 0; }",
     "x[i * (15 - i) / 4] = 0;",
+    "x[mul_hi((uint)i, 0x55555556u) * 3] = x[popcount(i)] + x[31 - clz(i + 1)] + x[bitselect(i, 3, 5)];",
+    "x[upsample((uchar)(i & 1), (uchar)i) / 17] = 0;",
+    "int t[4] = {0}; t[i & 3] = 99; if (i & 3) x[t[0]] = 0;",
+    "int j = i; for (int a = 0; a < 500; a++) { x[j] = 0; j = (j + 1) % 16; }",
+    "int b = 0; for (int j = 1; j < 160; j++) if (x[j / 10] > x[b / 10]) b = j; x[b / 10] = 0;",
     "if (i == 15) goto done; x[i + 1] = 0; done: x[i] = 0;",
     "for (int j = 0; j < 500; j++) { if (j > 15) goto next; x[j] = 0; next: ; }",
     "x[(int)clamp(x[i] * 3, 0.0f, 15.0f)] = 0;",
@@ -111,6 +116,8 @@ VIOLATED = {
     "again: x[i] = 0; if (i++ < 20) goto again;": (0, 20),
     "int j = 0; if (i == 15) { j = 1; goto done; } x[i + 1] = 0; done: x[i + j] = 0;": (0, 4),
     "int a, b; for (a = 0; a < 9; a++) for (b = 0; b < 9; b++) if (a + b > i) goto out; out: x[a + b] = 0;": (0, 4),
+    "x[mul_hi(i, 1 << 30) * 6] = 0;": (0, 12),
+    "int t[4] = {0}; t[i & 3] = 16; x[t[1]] = 0;": (0, 4),
 }  # fmt: skip
 # code: part of the reason
 UNPROVED = {
@@ -126,6 +133,8 @@ UNPROVED = {
     "if (data[i] != data[max(i - 1, 0)]) x[i - 1] = 0;": "loaded from `data`",
     "if (x[i] >= 0 && x[i] < i) data[i - 1] = 0;": "comparison of floats",
     "float v = x[i]; if (v > 0) return; if (v > 1) data[99] = 0;": "comparison of floats",
+    "int j = i; for (int a = 0; a < 500; a++) { x[j] = 0; j = (j + 1) % 17; }": "a loop changes",
+    "int b = 0, c = 0; for (int j = 0; j < 160; j++) { x[b] = 0; b = c; c = j / 9; }": "a loop changes",
     "x[data[i] * i] = 0;": "loaded from `data`",
     "global float *p = (global float *)(ulong)x; p[i] = 0;": "points into",
     "int j = 0; again: x[0] = 0; if (j++ < 200) goto again;": "goes back more than",
