@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint bench
 
 run: .venv/installed
 	$(BIN)/cltools run kernels/
@@ -14,6 +14,12 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict cltools
 	$(BIN)/lint-imports
+
+# cltools is installed as users get it, compiled to bytecode, and timed from outside the checkout.
+bench:
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet '.[cpu,bench]'
+	.venv-bench/bin/python -m benchmarks $(GROUPS)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

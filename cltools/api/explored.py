@@ -32,12 +32,12 @@ def explored(
     compiled = {name for each in exploration.derived for name in each.kernels}
     # The simplest build that has a fault describes it for all the others.
     simplest_last = sorted(exploration.derived, key=lambda each: -len(each.defines))
-    wording = {_place(found): found for each in simplest_last for found in _own_findings(each)}
+    wording = {_place(found): found for each in simplest_last for found in own_findings(each)}
     results = [
         replace(
             derived.seen,
             variant=each,
-            diagnostics=tuple(wording[_place(found)] for found in _own_findings(derived)),
+            diagnostics=tuple(wording[_place(found)] for found in own_findings(derived)),
             dropped=derived.seen.dropped | (compiled - derived.kernels),
             **shared,
         )
@@ -56,7 +56,7 @@ def _place(found: Diagnostic) -> object:
     return found.rule, found.file, found.line, found.column
 
 
-def _own_findings(derived: Derived[VariantResult]) -> list[Diagnostic]:
+def own_findings(derived: Derived[VariantResult]) -> list[Diagnostic]:
     def is_own(found: Diagnostic) -> bool:
         if found.severity == "error":
             return (found.file, found.line, found.column) in derived.faults

@@ -121,7 +121,7 @@ class Pipeline:
         result = VariantResult(
             variant=variant,
             diagnostics=expansion.diagnostics,
-            dropped=self._spelt(variant.file),
+            dropped=self._spelt(variant.file) - expansion.macros,
             includes=tuple(path for path in read if path != variant.file),
             absent=expansion.absent,
             decisions=tuple(sorted((arm.source.path, position(arm.anchor)[0]) for arm in arms)),

@@ -36,8 +36,8 @@ class Survey:
         # What the files define for their own use.
         self.internal: set[str] = set()
         self.tested: set[str] = set()
-        # Macros such as `LOAD_STR(n) LOAD_ ## n`, which pick from a family and are not of it.
-        self.dispatchers: set[str] = set()
+        # Macros such as `LOAD_STR(n) LOAD_ ## n`, which only pick from a family, with its stem.
+        self.dispatchers: dict[str, str] = {}
         # The names that each name is an alternative to: in one `#elif` chain, or joined by `||`.
         self.rivals: dict[str, set[str]] = {}
         # Names whose value matters, and not only whether they are defined.
@@ -89,8 +89,10 @@ class Survey:
                 for start, end in piece.spans:
                     name, *words = _WORD.findall(source.code, start, end) or [""]
                     self.valued.update(words)
-                    if any(map(name.startswith, _PASTED_TO.findall(source.code, start, end))):
-                        self.dispatchers.add(name)
+                    stems = _PASTED_TO.findall(source.code, start, end)
+                    stems += filter(None, map(self.dispatchers.get, words))
+                    if stem := next(filter(name.startswith, stems), None):
+                        self.dispatchers[name] = stem
             elif piece.name in (*OPENING, *CONTINUING, "else"):
                 open_arms[len(open_arms) - (piece.name not in OPENING) :] = [piece]
                 self._arms[source].append(piece)

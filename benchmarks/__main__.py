@@ -1,0 +1,38 @@
+"""Run the races of the groups that are named, or of all, and print a table."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import checking, proving, validating
+from benchmarks.timing import outcome
+from benchmarks.workspace import Workspace
+from cltools.cores import usable_cores
+
+GROUPS = {
+    "check": checking.check_races,
+    "hook": checking.hook_races,
+    "bounds": proving.bounds_races,
+    "run": validating.run_races,
+    "expand": checking.expand_races,
+    "scale": checking.scale_races,
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - GROUPS.keys():
+        raise SystemExit(f"no such group: {min(unknown)}; there are {', '.join(GROUPS)}")
+    print(f"On {usable_cores()} cores. Memory is the peak of the largest process.\n")
+    print("| work | cltools | peer | its cost | ratio | goal |\n|---|---|---|---|---|---|")
+    for name in names or GROUPS:
+        with TemporaryDirectory() as scratch:
+            for race in GROUPS[name](Workspace(Path(scratch))):
+                *costs, ratio = outcome(race)
+                ours, theirs = (f"{cost.seconds:.3g} s, {cost.megabytes:.0f} MB" for cost in costs)
+                goal = f"{race.goal:.2g}x{'' if ratio >= race.goal else ', missed'}"
+                cells = race.work, ours, race.peer, theirs, f"{ratio:.3g}x", goal
+                print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,90 @@
+"""`check`, the hook and `expand`, beside clang and pcpp."""
+
+import sys
+from collections.abc import Iterator
+from itertools import count
+
+from msgspec.structs import replace
+
+from benchmarks.timing import Cost, Race, cost_of
+from benchmarks.workspace import TOOLS, Workspace
+from cltools.spec.variant import Variant
+
+_EDITED = "depthwise_nhwc.cl"
+_COPIES = 150
+
+
+def builds_of(space: Workspace) -> list[Variant]:
+    """Each distinct build once, with no launch: the work that a compiler does too."""
+    distinct = {(each.file, each.options): each for each in space.variants()}
+    return [Variant(id=each.id, file=each.file, options=each.options) for each in distinct.values()]
+
+
+def check_races(space: Workspace) -> Iterator[Race]:
+    builds = builds_of(space)
+    path = space.saved("builds", builds)
+    every = space.variants()
+    for work, goal, words, variants in (
+        (f"check {len(builds)} builds", 8, [path, "--no-cache"], builds),
+        ("the same again", 50, [path], builds),
+        (f"check {len(every)} variants, with bounds", 2, ["kernels", "--no-cache"], every),
+    ):
+        yield Race(
+            work,
+            "clang",
+            goal,
+            lambda words=words: space.cltools("check", *words),  # type: ignore[misc]
+            lambda variants=variants: space.clang(variants),  # type: ignore[misc]
+        )
+
+
+def hook_races(space: Workspace) -> Iterator[Race]:
+    file, edits = space.kernels / _EDITED, count(1)
+    text, variants = file.read_text(), space.variants(_EDITED)
+
+    def unchanged() -> Cost:
+        return space.cltools("hook", f"kernels/{_EDITED}")
+
+    def edited() -> Cost:
+        body = text.rstrip().removesuffix("}")
+        file.write_text(f"{body}    const int edit = {next(edits)};\n}}\n")
+        return unchanged()
+
+    def bare_python() -> Cost:
+        return cost_of([sys.executable, "-c", "pass"], space.root)
+
+    work = f"hook, one kernel of {len(variants)} variants edited"
+    yield Race(work, "clang", 3, edited, lambda: space.clang(variants), rounds=5)
+    yield Race("hook, nothing changed", "python -c pass", 0.1, unchanged, bare_python, rounds=15)
+
+
+def expand_races(space: Workspace) -> Iterator[Race]:
+    variant = space.variants(_EDITED)[-1]
+    text = (space.kernels / _EDITED).read_text()
+    large = space.kernels / "large.opencl"
+    large.write_text("".join(text.replace("depthwise_nhwc(", f"k{n}(") for n in range(_COPIES)))
+    options = variant.options.split()
+    yield Race(
+        f"expand {large.stat().st_size // 1000} kB",
+        "pcpp",
+        2,
+        lambda: space.cltools("expand", large, *options),
+        lambda: cost_of([TOOLS / "pcpp", *options, large], space.root),
+    )
+    large.unlink()
+
+
+def scale_races(space: Workspace) -> Iterator[Race]:
+    """Each variant is a build of its own, as its last option is one that the kernel reads."""
+    rows = [each for each in builds_of(space) if each.file.endswith("/convolution.cl")]
+
+    def checking(size: int) -> Cost:
+        variants = (
+            replace(row, id=str(n), options=f"{row.options} -DgNumFilters={n // len(rows) + 1}")
+            for n in range(size)
+            for row in [rows[n % len(rows)]]
+        )
+        return space.cltools("check", space.saved("many", variants), "--no-cache")
+
+    small, large = lambda: checking(1_000), lambda: checking(10_000)
+    yield Race("check 10,000 variants", "1,000 variants", 1 / 11, large, small, rounds=1)

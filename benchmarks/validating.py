@@ -1,0 +1,61 @@
+"""`run` beside Kernel Tuner, on the same variants and the same device."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.timing import Cost, Race, cost_of
+from benchmarks.workspace import Workspace
+from cltools.api.check import check
+from cltools.api.results import VariantResult
+from cltools.device.devices import pick_device
+from cltools.device.drivers import driver_environment
+from cltools.spec.call import Memory
+from cltools.spec.dtypes import SCALARS
+
+# Their tensors have no padding, so the peer needs no help in laying them out.
+_FILES = ("convolution.cl", "depthwise_nhwc.cl", "batch_norm_nhwc.cl")
+_VARIANTS = 200
+
+
+def run_races(space: Workspace) -> Iterator[Race]:
+    device = pick_device(None)
+    results = check(space.variants(*_FILES), bounds=False, use_cache=False).variants[:_VARIANTS]
+    path = space.saved("run", (each.variant for each in results))
+    plan = space.scratch / "plan.json"
+    plan.write_text(json.dumps({"device": device.name, "jobs": list(map(_job, results))}))
+    (space.scratch / "drivers").mkdir()
+    drivers = driver_environment(space.scratch / "drivers") | {"POCL_KERNEL_CACHE": "0"}
+
+    def tune() -> Cost:
+        script = Path(__file__).with_name("kernel_tuner_script.py")
+        return cost_of([sys.executable, script, plan], space.scratch, drivers)
+
+    programs = len({(each.variant.file, each.variant.options) for each in results})
+    work = f"run {len(results)} variants ({programs} programs)"
+    yield Race(work, "Kernel Tuner", 2, lambda: space.cltools("run", path, "--no-cache"), tune)
+    yield Race("the same again", "Kernel Tuner", 10, lambda: space.cltools("run", path), tune)
+
+
+def _job(result: VariantResult) -> dict[str, Any]:
+    variant, [call] = result.variant, result.calls
+    arguments = []
+    for parameter, argument in zip(call.parameters, call.arguments, strict=True):
+        if isinstance(argument, Memory):
+            tensor = variant.tensors[argument.tensor or ""]
+            described = {"name": argument.tensor, "shape": tensor.shape, "range": tensor.range}
+        else:
+            described = {"name": parameter.name, "value": argument.lanes[0]}
+        scalar = argument.scalar if isinstance(argument, Memory) else parameter.scalar
+        arguments.append(described | {"dtype": SCALARS[scalar or ""][0]})
+    return {
+        "file": variant.file,
+        "options": variant.options.split(),
+        "kernel": call.launch.kernel,
+        "global": call.launch.global_size,
+        "reference": call.launch.reference,
+        "names": variant.names,
+        "arguments": arguments,
+    }
