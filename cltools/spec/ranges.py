@@ -76,18 +76,35 @@ def _changed(record: Tensor | Launch, changes: dict[str, Any] | None, key: str) 
     return convert(msgspec.to_builtins(record) | changes, type(record), key) if changes else record
 
 
-def first_point(box: Box, allows: Callable[[Point], bool]) -> Point | None:
-    """A small choice of sizes that `where` keeps, or None if it is certain that there is none."""
-    names = list(box)
+def first_point(box: Box, tried: Callable[[Point], tuple[bool, set[str]]]) -> Point | None:
+    """A small choice of sizes that `where` keeps, or None if it is certain that there is none.
+
+    `tried` gives the outcome at a point, and the names that it took to tell. Only sizes that some
+    outcome has depended on are varied.
+    """
+    varied: set[str] = set()
+    while True:
+        part = {name: ends if name in varied else (ends[0], ends[0]) for name, ends in box.items()}
+        is_listed = math.prod(most - least + 1 for least, most in part.values()) <= _MOST_TRIED
+        for point in _candidates(part, is_listed):
+            holds, read = tried(point)
+            if holds:
+                return point
+            if more := (read & box.keys()) - varied:
+                varied |= more
+                break
+        else:
+            if is_listed:
+                return None
+            raise BadKey("where", f"it keeps none of the {2 * _MOST_TRIED:,} sizes that were tried")
+
+
+def _candidates(box: Box, is_listed: bool) -> Iterator[Point]:
     ranges = (range(least, min(most, least + _MOST_TRIED) + 1) for least, most in box.values())
-    in_order = itertools.islice(itertools.product(*ranges), _MOST_TRIED)
-    found = next(filter(allows, (dict(zip(names, row, strict=True)) for row in in_order)), None)
-    if found or math.prod(most - least + 1 for least, most in box.values()) <= _MOST_TRIED:
-        return found
+    for row in itertools.islice(itertools.product(*ranges), _MOST_TRIED):
+        yield dict(zip(box, row, strict=True))
     dice = random.Random(0)
-    if found := next(filter(allows, (_scattered(box, dice) for _ in range(_MOST_TRIED))), None):
-        return found
-    raise BadKey("where", f"it keeps none of the {2 * _MOST_TRIED:,} choices of sizes tried")
+    yield from (_scattered(box, dice) for _ in range(0 if is_listed else _MOST_TRIED))
 
 
 def _scattered(box: Box, dice: random.Random) -> Point:

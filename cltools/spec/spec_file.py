@@ -163,11 +163,11 @@ def _first_row(spec: _Spec, row: Row, conditions: dict[str, str | None]) -> Row 
     if not varying:
         return row
 
-    def allows(point: Point) -> bool:
+    def tried(point: Point) -> tuple[bool, set[str]]:
         scope = row.scope.knowing(point)
-        return all(scope.holds(text, key) for key, text in varying.items())
+        return all(scope.holds(text, key) for key, text in varying.items()), scope.read
 
-    point = first_point(spec.ranges, allows)
+    point = first_point(spec.ranges, tried)
     return replace(row, scope=row.scope.knowing(point)) if point else None
 
 

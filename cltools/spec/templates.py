@@ -53,8 +53,11 @@ class Scope:
         self._names = dict.fromkeys([*(known or ()), *written])
         self._values: dict[str, Any] = dict(known or {})
         self._pending: list[str] = []
+        # The names that have been asked for so far.
+        self.read: set[str] = set()
 
     def value(self, name: str) -> Any:
+        self.read.add(name)
         if name not in self._values:
             key, template = self._written[name]
             if name in self._pending:

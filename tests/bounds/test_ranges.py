@@ -206,6 +206,17 @@ def test_samples_take_each_size_at_both_ends(tmp_path):
         assert (each.launches[0].global_size, each.launches[0].args["w"]) == ((16 * h,), w)
 
 
+def test_a_row_that_no_size_suits_is_dropped(tmp_path):
+    spec = row_spec(4096, where="W % V == LEFT and H > 2") | {
+        "matrix": {"V": [2, 4], "LEFT": [1, 3]}
+    }
+    firsts = [
+        (v.axes["V"], v.axes["LEFT"], v.names["W"] % int(v.axes["V"]))
+        for v in variants_of(tmp_path, ROW, spec)
+    ]
+    assert firsts == [("2", "1", 1), ("4", "1", 1), ("4", "3", 3)]
+
+
 def test_a_kernel_for_some_sizes_gets_its_own_variant(tmp_path):
     spec = row_spec(4096)
     launch = spec["kernels"].pop("k") | {"kernel": "k"}
