@@ -122,9 +122,9 @@ class Declarators(Constants, ABC):
         return Signature(types.plain(result.type), taken, header.variadic)
 
     def parameters(self, header: tree.Returning, is_definition: bool = False) -> list[Parameter]:
-        # C lets a parameter go without a type, but only a definition lets them all.
+        # C lets a parameter go without a type. If the first does, all must, in a definition.
         untyped = [self._lone_name(node) for node in header.parameters]
-        if all(untyped) and not is_definition:
+        if any(untyped[:1]) and not (all(untyped) and is_definition):
             untyped = [None] * len(untyped)
         parameters: list[Parameter] = []
         for node, lone in zip(header.parameters, untyped, strict=True):

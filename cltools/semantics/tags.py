@@ -79,6 +79,8 @@ class Tags(Declarators, ABC):
             record = Record(node.tag.text if node.tag else None, node.union)
         elif node.fields is None:
             return record
+        else:
+            self.scopes.never_reuse()  # the memo's key cannot tell that it has been completed
         self._declare_tag(node.tag, record)
         if node.fields is None:
             self.scopes.never_reuse()  # each variant completes it in its own way
