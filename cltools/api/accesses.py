@@ -17,6 +17,7 @@ from cltools.bounds.subject import Subject
 from cltools.diagnostic import Diagnostic
 from cltools.preprocess.expansion import Expansion
 from cltools.semantics.program import Program
+from cltools.semantics.rules import bad_launch
 from cltools.spec.call import Call
 from cltools.spec.defines import join_options
 from cltools.spec.options import Options
@@ -47,7 +48,8 @@ def check_accesses(
 
 
 def tallied(found: list[list[Diagnostic]]) -> tuple[list[Diagnostic], Accesses]:
-    counts = Counter(each[0].severity if each else "proved" for each in found)
+    of_accesses = (each for each in found if not each or each[0].rule != bad_launch.RULE)
+    counts = Counter(each[0].severity if each else "proved" for each in of_accesses)
     tally = Accesses(counts["proved"], counts["error"], counts["warning"])
     return [one for each in found for one in each], tally
 

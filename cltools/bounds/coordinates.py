@@ -8,7 +8,7 @@ only says which way of adding up the kernel meant.
 
 from collections.abc import Hashable, Sequence
 
-from cltools.bounds.nodes import Leaf, Node, Term, factors, linear
+from cltools.bounds.nodes import Leaf, Node, Term, factors, linear, low
 from cltools.bounds.terms import Terms
 from cltools.language.integers import wrap
 
@@ -123,6 +123,10 @@ class Reader:
         then, otherwise = (
             self.coordinates(*pair, scale) for pair in zip(arms, probed.operands[-2:], strict=True)
         )
+        for rest, *counts in (then, otherwise):
+            # A bare number of rows, such as a limit that the host works out from the layout.
+            if isinstance(rest, int) and not any(counts) and abs(rest) >= low(self._strides[0]):
+                raise Mismatch
         return [self._terms.select(condition, *pair) for pair in zip(then, otherwise, strict=True)]
 
     def _digits(self, growth: int) -> list[int]:

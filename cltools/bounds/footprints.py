@@ -8,6 +8,7 @@ kernel does not receive, or that it walks as one, are one run.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from itertools import starmap
 from math import gcd, prod
 from typing import NamedTuple
 
@@ -101,7 +102,9 @@ def footprints(
             for at in positions.values():
                 at[0] = subject.terms.plain(subject.terms.wrap(at[0], 32, signed=True))
         runs = _runs(tensors[name], strided[region])
-        found[region] = _folded(subject, Footprint(name, tensors[name], runs, positions))
+        found[region] = _folded(
+            subject, _carried(subject, Footprint(name, tensors[name], runs, positions))
+        )
     return found
 
 
@@ -161,6 +164,22 @@ def _runs(tensor: Tensor, strided: list[int]) -> list[list[int]]:
             runs.append([])
         runs[-1].append(axis)
     return runs
+
+
+def _carried(subject: Subject, footprint: Footprint) -> Footprint:
+    """If every access starts beyond its row, the host has passed an offset of whole rows."""
+    terms, positions = subject.terms, footprint.positions
+    for n in range(len(footprint.runs) - 1 if positions else 0):
+        room = [*footprint.limits(next(iter(positions)))][n].room
+        if not isinstance(room, int) or any(high(at[n]) < room for at in positions.values()):
+            break
+        negated = ((terms.subtract(0, at[n]), each.path) for each, at in positions.items())
+        whole = -max(starmap(subject.queries.estimate, negated)) // room
+        if whole <= 0:
+            break
+        for at in positions.values():
+            at[n : n + 2] = terms.add(at[n], -whole * room), terms.add(at[n + 1], whole)
+    return footprint
 
 
 def _folded(subject: Subject, footprint: Footprint) -> Footprint:

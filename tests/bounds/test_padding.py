@@ -41,7 +41,7 @@ NEEDS = {
     "*AT(x, y, z) = 0;": NONE,
     "if (x < 2) vstore4((float4)0, x, AT(0, y, z));": ((0, 0), (0, 0), (0, 1)),
     "for (int v = -1; v < 3; v++) vstore3((float3)0, 0, AT(x - 1, y + v, z));": ((0, 0), (1, 2), (1, 1)),
-    "*AT(x + 7, y, z) = 0;": ((0, 0), (0, 0), (0, 7)),
+    "*AT(x + 7, y, z) = *AT(x, y, z);": ((0, 0), (0, 0), (0, 7)),
     "*AT(x, y, z - 1) = 0;": ((1, 0), (0, 0), (0, 0)),
     "*AT(x + 1, min(y + 1, 2), z) = 0;": ((0, 0), (0, 0), (0, 1)),
     "*(x & 1 ? AT(x, y - 1, z) : AT(x + 2, y, z)) = 0;": ((0, 0), (1, 0), (0, 2)),
@@ -140,6 +140,21 @@ def test_an_offset_that_does_not_follow_the_strides_is_unproved(tmp_path):
     [found] = found_in(tmp_path, code)
     assert found.message.endswith("is not proved to be inside its tensor's padding")
     assert measured(tmp_path, code).needs is None
+
+
+def test_an_offset_that_the_host_works_out_is_no_overrun(tmp_path):
+    spec = spec_of(padding=[[1, 0], [1, 0], [2, 0]])
+    spec["kernels"]["k"]["args"]["t_offset_first_element_in_bytes"] = 4 * (36 + 9 + 2)
+    assert report_of(tmp_path, f"{HEAD}*AT(x - 2, y - 1, z) = 0; }}", spec).diagnostics == ()
+    [found] = report_of(tmp_path, f"{HEAD}*AT(x + 1, y - 1, z) = 0; }}", spec).diagnostics
+    assert found.help == "t needs 1 more float on the right, or a guard"
+
+
+def test_a_limit_that_the_host_works_out_is_unproved(tmp_path):
+    [found] = found_in(
+        tmp_path, "*(global float *)(t + min((y + 1) * t_stride_y + z * t_stride_z, 140u)) = 0;"
+    )
+    assert found.rule == "unproved-access"
 
 
 def test_padding_that_would_make_an_offset_wrap_settles_nothing(tmp_path):

@@ -127,7 +127,9 @@ def test_an_index_that_overflows_is_found_at_the_first_large_shape(tmp_path):
 
 def test_a_launch_that_some_size_makes_invalid_is_refused_there(tmp_path):
     spec = spec_of({"H": [1, 1], "W": [4, 64]}, ["{W}", "{H}"], local=[4, 1])
-    [found] = report_of(tmp_path, f"{HEAD}t[x] = 0; }}", spec).diagnostics
+    [result] = report_of(tmp_path, f"{HEAD}t[x] = 0; }}", spec).variants
+    [found] = result.diagnostics
+    assert result.accesses.proved == result.accesses.violated == 0
     assert found.rule == "bad-launch" and "W=5" in found.notes[0]
 
 
