@@ -60,8 +60,9 @@ def own_findings(derived: Derived[VariantResult]) -> list[Diagnostic]:
     def is_own(found: Diagnostic) -> bool:
         if found.severity == "error":
             return (found.file, found.line, found.column) in derived.faults
-        compares_types = found.rule == "undefined-in-condition" and "types" in found.message
-        return compares_types or derived.defines.keys().isdisjoint(found.symbols)
+        if found.rule == "undefined-in-condition":
+            return "types" in found.message  # any other name is a required macro
+        return derived.defines.keys().isdisjoint(found.symbols)
 
     return list(filter(is_own, derived.seen.diagnostics))
 

@@ -95,6 +95,8 @@ class _Explorer(Generic[T]):
         self._judge = Judge(lab, guesses, self._supplier, Repairs(lab, guesses, self._flipper))
         self._members = Members(lab, self._supplier, self._judge)
         self._derived: dict[str, Derived[T]] = {}
+        # Those of them that were reached only by builds that a wrong guess spoilt.
+        self._unsound: set[Outcome] = set()
         self._simplified: set[Site] = set()
         self._reached: set[Outcome] = set()
         self._attempts: dict[Outcome, list[Changes]] = {}
@@ -144,18 +146,26 @@ class _Explorer(Generic[T]):
         decisions = trial.expansion.decisions
         new = {(each.directive, each.taken) for each in decisions} - self._reached
         self._reached |= new
+        self._unsound = (
+            self._unsound | new
+            if is_misguessed
+            else self._unsound - {(d.directive, d.taken) for d in decisions}
+        )
         if (options := as_options(trial.defines)) not in self._derived:
             self._derived[options] = Derived(
                 trial.defines, trial.kernels, sites, is_misguessed, bool(new), self._observe(trial)
             )
         for decision in decisions:
             goal = decision.directive, not decision.taken
-            if goal not in self._reached and self._is_worth_flipping(decision):
+            if self._is_open(goal) and self._is_worth_flipping(decision):
                 tried = self._attempts.setdefault(goal, [])
                 if len(tried) < _ATTEMPTS_AT_AN_ARM:
                     flips = self._flipper.flips(decision, trial.expansion, trial.defines)
                     tried.append(flips[0] if flips else {})
                     self._waiting += ((trial.defines, changes, goal) for changes in flips)
+
+    def _is_open(self, goal: Outcome) -> bool:
+        return goal not in self._reached or goal in self._unsound
 
     def _is_worth_flipping(self, decision: Decision) -> bool:
         arm, survey = decision.directive, self._lab.survey
@@ -169,7 +179,7 @@ class _Explorer(Generic[T]):
     def _reach_arms(self) -> None:
         while self._waiting:
             defines, changes, goal = self._waiting.popleft()
-            if goal not in self._reached:
+            if self._is_open(goal):
                 trial = self._visit(changed(defines, changes), lambda each: _has(each, goal))  # noqa: B023
                 if not guards_a_kernel(goal[0]):
                     start = self._starts.get(trial.kernels, defines)
@@ -202,7 +212,7 @@ class _Explorer(Generic[T]):
         def try_together(*parts: Changes) -> None:
             changes = {name: rest for part in parts for name, rest in part.items()}
             trial = self._visit(changed(start, changes), has_the_kernels)
-            if trial.program is not None:
+            if trial.program and len(trial.symptoms) == len(self._judge.faults_in(trial)):
                 held.append(trial.defines)
 
         for row in covering_rows(axes)[1:]:

@@ -58,7 +58,7 @@ class Host:
     def sets(self, name: str, kernel_spells: Callable[[str], bool]) -> bool:
         """A short name is in many strings, so it counts only beside other macros of the kernel."""
         defined, named = self._index
-        files = {each.file for index in self._index for each in index.get(name, ())}
+        files = {each.file for each in named.get(name, ())}
         company = Counter(
             file
             for other, lines in (*defined.items(), *named.items())
@@ -66,7 +66,8 @@ class Host:
             for file in files.intersection(each.file for each in lines)
             if other != name and looks_like_macro(other) and kernel_spells(other)
         )
-        return name in defined or any(count > 1 for count in company.values())
+        is_an_option = any("-D" in each.text for each in defined.get(name, ()))
+        return is_an_option or any(count > 1 for count in company.values())
 
     def lines(self, names: Collection[str]) -> dict[str, list[HostLine]]:
         """The host file that defines the most of `names` is the likeliest, so it comes first."""

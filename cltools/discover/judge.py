@@ -96,7 +96,7 @@ class Judge:
             return None
         is_unknowable = self._is_unknowable(symptom, trial)
         arms = list(self._repairs.other_arms(symptom, trial))
-        switches = [each for each in arms if self._only_switches(each, symptom)]
+        switches = [each for each in arms if self._only_switches(each)]
         others = [each for each in arms if each not in switches]
         values = self._repairs.other_values(symptom, trial)
         needs_an_arm = symptom.kind == "refusal" or symptom.token.text in self._lab.survey.internal
@@ -148,9 +148,9 @@ class Judge:
         is_spelt = symptom.kind != "syntax" or self._lab.is_live(symptom.token, other)
         return other.program is not None and is_spelt and other.has_code_from(site)
 
-    def _only_switches(self, changes: Changes, symptom: Symptom) -> bool:
+    def _only_switches(self, changes: Changes) -> bool:
         """Adding a macro that has a value is supplying it. Anything else is picking an arm."""
-        valued = self._lab.survey.valued
+        valued = self._lab.survey.valued - self._lab.survey.fallbacks
         return not any(rest is not None and name in valued for name, rest in changes.items())
 
     def _note_choice(self, cures: Iterable[Changes]) -> bool:

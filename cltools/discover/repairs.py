@@ -15,6 +15,7 @@ from cltools.discover.spans import (
     what_it_rests_on,
 )
 from cltools.discover.trial import Lab, Symptom, Trial
+from cltools.language.names import looks_like_macro
 from cltools.preprocess.expansion import Decision
 from cltools.preprocess.macros import Macro
 from cltools.preprocess.origins import calls_behind, lineage, options_behind, options_read, written
@@ -75,7 +76,14 @@ class Repairs:
                 yield from ({name: value} for value in menu[rank : rank + 1])
             yield from (changes for group in together for changes in group[rank : rank + 1])
         for name in filter(self._lab.survey.is_free, dict.fromkeys(deciding)):
-            yield from ({name: f"={word}"} for word in self._lab.survey.equal_to(name))
+            # What the file falls back on when none of its cases applies was not made up.
+            if name in defines or name not in self._lab.survey.fallbacks:
+                yield from ({name: f"={word}"} for word in self._lab.survey.equal_to(name))
+        if symptom.kind == "undeclared" and looks_like_macro(symptom.message) and not suspects:
+            # The file defines it in some arms, and leaves it to the host in this one.
+            yield from (
+                {symptom.message: value} for value in self._guesses.menu(symptom.message)[:2]
+            )
         # The name may be a variable here, and a macro only for some other kernel.
         yield from ({name: None} for name in suspects[:2])
 
@@ -180,6 +188,8 @@ class Repairs:
             ]
             for hidden in hidden_declarations(name, expansion)
         ]
+        if "#pragma" in symptom.lacking:
+            found += (each for each in expansion.decisions if _hides_a_pragma(each))
         site = written(symptom.token)
         places = [site, *lineage(symptom.token), *tokens]
         places += (call.definition for call in calls_behind(tokens))
@@ -203,3 +213,7 @@ class Repairs:
         span = statement_around(tokens, symptom.index)
         first, last = written(tokens[max(span.start - 1, 0)]), written(tokens[span[-1]])
         return range(first.offset, last.offset) if first.source is last.source else range(0)
+
+
+def _hides_a_pragma(decision: Decision) -> bool:
+    return "OPENCL EXTENSION" in decision.directive.source.code[slice(*decision.hidden)]

@@ -40,7 +40,7 @@ class Supplier:
         expansion = trial.expansion
         for found in expansion.diagnostics:
             if found.severity == "warning" and found.symbols == found.symbols[:1]:
-                yield from filter(is_free, filter(self._is_hosts_style, found.symbols))
+                yield from filter(self._must_be_passed, found.symbols)
         for error in expansion.errors:
             if "called in a condition" in error.message and is_free(error.symbols[0]):
                 self._guesses.prefer(error.symbols[0], ["(...)=1", "(...)=0"])
@@ -59,10 +59,10 @@ class Supplier:
                 seen.add(token.text)
                 yield from self._macros_for(trial, index, role)
 
-    def _is_hosts_style(self, name: str) -> bool:
-        return looks_like_macro(name) or any(
-            map(str.isdigit, self._lab.survey.compared.get(name, ()))
-        )
+    def _must_be_passed(self, name: str) -> bool:
+        survey = self._lab.survey
+        is_styled = looks_like_macro(name) or any(map(str.isdigit, survey.compared.get(name, ())))
+        return is_styled and survey.is_free(name) and name not in survey.fallbacks
 
     def _unknown_names(self, trial: Trial) -> Iterator[tuple[int, str]]:
         """Code that does not parse has its names too, and they come first: they say the most."""

@@ -33,6 +33,8 @@ class Survey:
         self.refusing: set[Piece] = set()
         self.defaulting: set[Piece] = set()
         self.defaults: dict[str, Macro] = {}
+        # Names that are tested first, as the host's, and that some later arm defines as well.
+        self.fallbacks: set[str] = set()
         # What the files define for their own use.
         self.internal: set[str] = set()
         self.tested: set[str] = set()
@@ -107,7 +109,9 @@ class Survey:
     def _note_definition(self, macro: Macro, open_arms: list[Piece]) -> None:
         name = macro.name.text
         guard = next((arm for arm in open_arms if name in _WORD.findall(arm.text)), None)
-        if guard is None or not macro.slots:
+        if guard is None and name in self.tested and name not in self.internal and open_arms:
+            self.fallbacks.add(name)
+        elif guard is None or not macro.slots:
             self.internal.add(name)
         elif guard.name == "ifndef" or guard.text.startswith("!"):
             self.defaults.setdefault(name, macro)
