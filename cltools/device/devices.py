@@ -18,11 +18,13 @@ from cltools.device.messages import (
 )
 from cltools.device.process import Pool, Worker, WorkerDied
 from cltools.errors import UsageError
+from cltools.language.profile import STANDARDS
 
 __all__ = [
     "DeviceFacts",
     "DeviceInfo",
     "describe_device",
+    "describe_standards",
     "list_devices",
     "no_device_advice",
     "pick_device",
@@ -69,14 +71,32 @@ def describe_device(
 ) -> DeviceFacts:
     """`names` are macros to try besides the usual ones, in a build with `options`."""
     with closing(Worker()) as worker:
-        try:
-            question = DescribeDevice(device, tuple(names), tuple(options))
-            facts: DeviceFacts | Refusal = worker.ask(question, _PATIENCE)
-        except WorkerDied as death:
-            raise UsageError(f"cannot ask {device.name} for its macros: {death}") from None
+        facts = _described(worker, DescribeDevice(device, tuple(names), tuple(options)))
     if isinstance(facts, Refusal):
         raise UsageError(facts.message)
     return facts
+
+
+def describe_standards(device: DeviceInfo, names: Iterable[str] = ()) -> dict[str, DeviceFacts]:
+    """For each `-cl-std` that the device's compiler takes, and does not merely ignore."""
+    asked, found = tuple(names), {}
+    with closing(Worker()) as worker:
+        for standard, number in STANDARDS.items():
+            facts = _described(worker, DescribeDevice(device, asked, (f"-cl-std={standard}",)))
+            if isinstance(facts, Refusal):
+                continue
+            # The macro is new in 1.2.
+            if facts.macros.get("__OPENCL_C_VERSION__", min(number, 110)) == number:
+                found[standard] = facts
+    return found
+
+
+def _described(worker: Worker, question: DescribeDevice) -> DeviceFacts | Refusal:
+    try:
+        answer: DeviceFacts | Refusal = worker.ask(question, _PATIENCE)
+    except WorkerDied as death:
+        raise UsageError(f"cannot ask {question.device.name} for its macros: {death}") from None
+    return answer
 
 
 def _tried(name: str, pool: Pool, use_cache: bool) -> Generator[DeviceInfo, None, None]:

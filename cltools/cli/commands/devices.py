@@ -1,5 +1,6 @@
-"""list the OpenCL devices, after trying a kernel on each"""
+"""list the OpenCL devices, after trying a kernel on each, or save the profile of one"""
 
+import json
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--save", metavar="FILE", help="write a device's profile, for --profile")
+    parser.add_argument(
+        "--device", metavar="NAME", help="the one to save: part of its name, platform or kind"
+    )
     add_format(parser)
 
 
@@ -21,6 +26,18 @@ def execute(given: Namespace) -> int:
     from cltools.report.json_report import VERSION
     from cltools.report.text import printable
 
+    if given.save is not None:
+        from cltools.api.profiles import save_profile
+
+        device, profile = save_profile(given.save, given.device)
+        if given.format == "json":
+            saved = {"version": VERSION, "devices": [device], "saved": given.save}
+            print(json.dumps(saved, default=msgspec.to_builtins))
+        else:
+            print(printable(f"Wrote {given.save}: {profile.name}, {', '.join(profile.standards)}."))
+        return 0
+    if given.device is not None:
+        raise UsageError("--device chooses the device for --save FILE")
     devices = list_devices()
     if given.format == "json":
         print(msgspec.json.encode({"version": VERSION, "devices": devices}).decode())
