@@ -1,0 +1,77 @@
+"""An expansion cut into its program-scope declarations, by brackets alone: it need not parse."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from cltools.grammar.items import ATTRIBUTE_KEYWORDS, Texts, split_items
+
+_NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+
+
+class Declaration(Struct, frozen=True):
+    name: str
+    start: int
+    end: int
+    is_function: bool
+    is_kernel: bool
+
+
+class Declarations:
+    def __init__(self, texts: Texts) -> None:
+        self.texts = texts
+        self.items = [_declaration(texts, start, end) for start, end, _ in split_items(texts)]
+        self.kernels = [item.name for item in self.items if item.is_kernel]
+        self._words: dict[str, set[str]] = {}
+        # A declaration may bring more names than its own: enumerators, a tag, other variables.
+        self._owners: dict[str, str] = {}
+        for item in self.items:
+            words = set(filter(str.isidentifier, texts[item.start : item.end]))
+            self._words.setdefault(item.name, set()).update(words)
+            if not item.is_function:
+                brought = _brought(texts[item.start : item.end])
+                self._owners = dict.fromkeys(brought, item.name) | self._owners
+            self._owners[item.name] = item.name
+
+    def used_by(self, name: str) -> list[str]:
+        """It, and the declarations that it names, directly or through others."""
+        found = [name]
+        for each in found:
+            words = self._words.get(each, set()) & self._owners.keys()
+            found += {self._owners[word] for word in words}.difference(found)
+        return found
+
+    def code_of(self, name: str) -> Texts:
+        """The tokens of all that it uses."""
+        used = set(self.used_by(name))
+        spans = (self.texts[item.start : item.end] for item in self.items if item.name in used)
+        return tuple(text for span in spans for text in span)
+
+
+def _declaration(texts: Texts, start: int, end: int) -> Declaration:
+    head: list[str] = []
+    for text in _outermost(texts[start:end]):
+        if text == "=":
+            break
+        if text.isidentifier() and text not in ATTRIBUTE_KEYWORDS:
+            head.append(text)
+    is_function = texts[end - 1] == "}"
+    is_kernel = is_function and not {"kernel", "__kernel"}.isdisjoint(head)
+    return Declaration(head[-1] if head else texts[start], start, end, is_function, is_kernel)
+
+
+def _outermost(texts: Texts) -> Iterator[str]:
+    depth = 0
+    for text in texts:
+        depth += _NESTING.get(text, 0)
+        if depth <= 0:
+            yield text
+
+
+def _brought(texts: Texts) -> Iterator[str]:
+    outer = tuple(_outermost(texts))
+    for words in (outer, texts) if "enum" in texts else (outer,):
+        for before, text, after in zip(("", *words), words, (*words[1:], ""), strict=False):
+            is_tag = before in ("struct", "union", "enum")
+            if text.isidentifier() and (is_tag or after in (",", "=", "}", "]")):
+                yield text

@@ -1,0 +1,1 @@
+"""Which kernels and variants expand differently than at a git revision."""
