@@ -1,0 +1,1 @@
+"""Write a first spec for a kernel file, from what exploring it shows."""

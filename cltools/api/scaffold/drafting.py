@@ -1,0 +1,231 @@
+"""The spec for one kernel file: explored, planned, and held against `check` before it is kept."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import partial
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cltools.api.check import check
+from cltools.api.explore import named
+from cltools.api.frontend import Frontend
+from cltools.api.pipeline import Pipeline
+from cltools.api.results import VariantResult
+from cltools.api.scaffold.described import described_tensors, options_of
+from cltools.api.scaffold.fitting import fitted
+from cltools.api.scaffold.matrix import groups_of, sound_builds
+from cltools.api.scaffold.plan import Group, Plan, Sketch, literally
+from cltools.api.scaffold.sketches import SIZES
+from cltools.api.scaffold.text import spec_text
+from cltools.discover.explorer import Exploration, explore
+from cltools.discover.host import Host
+from cltools.errors import UsageError
+from cltools.preprocess.surface import spelt_kernels, template_placeholder
+from cltools.spec.defines import join_options
+from cltools.spec.load import Flags, load_variants
+from cltools.spec.options import parse_options
+from cltools.spec.paths import relative_paths
+from cltools.spec.variant import Variant
+
+
+class Draft(Struct, frozen=True):
+    file: str
+    # None if there is to be no spec, for the `reason` given.
+    text: str | None = None
+    reason: str = ""
+    # Whether the file wants a spec that could not be made.
+    has_failed: bool = False
+    variants: int = 0
+    kernels: tuple[str, ...] = ()
+    launched: tuple[str, ...] = ()
+    # The folders that its headers turned out to be in.
+    include: tuple[str, ...] = ()
+    # The file's own errors, each with a variant that shows it.
+    faults: tuple[VariantResult, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class Drafter:
+    def __init__(self, flags: Flags, hosts: Sequence[str], use_cache: bool) -> None:
+        self._flags = flags
+        self._host = Host(hosts)
+        self._use_cache = use_cache
+        self._frontend = Frontend(use_cache)
+        self._pipeline = Pipeline(True, False, (), use_cache)
+
+    def draft(self, file: str) -> Draft:
+        try:
+            return self._draft(file)
+        except (UsageError, UnicodeError) as error:
+            return Draft(file, reason=str(error), has_failed=True)
+        except OSError as error:
+            return Draft(file, reason=f"cannot write beside it: {error.strerror}", has_failed=True)
+        except RecursionError:
+            return Draft(file, reason="its code nests too deeply", has_failed=True)
+
+    def _draft(self, file: str) -> Draft:
+        source = self._frontend.files.source(file)
+        if placeholder := template_placeholder(source):
+            return Draft(file, reason=f"it is a text template (`{placeholder}`)")
+        if "kernel" not in source.code.lower() and "include" not in source.code:
+            return Draft(file, reason="it has no kernel")
+        [base] = load_variants([file], self._flags)
+        exploration = explore(self._frontend, base, lambda trial: None, self._host)
+        spelt = set(spelt_kernels(source)).union(*(each.kernels for each in exploration.derived))
+        if not spelt and (exploration.derived or "kernel" not in source.code.lower()):
+            return Draft(file, reason="it has no kernel")
+        include = tuple(folder for folder in exploration.base.include if folder not in base.include)
+        draft = Draft(file, include=include, faults=tuple(self._faults(exploration)))
+        if not sound_builds(exploration):
+            obstacle = f"no options that could be made up build it ({exploration.obstacle})"
+            reason = (
+                "`check` would not accept it, for the errors above" if draft.faults else obstacle
+            )
+            return replace(draft, reason=reason, has_failed=True)
+        plan = self._plan(base, exploration)
+        unbuilt = sorted(spelt.difference(*(group.kernels for group in plan.groups)))
+        notes = [f"no options that could be made up build {', '.join(unbuilt)}"] if unbuilt else []
+        remarks = (*map(_fault_remark, draft.faults), *(f"To do: {note}." for note in notes))
+        return self._verified(replace(draft, notes=tuple(notes)), replace(plan, remarks=remarks))
+
+    def _faults(self, exploration: Exploration[None]) -> Iterator[VariantResult]:
+        told: set[object] = set()
+        for variant, derived in sorted(named(exploration), key=lambda pair: len(pair[1].defines)):
+            if sites := derived.faults - told:
+                result = self._pipeline.check(variant).results[0]
+                own = (
+                    each
+                    for each in result.diagnostics
+                    if each.severity == "error" and (each.file, each.line, each.column) in sites
+                )
+                told |= sites
+                if found := tuple(own):
+                    yield replace(result, diagnostics=found)
+
+    def _plan(self, base: Variant, exploration: Exploration[None]) -> Plan:
+        settings = self._settings(base, exploration.base)
+        builds = [each.defines for each in sound_builds(exploration)]
+        given = {
+            name: None if body is None else f"{head.removeprefix(name)}={body}"
+            for head, body in parse_options(self._flags.options).macros
+            for name in [head.partition("(")[0]]
+        }
+        taken = {*given, *(name for each in exploration.derived for name in each.defines)}
+        sizes = {name + "_" * (name in taken): size for name, size in SIZES.items()}
+        if described := described_tensors(builds, list(sizes)):
+            options = join_options(options_of(described.values(), sizes), exploration.base.options)
+            settled = replace(exploration.base, options=options)
+            again = explore(self._frontend, settled, lambda trial: None, self._host)
+            if _kernels(again) >= _kernels(exploration):
+                return Plan(settings, given, groups_of(again, False), sizes, described)
+        return Plan(settings, given, groups_of(exploration, True), sizes, {})
+
+    def _settings(self, base: Variant, explored: Variant) -> dict[str, Any]:
+        """What the flags gave and what exploring found, but not what the project says already."""
+        options = parse_options(self._flags.options)
+        folders = (*self._flags.include, *options.include, *explored.include[len(base.include) :])
+        prepend = (f for f in explored.prepend if f in self._flags.prepend or f not in base.prepend)
+        own = relative_paths(
+            replace(base, include=tuple(dict.fromkeys(folders)), prepend=tuple(prepend)),
+            os.path.dirname(base.file),
+        )
+        standard = parse_options(explored.options).standard
+        flags = [f"-cl-std=CL{standard / 100:.1f}"] * (standard != 120) + list(options.flags)
+        settings = {
+            "include": list(map(literally, own.include)),
+            "prepend": list(map(literally, own.prepend)),
+            "options": literally(shlex.join(flags)),
+        }
+        return {key: value for key, value in settings.items() if value}
+
+    def _verified(self, draft: Draft, plan: Plan) -> Draft:
+        """Each of the plans is less ambitious than the one before."""
+        problem = ""
+        for each in self._plans(draft.file, plan):
+            try:
+                report = check(_loaded(draft.file, each), use_cache=False)
+            except UsageError as error:
+                problem = str(error).partition(": ")[2]
+                continue
+            errors = (
+                f"{e.file}:{e.line}: {e.message}"
+                for e in report.diagnostics
+                if e.severity == "error"
+            )
+            if report.exit_status():
+                problem = next(errors, report.variants[0].not_checked)
+                continue
+            warned = dict.fromkeys(found.rule for found in report.diagnostics)
+            notes = [*draft.notes, *_notes(each)]
+            notes += [f"`check` has warnings: {', '.join(warned)}"] * bool(warned)
+            return replace(
+                draft,
+                text=spec_text(each),
+                variants=len(report.variants),
+                kernels=tuple(kernel for group in each.groups for kernel in group.kernels),
+                launched=tuple(name for name, one in each.launches.items() if not one.obstacle),
+                notes=tuple(notes),
+            )
+        return replace(draft, reason=f"`check` would not accept it ({problem})", has_failed=True)
+
+    def _plans(self, file: str, plan: Plan) -> Iterator[Plan]:
+        launches: dict[str, Sketch] = {}
+        for group in plan.groups:
+            checker = partial(self._results, file, group)
+            try:
+                usual = {found.rule for result in checker(plan) for found in result.diagnostics}
+            except UsageError:
+                continue
+            launches |= {name: fitted(plan, group, name, checker, usual) for name in group.kernels}
+        yield replace(plan, launches=launches)
+        reason = "a tensor that is given as macros matches none of the pointers"
+        reason = reason if plan.described else "the launches do not check together"
+        idle = {name: replace(e, obstacle=e.obstacle or reason) for name, e in launches.items()}
+        yield replace(plan, launches=idle)
+        yield replace(plan, groups=tuple(map(_first_row_only, plan.groups)))
+
+    def _results(self, file: str, group: Group, plan: Plan) -> Iterator[VariantResult]:
+        for variant in _loaded(file, plan):
+            if any(launch.kernel in group.kernels for launch in variant.launches):
+                yield self._pipeline.check(variant).results[0]
+
+
+def _loaded(file: str, plan: Plan) -> tuple[Variant, ...]:
+    """Through a hidden file beside the kernel, so that its paths and its project are real."""
+    folder, name = os.path.split(file)
+    text = spec_text(replace(plan, settings={"file": literally(name), **plan.settings}))
+    with NamedTemporaryFile(dir=folder or os.curdir, prefix=".", suffix=".cl.toml") as draft:
+        draft.write(text.encode())
+        draft.flush()
+        return load_variants([os.path.join(folder, os.path.basename(draft.name))])
+
+
+def _kernels(exploration: Exploration[None]) -> set[str]:
+    return set().union(*(each.kernels for each in sound_builds(exploration)))
+
+
+def _first_row_only(group: Group) -> Group:
+    return replace(group, fixed=group.rows[0].defines, axes=(), rows=group.rows[:1], omitted={})
+
+
+def _fault_remark(result: VariantResult) -> str:
+    found, options = result.diagnostics[0], result.variant.options
+    place = f"{os.path.basename(found.file)}:{found.line}"
+    return f"FAULT, left out until it is fixed: {place}: {found.message}, with {options}"
+
+
+def _notes(plan: Plan) -> Iterator[str]:
+    for group in plan.groups:
+        for condition, reason in group.omitted.items():
+            if ": #error" not in reason:
+                yield f"left out, since it does not build: {condition} ({reason})"
+    for kernel, sketch in plan.launches.items():
+        if sketch.obstacle:
+            yield f"fill in the launch of {kernel}; with made-up sizes, {sketch.obstacle}"
+        elif sketch.grown:
+            names = ", ".join(sorted(sketch.grown))
+            yield f"{kernel} reaches beyond its launch in {names}: confirm the shapes"

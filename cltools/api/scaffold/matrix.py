@@ -1,0 +1,201 @@
+"""Turn the option sets that exploring found into a few axes whose product is small.
+
+Each kernel starts from the shortest option set that builds it. A change to that set earns a place
+on an axis if it builds and reaches another `#if` arm, or gives another type or width. Changes to
+the same macros share an axis. Every row of the product is then built, to leave out the bad ones.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from cltools.api.declarations import Declarations
+from cltools.api.scaffold.conditions import covering_conditions
+from cltools.api.scaffold.plan import Axis, Group, Row, Signature, head_of, spec_value
+from cltools.discover.defines import Changes, Defines, changed, value_of
+from cltools.discover.explorer import Derived, Exploration
+from cltools.discover.guesses import is_type
+from cltools.discover.needs import reading_of
+from cltools.discover.trial import Lab, Trial
+from cltools.semantics.signatures import parameters_of
+
+MOST_ROWS = 48
+_LEAST_ROWS_OF_A_GROUP = 4
+_MOST_CHOICES = 6
+_OTHER_TYPES = {"=float": "=half", "=half": "=float", "=uchar": "=char", "=char": "=uchar"}
+
+
+def sound_builds(exploration: Exploration[None]) -> list[Derived[None]]:
+    builds = exploration.derived
+    return [each for each in builds if each.kernels and not (each.faults or each.is_misguessed)]
+
+
+def groups_of(exploration: Exploration[None], vary_types: bool) -> tuple[Group, ...]:
+    sound, lab = sound_builds(exploration), exploration.lab.unlimited()
+    homes: dict[str, Derived[None]] = {}
+    for build in sorted(sound, key=lambda each: len(each.defines)):
+        homes = dict.fromkeys(sorted(build.kernels), build) | homes
+    text = lab.files.source(lab.base.file).code
+    by_home: dict[int, list[str]] = {}
+    for kernel in sorted(homes, key=lambda name: (text.find(name), name)):
+        by_home.setdefault(id(homes[kernel]), []).append(kernel)
+    room = max(MOST_ROWS // max(len(by_home), 1), _LEAST_ROWS_OF_A_GROUP)
+    return tuple(
+        _Matrix(lab, tuple(kernels), homes[kernels[0]].defines).group(sound, vary_types, room)
+        for kernels in by_home.values()
+    )
+
+
+class _Matrix:
+    def __init__(self, lab: Lab, kernels: tuple[str, ...], start: Defines) -> None:
+        self._lab = lab
+        self._kernels = kernels
+        self._start = start
+        self._first = lab.trial(start)
+        self._reading = reading_of(self._first)
+
+    def group(self, sound: Sequence[Derived[None]], vary_types: bool, room: int) -> Group:
+        types = self._other_types() if vary_types else ()
+        changes = [*types, *self._reaching(sound), *self._other_widths()]
+        axes: list[Axis] = []
+        spare: dict[str, list[str | None]] = {
+            name: [f"={value}" for value in values]
+            for name, values in self._reading.values.items()
+            if not is_type(self._start.get(name, ""))
+        }
+        for axis in self._axes(changes):
+            fits = min(room // math.prod(map(len, axes)), _MOST_CHOICES)
+            if fits > 1:
+                axes.append(_tidied(axis[:fits]))
+            for choice in axis[max(fits, 1) :]:
+                for name, rest in choice.items():
+                    spare.setdefault(name, []).append(rest)
+        rows, omitted = self._rows(axes)
+        declarations = Declarations(tuple(token.text for token in self._first.expansion.tokens))
+        varied = {name for axis in axes for name in axis[0]}
+        fixed = dict.fromkeys(spare) | dict(self._start)
+        return Group(
+            self._kernels,
+            {name: fixed[name] for name in sorted(fixed) if name not in varied},
+            tuple(axes),
+            rows,
+            omitted,
+            spare,
+            {kernel: declarations.code_of(kernel) for kernel in self._kernels},
+        )
+
+    def _built(self, changes: Changes) -> Trial | None:
+        trial = self._lab.trial(changed(self._start, changes))
+        is_sound = not trial.symptoms and trial.kernels == self._first.kernels
+        warnings = len(trial.expansion.diagnostics) - len(self._first.expansion.diagnostics)
+        return trial if is_sound and warnings <= 0 else None
+
+    def _heeded(self, trial: Trial) -> set[str]:
+        reading = self._reading if trial is self._first else reading_of(trial)
+        return set().union(*(reading.heeded[kernel] for kernel in self._kernels))
+
+    def _other_types(self) -> Iterator[Changes]:
+        """Macros of one type change together, since hosts seldom mix them freely."""
+        for old, new in _OTHER_TYPES.items():
+            changes = {name: new for name, rest in self._start.items() if rest == old}
+            if changes and self._built(changes):
+                yield changes
+
+    def _other_widths(self) -> Iterator[Changes]:
+        """The narrowest and the widest, where a number picks a type or a macro by pasting."""
+        for name, values in self._reading.values.items():
+            numbers = sorted({int(value) for value in values if value.isdecimal()} - {0})
+            for ordered in (numbers, numbers[::-1]):
+                choices = ({name: f"={number}"} for number in ordered[:3])
+                yield from [found] if (found := next(filter(self._built, choices), None)) else ()
+
+    def _reaching(self, sound: Sequence[Derived[None]]) -> Iterator[Changes]:
+        """Single changes first, then those that only work together."""
+        start, heeded = self._start, self._heeded(self._first)
+        tested = heeded & {name for each in self._first.expansion.decisions for name in each.causes}
+        singles: list[Changes] = [
+            {name: rest}
+            for name in sorted(tested)
+            for rest in dict.fromkeys(each.defines.get(name) for each in sound)
+            if rest != start.get(name)
+        ]
+        wholes = [
+            {
+                name: each.defines.get(name)
+                for name in sorted({*start, *each.defines})
+                if each.defines.get(name) != start.get(name)
+            }
+            for each in sound
+            if each.is_new and each.kernels == self._first.kernels
+        ]
+        reached = _outcomes(self._first)
+        for changes in (*singles, *sorted(wholes, key=len)):
+            if (trial := self._built(changes)) and (new := _outcomes(trial) - reached):
+                for name in list(changes) if len(changes) > 1 else ():
+                    fewer = {other: rest for other, rest in changes.items() if other != name}
+                    if (smaller := self._built(fewer)) and new <= _outcomes(smaller):
+                        changes, trial = fewer, smaller
+                reached |= new
+                if not (heeded | self._heeded(trial)).isdisjoint(changes):
+                    yield changes
+
+    def _axes(self, changes: Sequence[Changes]) -> list[Axis]:
+        sets: list[list[Changes]] = []
+        for change in changes:
+            near = [each for each in sets if any(change.keys() & other.keys() for other in each)]
+            merged = [*(other for each in near for other in each), change]
+            at = sets.index(near[0]) if near else len(sets)
+            sets = [each for each in sets if each not in near]
+            sets.insert(at, merged)
+        return [axis for each in sets if len(axis := self._axis(each)) > 1]
+
+    def _axis(self, changes: list[Changes]) -> Axis:
+        names = dict.fromkeys(name for change in changes for name in change)
+        choices: list[Changes] = []
+        heads: dict[str, str] = {}
+        for change in ({}, *changes):
+            choice = {name: change.get(name, self._start.get(name)) for name in names}
+            # A spec has one key for a macro, with its parameters in it.
+            own = {name: head_of(name, rest) for name, rest in choice.items() if rest is not None}
+            if choice not in choices and own | heads == heads | own:
+                choices.append(choice)
+                heads |= own
+        return tuple(choices)
+
+    def _rows(self, axes: Sequence[Axis]) -> tuple[tuple[Row, ...], dict[str, str]]:
+        rows, reasons = [], {}
+        for picks in product(*(range(len(axis)) for axis in axes)):
+            chosen = (axis[pick] for axis, pick in zip(axes, picks, strict=True))
+            defines = {**self._start, **{k: v for each in chosen for k, v in each.items()}}
+            trial = self._lab.trial(changed({}, defines))
+            if reason := self._complaint(trial):
+                reasons[picks] = reason
+            elif trial.program:
+                kernels = {name: trial.program.kernels[name] for name in self._kernels}
+                signatures = {
+                    name: Signature(parameters_of(kernel), kernel.work_group_size)
+                    for name, kernel in kernels.items()
+                }
+                rows.append(Row(picks, defines, signatures))
+        conditions = covering_conditions(axes, list(reasons), [row.picks for row in rows])
+        return tuple(rows), {condition: reasons[picks] for condition, picks in conditions}
+
+    def _complaint(self, trial: Trial) -> str:
+        for symptom in trial.symptoms.values():
+            said = symptom.message + " is not defined" * (symptom.kind == "undeclared")
+            return f"{symptom.site[0]}:{symptom.site[1]}: {said}"
+        missing = [kernel for kernel in self._kernels if kernel not in trial.kernels]
+        return f"{missing[0]} is not compiled" if missing else ""
+
+
+def _outcomes(trial: Trial) -> set[object]:
+    return {(each.directive, each.taken) for each in trial.expansion.decisions}
+
+
+def _tidied(axis: Axis) -> Axis:
+    """Without the macros that no longer vary, if it can be, and with numbers in order."""
+    values = [spec_value(rest) for choice in axis for rest in choice.values()]
+    if len(axis[0]) == 1 and all(type(value) is int for value in values):
+        return tuple(sorted(axis, key=lambda each: int(value_of(*filter(None, each.values())))))
+    needed = [name for name in axis[0] if any(choice[name] is not None for choice in axis)]
+    return tuple({name: choice[name] for name in needed} for choice in axis)
