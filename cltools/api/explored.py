@@ -81,6 +81,8 @@ def _note(given: Variant, exploration: Exploration[VariantResult]) -> str:
     parts = (
         required and f"needs {', '.join(required[:_MOST_NAMED])}{more} from the host",
         flags and f"was explored with {shlex.join(flags)}",
+        exploration.unbuilt_arms
+        and f"has #if arms that were not checked, as no made-up options build them ({exploration.obstacle})",
         not exploration.is_finished and "has more combinations than exploring tries",
     )
     said = "; it ".join(part for part in parts if isinstance(part, str))

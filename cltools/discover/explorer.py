@@ -24,7 +24,7 @@ from cltools.discover.members import Members
 from cltools.discover.repairs import Repairs
 from cltools.discover.supply import Supplier
 from cltools.discover.survey import guards_a_kernel
-from cltools.discover.trial import MOST_WORK, Compiler, Lab, OutOfWork, Site, Trial
+from cltools.discover.trial import MOST_WORK, Compiler, Lab, OutOfWork, Site, Symptom, Trial
 from cltools.preprocess.expansion import Decision
 from cltools.preprocess.lexing import Piece
 from cltools.spec.pairwise import covering_rows
@@ -57,8 +57,9 @@ class Exploration(Struct, Generic[T], frozen=True):
     base: Variant
     derived: tuple[Derived[T], ...]
     choices: frozenset[frozenset[str]]
-    # The first error that no guess got past, if any.
+    # The first error that no guess got past, if any, and how many arms lie behind such errors.
     obstacle: str
+    unbuilt_arms: int
     is_finished: bool
     lab: Lab
 
@@ -95,8 +96,8 @@ class _Explorer(Generic[T]):
         self._judge = Judge(lab, guesses, self._supplier, Repairs(lab, guesses, self._flipper))
         self._members = Members(lab, self._supplier, self._judge)
         self._derived: dict[str, Derived[T]] = {}
-        # Those of them that were reached only by builds that a wrong guess spoilt.
-        self._unsound: set[Outcome] = set()
+        # Those of them that were reached only by builds that a wrong guess spoilt, and how.
+        self._unsound: dict[Outcome, str] = {}
         self._simplified: set[Site] = set()
         self._reached: set[Outcome] = set()
         self._attempts: dict[Outcome, list[Changes]] = {}
@@ -118,7 +119,11 @@ class _Explorer(Generic[T]):
             is_finished = True
         derived = tuple(self._derived.values())
         choices = frozenset(self._judge.choices)
-        return Exploration(self._lab.base, derived, choices, self._obstacle, is_finished, self._lab)
+        unbuilt = [why for (arm, taken), why in self._unsound.items() if taken or arm.next_arm]
+        obstacle = next(iter(unbuilt), self._obstacle)
+        return Exploration(
+            self._lab.base, derived, choices, obstacle, len(unbuilt), is_finished, self._lab
+        )
 
     def _visit(self, defines: Defines, is_wanted: Callable[[Trial], bool] = bool) -> Trial:
         trial = self._judge.settled(self._supplier.supplied(defines), is_wanted)
@@ -133,24 +138,20 @@ class _Explorer(Generic[T]):
     def _record(self, trial: Trial) -> None:
         faults = self._judge.faults_in(trial)
         is_misguessed = len(faults) < len(trial.symptoms)
-        if (is_misguessed or trial.program is None) and not self._obstacle:
-            first = min(trial.symptoms.values(), key=faults.__contains__)
-            said = (
-                f"{first.message} is not defined" if first.kind == "undeclared" else first.message
-            )
-            self._obstacle = f"{first.site[0]}:{first.site[1]}: {said}"
+        obstacle = _obstacle(trial, faults) if is_misguessed or trial.program is None else ""
+        self._obstacle = self._obstacle or obstacle
         if trial.program is None and not faults:
             return
         sites = frozenset(fault.site for fault in faults)
         self._starts.setdefault(trial.kernels, trial.defines)
         decisions = trial.expansion.decisions
-        new = {(each.directive, each.taken) for each in decisions} - self._reached
-        self._reached |= new
-        self._unsound = (
-            self._unsound | new
-            if is_misguessed
-            else self._unsound - {(d.directive, d.taken) for d in decisions}
-        )
+        outcomes = dict.fromkeys((each.directive, each.taken) for each in decisions)
+        new = [outcome for outcome in outcomes if outcome not in self._reached]
+        self._reached.update(new)
+        if is_misguessed:
+            self._unsound |= dict.fromkeys(new, obstacle)
+        else:
+            self._unsound = {key: why for key, why in self._unsound.items() if key not in outcomes}
         if (options := as_options(trial.defines)) not in self._derived:
             self._derived[options] = Derived(
                 trial.defines, trial.kernels, sites, is_misguessed, bool(new), self._observe(trial)
@@ -225,6 +226,12 @@ class _Explorer(Generic[T]):
     def _try_members(self, kernels: frozenset[str], start: Defines) -> None:
         for trial in self._members.trials(start):
             self._record(trial)
+
+
+def _obstacle(trial: Trial, faults: list[Symptom]) -> str:
+    first = min(trial.symptoms.values(), key=faults.__contains__)
+    said = f"{first.message} is not defined" if first.kind == "undeclared" else first.message
+    return f"{first.site[0]}:{first.site[1]}: {said}"
 
 
 def _has(trial: Trial, outcome: Outcome) -> bool:

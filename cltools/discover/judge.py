@@ -10,24 +10,17 @@ combination that the file offers and cannot build.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import pairwise, takewhile
 
 from cltools.discover.defines import SWITCH, Changes, changed
-from cltools.discover.guesses import Guesses, is_opaque, is_type, may_declare
+from cltools.discover.excuses import Excuses, may_be_an_echo
+from cltools.discover.guesses import Guesses
 from cltools.discover.repairs import Repairs
-from cltools.discover.spans import outermost_brace, statement_around
 from cltools.discover.supply import Supplier
 from cltools.discover.trial import Lab, Site, Symptom, Trial, site_of
-from cltools.language.names import looks_like_macro
-from cltools.preprocess.headers import HeaderError
-from cltools.preprocess.origins import options_behind, options_read, written
+from cltools.preprocess.origins import written
 
 _MOST_STEPS = 40
 _HEARINGS_OF_ONE_PLACE = 3
-# A pragma leaves the tokens as they are, and has its place recorded.
-_MARK, _MARKED = '_Pragma("gap")', "#pragma gap"
-_VENDOR = re.compile(r"(intel_|arm_|amd_|qcom_|img_|__)\w*|asm")
-_SWIZZLE = re.compile(r"[xyzw]{1,4}|[sS][0-9a-fA-F]+|lo|hi|even|odd")
 
 Wanted = Callable[[Trial], bool]
 
@@ -38,6 +31,7 @@ class Judge:
         self._guesses = guesses
         self._supplier = supplier
         self._repairs = repairs
+        self._excuses = Excuses(lab, repairs)
         self._hearings: Counter[tuple[Site, str]] = Counter()
         self._cures: dict[tuple[Site, str], Changes] = {}
         self._faults: set[tuple[Site, str]] = set()
@@ -94,7 +88,7 @@ class Judge:
             return better
         if self._hearings[symptom.key] >= _HEARINGS_OF_ONE_PLACE:
             return None
-        is_unknowable = self._is_unknowable(symptom, trial)
+        is_unknowable = self._excuses.is_unknowable(symptom, trial)
         arms = list(self._repairs.other_arms(symptom, trial))
         switches = [each for each in arms if self._only_switches(each)]
         others = [each for each in arms if each not in switches]
@@ -113,7 +107,10 @@ class Judge:
         if is_cured or is_unknowable or self._is_a_choice(symptom, trial, cures):
             if better := next(filter(None, map(attempt, cures)), None):
                 return better
-        elif self._is_reportable(symptom, trial) and not self._may_be_an_echo(symptom, trial):
+        elif not (
+            self._excuses.was_asked_for(symptom, trial)
+            or may_be_an_echo(symptom, trial, self.faults_in(trial))
+        ):
             self.convict(symptom)
         self._hearings[symptom.key] += 1
         return None
@@ -183,92 +180,6 @@ class Judge:
                 if symptom.key not in one.symptoms and none.symptoms.keys() - one.symptoms.keys():
                     return True
         return False
-
-    def _is_unknowable(self, symptom: Symptom, trial: Trial) -> bool:
-        defines = trial.defines
-        rests = [defines[name] for name in self._repairs.suspects(symptom, trial)]
-        is_made_up = not defines.keys().isdisjoint(options_behind(symptom.token))
-        if any(map(is_opaque, rests)) or (is_made_up and symptom.kind != "type"):
-            return True
-        if symptom.kind in ("undeclared", "syntax") and self._is_near_a_gap(symptom, trial):
-            return True
-        # Without a profile, it is not known which device the host builds for.
-        if symptom.lacking and (
-            defines if "#pragma" in symptom.lacking else not self._lab.base.profile
-        ):
-            return True
-        if symptom.kind == "syntax" and self._is_a_vendors(symptom, trial):
-            return True
-        if "cannot be called" in symptom.message and rests:
-            return True
-        if symptom.kind == "undeclared":
-            # A type that had to be made up shows that the host puts code in front of this file.
-            is_a_part = any(
-                is_type(rest) and not looks_like_macro(name) for name, rest in defines.items()
-            )
-            return (
-                is_a_part
-                or looks_like_macro(symptom.message)
-                or bool(rests)
-                or _VENDOR.fullmatch(symptom.message) is not None
-            )
-        if symptom.kind == "type" and any(map(is_type, rests)):
-            # The host's type may be a struct.
-            texts = [token.text for token in self._repairs.tokens_behind(symptom, trial)]
-            members = (b for a, b in pairwise(texts) if a in (".", "->"))
-            return any(
-                f"`{name}`" in symptom.message and not _SWIZZLE.fullmatch(name) for name in members
-            )
-        return False
-
-    def _is_a_vendors(self, symptom: Symptom, trial: Trial) -> bool:
-        tokens = trial.expansion.tokens
-        return tokens[statement_around(tokens, symptom.index or 0).start].text.strip("_") == "asm"
-
-    def _is_near_a_gap(self, symptom: Symptom, trial: Trial) -> bool:
-        """Whether code that the host supplies, and that was guessed to be nothing, bears on it."""
-        marked = {name: rest + _MARK for name, rest in trial.defines.items() if may_declare(rest)}
-        if not marked or symptom.index is None:
-            return False
-        tokens = trial.expansion.tokens
-        pragmas = self._lab.trial(changed(trial.defines, marked)).expansion.pragmas
-        gaps = [at for at, text in pragmas if text == _MARKED]
-        statement = statement_around(tokens, symptom.index)
-        if symptom.kind == "syntax":
-            return any(statement.start <= at <= statement.stop for at in gaps)
-        start = statement_around(tokens, outermost_brace(tokens, symptom.index)).start
-        texts = [token.text for token in tokens[:start]]
-        return any(
-            start <= at <= symptom.index
-            or (at < start and texts[:at].count("{") == texts[:at].count("}"))
-            for at in gaps
-        )
-
-    def _may_be_an_echo(self, symptom: Symptom, trial: Trial) -> bool:
-        """Whether a wrong guess has already spoilt this place, or a declaration before it."""
-        tokens = trial.expansion.tokens
-        end = symptom.index or 0
-        start = statement_around(tokens, outermost_brace(tokens, end)).start if end else 0
-        faults = self.faults_in(trial)
-        before = takewhile(lambda other: other is not symptom, trial.symptoms.values())
-        return any(
-            other.site == symptom.site
-            or (
-                symptom.kind == "undeclared"
-                and options_read([other.token])
-                and start <= (other.index or -1) < end
-            )
-            for other in before
-            if other not in faults
-        )
-
-    def _is_reportable(self, symptom: Symptom, trial: Trial) -> bool:
-        """A refusal, or a missing header, stands only if no option led to it."""
-        if symptom.kind == "refusal" or isinstance(symptom.error, HeaderError):
-            causes = (n for each in self._repairs.decisions(symptom, trial) for n in each.causes)
-            return not any(map(self._lab.survey.is_free, causes))
-        is_hosts = symptom.error and any(map(self._lab.survey.is_free, symptom.error.symbols))
-        return not (is_hosts and re.search("an include needs|divides by zero", symptom.message))
 
 
 def _is_better(other: Trial, trial: Trial) -> bool:

@@ -10,7 +10,7 @@ from cltools.discover.flips import Flipper
 from cltools.discover.guesses import NUMBERS, TYPES, Guesses, by_context, is_type, named_in
 from cltools.discover.spans import (
     argument_count,
-    outermost_brace,
+    function_start,
     statement_around,
     what_it_rests_on,
 )
@@ -92,8 +92,7 @@ class Repairs:
         if symptom.index is None or symptom.kind == "syntax":
             return
         tokens, defines = trial.expansion.tokens, trial.defines
-        head = statement_around(tokens, outermost_brace(tokens, symptom.index))
-        names = options_read(tokens[head.start : symptom.index])
+        names = options_read(tokens[function_start(tokens, symptom.index) : symptom.index])
         if symptom.kind == "type":
             # A type may be wrong here, and yet unable to change alone.
             for call in {

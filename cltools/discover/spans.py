@@ -54,20 +54,21 @@ def declaration_of(tokens: Sequence[Token], name_index: int) -> range:
     return range(statement.start, next(rest, statement.stop))
 
 
-def outermost_brace(tokens: Sequence[Token], index: int) -> int:
+def function_start(tokens: Sequence[Token], index: int) -> int:
+    """The first token of the last definition whose body opens before `index`."""
     depth, opening = 0, 0
     for at in range(index):
         text = tokens[at].text
         opening = at if depth == 0 and text == "{" else opening
         depth += (text == "{") - (text == "}")
-    return opening
+    return statement_around(tokens, opening).start
 
 
 def what_it_rests_on(tokens: Sequence[Token], index: int, program: Program) -> Iterator[Token]:
     """The statement at `index`, then the declarations of its names, and of theirs."""
     spans = [statement_around(tokens, index)]
     if tokens[spans[0].start].text == "return":
-        spans.append(statement_around(tokens, outermost_brace(tokens, index)))
+        spans.append(statement_around(tokens, function_start(tokens, index)))
     seen: set[str] = set()
     for _ in range(_DECLARATIONS_FOLLOWED + 1):
         words = [tokens[at] for span in spans for at in span]
