@@ -111,12 +111,30 @@ class Parser:
             at, message = blocks[-1][0], "this `{` is never closed"
         elif outermost and (deep := too_deep(texts, _DEEPEST_BRACKETS)):
             at, message = deep, f"brackets nest more than {_DEEPEST_BRACKETS} deep"
+        elif outermost and (function := self._function(texts, blocks, types)):
+            return function, names
         else:
             terminals = self._classify(texts, dict(blocks), types)
             if outermost and _is_untyped_function(terminals):
                 terminals.insert(0, Terminal("TYPE_WORD", "int", 0))
             return self._node(terminals), names
         return tree.Unparsed(at, message, (), None, frozenset(texts), ()), names
+
+    def _function(self, texts: Texts, blocks: Blocks, types: frozenset[str]) -> tree.Node | None:
+        """Parse the header and the body apart, if this is a function that has both."""
+        opening, close = blocks[0] if len(blocks) == 1 else (0, 0)
+        if close != len(texts) - 1 or close - opening < 2:
+            return None
+        header = (*texts[: opening + 1], "}")
+        stub, names = self._item(
+            header, ((opening, opening + 1),), types.intersection(header), True
+        )
+        last = stub.declarator.derivations[-1:] if isinstance(stub, tree.Function) else ()
+        if not (isinstance(stub, tree.Function) and last and isinstance(last[0], tree.Returning)):
+            return None
+        visible = types.difference([each.declarator.name for each in last[0].parameters])
+        body = tree.Block(opening, self._items(texts[opening + 1 : close], visible))
+        return replace(stub, body=body, stub=tree.Item(0, len(header), stub, names))
 
     def _node(self, terminals: list[Terminal]) -> tree.Node:
         guessed: list[Terminal] = []

@@ -222,6 +222,8 @@ class Function(Node, frozen=True):
     specifiers: Specifiers
     declarator: Declarator
     body: Block
+    # The same function with an empty body. Variants whose bodies differ still share that.
+    stub: Item | None = None
 
 
 class Item(Struct, frozen=True):

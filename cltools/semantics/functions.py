@@ -37,6 +37,20 @@ class Definition(typed.Statement, frozen=True):
 
 class Functions(Statements, ABC):
     def definition(self, node: tree.Function) -> Definition | None:
+        if not node.stub:
+            return self._whole(node)
+        stub = self.item(node.stub, self.scopes.base)
+        if not isinstance(stub, Definition):
+            return None
+        outer = self.scopes.enter()
+        for variable in stub.parameters:
+            if variable.name:
+                self.scopes.bind(variable.name, variable)
+        body = self._body(node.body, stub.prototype.type.result, _may_be_kernel(stub.prototype))
+        self.scopes.leave(outer)
+        return replace(stub, body=body)
+
+    def _whole(self, node: tree.Function) -> Definition | None:
         scopes, specifiers, declarator = self.scopes, node.specifiers, node.declarator
         if [type(step) for step in declarator.derivations[-2:]] == [tree.Returning] * 2:
             # No function returns a function: this is `NAME(name)(parameters)`, unexpanded.
@@ -52,9 +66,11 @@ class Functions(Statements, ABC):
         result = prototype.type.result
         if result is not VOID and not types.is_complete(result):
             scopes.fault(node.at, f"a function cannot return `{result}`, which has no known size")
-        # A function whose header holds a missing macro may be a kernel for all we know.
-        is_kernel = prototype.is_kernel or result is ERROR
-        return Definition(node.at, prototype, *self._body(node.body, parameters, result, is_kernel))
+        outer = scopes.enter()
+        variables = tuple([self._parameter_variable(each) for each in parameters])
+        body = self._body(node.body, result, _may_be_kernel(prototype))
+        scopes.leave(outer)
+        return Definition(node.at, prototype, variables, body)
 
     def block_literal(self, node: tree.BlockLiteral) -> typed.Expression:
         scopes = self.scopes
@@ -68,7 +84,11 @@ class Functions(Statements, ABC):
             if isinstance(captured, typed.Variable) and captured.space == "private":
                 copy = typed.Variable(name, captured.type, "private", captured.constant, const=True)
                 scopes.bind(name, copy)
-        self._body(node.body, parameters, declared.type if declared else None, False)
+        captures = scopes.enter()
+        for parameter in parameters:
+            self._parameter_variable(parameter)
+        self._body(node.body, declared.type if declared else None, False)
+        scopes.leave(captures)
         scopes.leave(outer)
         first, *others = scopes.take(Returned, noted) or [Returned(0, VOID)]
         for other in others:
@@ -81,19 +101,15 @@ class Functions(Statements, ABC):
         is_sure = ERROR not in (signature.result, *signature.parameters)
         return typed.Constant(node.at, Opaque(BLOCK, inner=signature) if is_sure else ERROR, None)
 
-    def _body(
-        self, node: tree.Block, parameters: list[Parameter], result: Type | None, is_kernel: bool
-    ) -> tuple[tuple[typed.Variable, ...], typed.Block]:
-        scopes = self.scopes
-        outside, noted, outer = (self.result, self.in_kernel), len(scopes.notes), scopes.enter()
+    def _body(self, node: tree.Block, result: Type | None, is_kernel: bool) -> typed.Block:
+        """It shares the scope of the parameters, which the caller has entered."""
+        outside, noted = (self.result, self.in_kernel), len(self.scopes.notes)
         self.result, self.in_kernel = result, is_kernel
-        variables = tuple([self._parameter_variable(each) for each in parameters])
         body = self.items(node)
         self.result, self.in_kernel = outside
-        scopes.leave(outer)
-        if len(scopes.notes) > noted:
+        if len(self.scopes.notes) > noted:
             self._settle(noted)
-        return variables, body
+        return body
 
     def _parameter_variable(self, parameter: Parameter) -> typed.Variable:
         at, name, declared, node = parameter
@@ -127,3 +143,8 @@ class Functions(Statements, ABC):
                 scopes.fault(at, f"this function has no label {note.name}", help=advice)
             elif type(note) in _STRAYS:
                 scopes.fault(at, _STRAYS[type(note)], rule="syntax-error")
+
+
+def _may_be_kernel(prototype: Prototype) -> bool:
+    """A missing macro where the result should be may have held `kernel`."""
+    return prototype.is_kernel or prototype.type.result is ERROR
