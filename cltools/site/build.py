@@ -20,7 +20,7 @@ from cltools.site.paths import Paths
 from cltools.site.picture import Picture, pictures_of
 from cltools.site.runs import LastRun
 from cltools.site.sheet import Facts, Sheet
-from cltools.site.survey import Survey, survey_files
+from cltools.site.survey import Survey, survey_files, without_guesswork
 from cltools.site.unit import Order, read_units
 from cltools.spec.options import parse_options
 from cltools.spec.variant import Variant
@@ -53,10 +53,8 @@ def build_site(
         by_file.setdefault(os.path.realpath(variant.file), []).append(_rooted(variant, roots))
     surveys = survey_files(list(by_file.values()), host, most_variants, processes)
     shown = [variant for survey in surveys for variant in survey.variants]
-    report = check(shown, hosts=hosts, processes=processes)
-    misguessed = [result for survey in surveys for result in survey.misguessed]
-    report = replace(report, variants=(*report.variants, *misguessed))
-    paths = _paths([*shown, *(result.variant for result in misguessed)], roots, hosts)
+    report = without_guesswork(check(shown, hosts=hosts, processes=processes), surveys)
+    paths = _paths([*variants, *(result.variant for result in report.variants)], roots, hosts)
     measured = [result for result in report.variants if result.calls and result.variant.tensors]
     drawn = zip(measured, in_chunks(pictures_of, measured, processes), strict=True)
     pictures = {result.variant.id: found for result, found in drawn}

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from cltools.api.explore import named
+from cltools.api.explored import own_findings
 from cltools.api.frontend import Frontend
 from cltools.api.macros import FileMacros, bare, file_macros
 from cltools.api.processes import in_chunks
-from cltools.api.results import VariantResult
+from cltools.api.results import Report, VariantResult, report_of
 from cltools.discover.explorer import Derived, Exploration, explore
 from cltools.discover.host import Host
 from cltools.discover.needs import Reading, reading_of
@@ -25,6 +27,8 @@ class Survey(Struct, frozen=True):
     macros: FileMacros
     # How many variants were derived, shown or not. Zero if they are the user's own.
     derived: int = 0
+    # By id, for each derived variant that is shown.
+    builds: dict[str, Derived[Reading]] = {}
     # For kernels that no guess got to build: variants to show, whose errors are not the file's.
     misguessed: Sequence[VariantResult] = ()
 
@@ -57,31 +61,53 @@ def _survey(frontend: Frontend, host: Host, most: int, variants: Sequence[Varian
     macros = file_macros(exploration)
     if first.origin:
         return Survey(variants, macros)
-    sound = {variant.id: each for variant, each in named(exploration) if not each.is_misguessed}
-    shown = _most_telling(sound, arms, first.file, most)
-    chosen = [variant for variant, _ in named(exploration) if variant.id in shown]
-    is_as_given = not any(each.defines for each in sound.values())
-    misguessed = list(_misguessed(exploration, sound.values()))
-    if not chosen and not misguessed:
-        return Survey([exploration.base], macros)
-    derived = 0 if is_as_given and not misguessed else len(sound) + len(misguessed)
-    if misguessed and not any(each.kernels or each.faults for each in sound.values()):
-        chosen = []
-    return Survey(chosen, macros, derived, misguessed)
+    telling = named(exploration)
+    builds = {variant.id: build for variant, build in telling}
+    shown = _most_telling(builds, arms, first.file, most)
+    misguessed = list(_misguessed(exploration, builds.values()))
+    if not builds and not misguessed:
+        misguessed = [_not_checked(exploration.base, exploration)]
+    elif misguessed and not any(build.kernels or build.faults for build in builds.values()):
+        shown = set()
+    is_guessed = any(build.defines for build in exploration.derived)
+    return Survey(
+        [variant for variant, _ in telling if variant.id in shown],
+        macros,
+        len(builds) + len(misguessed) if is_guessed else 0,
+        {name: builds[name] for name in shown},
+        misguessed,
+    )
+
+
+def without_guesswork(report: Report, surveys: Sequence[Survey]) -> Report:
+    """A derived variant keeps only the findings that are its file's own."""
+    builds = {name: build for survey in surveys for name, build in survey.builds.items()}
+
+    def own(result: VariantResult) -> VariantResult:
+        if (build := builds.get(result.variant.id)) is None:
+            return result
+        seen: Derived[Any] = build
+        return replace(result, diagnostics=tuple(own_findings(replace(seen, seen=result))))
+
+    misguessed = (result for survey in surveys for result in survey.misguessed)
+    return report_of([*map(own, report.variants), *misguessed])
 
 
 def _misguessed(
-    exploration: Exploration[Reading], sound: Iterable[Derived[Reading]]
+    exploration: Exploration[Reading], others: Iterable[Derived[Reading]]
 ) -> Iterator[VariantResult]:
-    shown = {kernel for build in sound for kernel in build.kernels}
-    reason = "the options that were guessed for it do not compile, so it needs a spec"
+    shown = {kernel for build in others for kernel in build.kernels}
     for number, build in enumerate(exploration.derived, start=1):
-        # A build with nothing guessed has only errors of its own.
-        if build.defines and not build.kernels <= shown:
+        if not build.kernels <= shown:
             shown |= build.kernels
             name = f"{exploration.base.id}#guess{number}"
             variant = replace(exploration.lab.variant(build.defines), id=name)
-            yield VariantResult(variant=variant, not_checked=reason)
+            yield _not_checked(variant, exploration)
+
+
+def _not_checked(variant: Variant, exploration: Exploration[Reading]) -> VariantResult:
+    reason = f"no guessed options build it ({exploration.obstacle}), so it needs a spec"
+    return VariantResult(variant=variant, not_checked=reason)
 
 
 def _most_telling(

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from cltools.api.check import check
 from cltools.site.build import build_site
 from cltools.site.paths import Paths, page_names
 from cltools.spec.load import load_variants
@@ -110,3 +111,24 @@ def test_workers_build_the_same_site(tmp_path):
     for processes in (1, 2):
         build_site(variants, str(tmp_path / f"{processes}"), most_variants=8, processes=processes)
     assert contents(tmp_path / "1") == contents(tmp_path / "2")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "p[0] = ;",
+        "#ifdef FAST\n    p[0] = speling;\n#endif",
+        "int q[W * W == 1522756 ? 1 : -1];",
+        "int q[W * W == 1522756 ? 1 : -1];\n    p[0] = ;",
+        "#if LANES == 4\n    p[0] = LANES;\n#endif",
+    ],
+)
+def test_a_file_with_no_spec_has_the_findings_of_check_explore(tmp_path, body):
+    write(tmp_path, {"k.cl": f"kernel void k(global int *p) {{\n{body}\n}}"})
+    variants = load_variants([str(tmp_path)])
+    built = build_site(variants, str(tmp_path / "site"), most_variants=1)
+    found, wanted = (
+        [(each.rule, each.line) for each in report.diagnostics]
+        for report in (built.report, check(variants, explore=True))
+    )
+    assert found == wanted
