@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from cltools.api import across
 from cltools.api.processes import LEAST_CHUNK, in_chunks
 from cltools.api.results import Report, report_of
+from cltools.api.silencing import without_silenced
 from cltools.api.stored import Checked, Store
 from cltools.spec.variant import Variant
 
@@ -42,6 +43,7 @@ def check(
     if whole:
         across.refuse_unbound(results)
         results = across.with_unchecked_kernels(results)
+    results = without_silenced(results)
     if hosts:
         from cltools.api.host_notes import with_host_notes
 

@@ -78,11 +78,12 @@ def _note(given: Variant, exploration: Exploration[VariantResult]) -> str:
     flags += [f"-I{folder}" for folder in base.include if folder not in given.include]
     flags += [f"--prepend={file}" for file in base.prepend if file not in given.prepend]
     more = f" and {len(required) - _MOST_NAMED} more" if len(required) > _MOST_NAMED else ""
+    obstacle = exploration.obstacle
     parts = (
         required and f"needs {', '.join(required[:_MOST_NAMED])}{more} from the host",
         flags and f"was explored with {shlex.join(flags)}",
         exploration.unbuilt_arms
-        and f"has #if arms that were not checked, as no made-up options build them ({exploration.obstacle})",
+        and f"has #if arms that no made-up options build, and so were not checked ({obstacle})",
         not exploration.is_finished and "has more combinations than exploring tries",
     )
     said = "; it ".join(part for part in parts if isinstance(part, str))

@@ -51,6 +51,8 @@ class DeviceRun(Struct, frozen=True):
 class VariantResult(Struct, frozen=True, kw_only=True):
     variant: Variant
     diagnostics: tuple[Diagnostic, ...] = ()
+    # Findings that a comment in the source asked not to report.
+    silenced: tuple[Diagnostic, ...] = ()
     accesses: Accesses = Accesses()
     # Why nothing can be said about this variant, if so.
     not_checked: str = ""

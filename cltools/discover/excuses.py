@@ -75,7 +75,7 @@ class Excuses:
         return any(start <= at <= symptom.index for at in gaps) or any(at_program_scope)
 
     def was_asked_for(self, symptom: Symptom, trial: Trial) -> bool:
-        """Whether options that a host controls led to this refusal, or to this directive's error."""
+        """Whether options that a host controls led to this refusal, or to this bad directive."""
         is_free = self._lab.survey.is_free
         if symptom.kind == "refusal" or isinstance(symptom.error, HeaderError):
             decisions = self._repairs.decisions(symptom, trial)

@@ -45,6 +45,8 @@ def check_summary(report: Report) -> Iterator[str]:
             f" {sum(each.violated for each in counts)} violated,"
             f" {sum(each.unproved for each in counts)} unproved."
         )
+    if silenced := {(d.rule, d.file, d.line, d.column) for r in checked for d in r.silenced}:
+        yield f"Silenced by comments: {counted(len(silenced), 'finding')}."
     if coverage := report.coverage:
         yield from (
             f"{arm.file}:{arm.line}: no variant reaches {arm.directive}"

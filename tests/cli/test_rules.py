@@ -10,12 +10,13 @@ from cltools.api.rules import all_rules
 
 ROOT = Path(__file__).parents[2]
 NOTICE = "<!-- Made from the rules' docstrings: see tests/cli/test_rules.py. -->"
+COMMANDS = {"device": "run", "discover": "macros"}
 
 
 def pages():
     rules = all_rules().values()
     rows = (
-        f"| [`{rule.name}`](rules/{rule.name}.md) | `{'run' if rule.stage == 'device' else 'check'}` | {rule.summary} |\n"
+        f"| [`{rule.name}`](rules/{rule.name}.md) | `{COMMANDS.get(rule.stage, 'check')}` | {rule.summary} |\n"
         for rule in rules
     )
     return {

@@ -75,9 +75,7 @@ def test_a_file_that_no_guess_builds_is_not_called_checked(explored):
 def test_arms_that_no_guess_builds_are_said_to_be_unchecked(explored):
     report = explored(kernel("#ifdef HEAVY\nx[0].mass = 1;\n#endif", "global BODY_TYPE *x"))
     assert not report.diagnostics
-    assert (
-        "arms that were not checked, as no made-up options build them (k.cl:4: " in report.notes[0]
-    )
+    assert "no made-up options build, and so were not checked (k.cl:4: " in report.notes[0]
 
 
 # The faulty line ends in `//!`.
