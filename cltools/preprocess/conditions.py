@@ -16,6 +16,9 @@ from cltools.preprocess.origins import options_behind, written
 from cltools.preprocess.tokens import PreprocessError, Token
 
 _BITS = 64
+MOST_NESTING = 500
+# Without an end to them, a long chain of operators would cost its square.
+_MOST_CAUSES = 256
 # These count as defined, but are not expanded.
 STANDARD_NAMES = frozenset(
     {*INTEGER_CONSTANTS, *FLOAT_CONSTANTS, NULL, "__has_include", *FEATURE_TESTS}
@@ -40,13 +43,14 @@ class Condition:
     ) -> None:
         self._directive = directive
         self._pending = tokens[::-1]
+        self._nesting = 0
         self._is_defined = is_defined
         self._has_include = has_include
         # Undefined names that were compared or computed with, not merely tested for truth.
         self.undefined_operands: list[Token] = []
 
     def evaluate(self) -> Value:
-        value = self._conditional(live=True)
+        value = self._nested(self._sequence, live=True)
         if self._pending:
             raise self._unexpected(self._pending[-1])
         return value
@@ -66,14 +70,30 @@ class Condition:
         message = f"`{token.text}` cannot stand here in a condition, which takes only integers"
         return PreprocessError(token, message, tuple(options_behind(token)))
 
+    def _nested(self, read: Callable[[bool], Value], live: bool) -> Value:
+        if self._nesting > MOST_NESTING:
+            message = f"this condition nests more than {MOST_NESTING} deep"
+            raise PreprocessError(self._directive, message)
+        self._nesting += 1
+        value = read(live)
+        self._nesting -= 1
+        return value
+
+    def _sequence(self, live: bool) -> Value:
+        value = self._conditional(live)
+        while self._next() == ",":
+            self._take()
+            value = self._conditional(live)
+        return value
+
     def _conditional(self, live: bool) -> Value:
         test = self._binary(1, live)
         if self._next() != "?":
             return test
         self._take()
-        first = self._conditional(live and bool(test.number))
+        first = self._nested(self._sequence, live and bool(test.number))
         self._take(":")
-        second = self._conditional(live and not test.number)
+        second = self._nested(self._conditional, live and not test.number)
         chosen, signed = first if test.number else second, first.signed and second.signed
         number = integers.wrap(chosen.number, _BITS, signed)
         return Value(number, signed, test.causes + chosen.causes)
@@ -87,7 +107,7 @@ class Condition:
                 right = self._binary(level + 1, live and bool(left.number) != deciding)
                 decisive = [side for side in (left, right) if bool(side.number) == deciding]
                 causes = tuple(name for side in decisive or (left, right) for name in side.causes)
-                left = Value(int(bool(decisive) == deciding), True, causes)
+                left = Value(int(bool(decisive) == deciding), True, causes[:_MOST_CAUSES])
             else:
                 left = self._compute(operator, left, self._binary(level + 1, live), live)
         return left
@@ -101,19 +121,19 @@ class Condition:
         if number is None and live:
             raise PreprocessError(operator, "this condition divides by zero", right.causes)
         signed = signed or operator.text in integers.COMPARISONS
-        return Value(number or 0, signed, left.causes + right.causes)
+        return Value(number or 0, signed, (left.causes + right.causes)[:_MOST_CAUSES])
 
     def _unary(self, live: bool) -> Value:
         token = self._take()
         if token.text in ("+", "-", "~", "!"):
-            operand = self._unary(live)
+            operand = self._nested(self._unary, live)
             signed = operand.signed or token.text == "!"
             number = integers.fold_unary(token.text, operand.number, _BITS, signed)
             return Value(
                 number, signed, operand.causes, None if token.text == "!" else operand.undefined
             )
         if token.text == "(":
-            value = self._conditional(live)
+            value = self._nested(self._sequence, live)
             self._take(")")
             return value
         if is_identifier(token.text):

@@ -10,13 +10,24 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from cltools.preprocess.macros import Macro
+from cltools.preprocess.macros import Macro, Slot
 from cltools.preprocess.origins import options_behind, place
-from cltools.preprocess.tokens import FAILED_EXPANSION, TOKEN, MacroCall, PreprocessError, Token
+from cltools.preprocess.tokens import (
+    FAILED_EXPANSION,
+    TOKEN,
+    MacroCall,
+    PreprocessError,
+    Token,
+    quoted,
+)
 from cltools.preprocess.trace import Step
 
 MOST_TOKENS = 10_000_000
+MOST_NESTED_CALLS = 1_000
+LONGEST_PASTE = 1_024
 _CHARACTERS_PER_TOKEN = 8
+# The variable arguments of a call that has none. It is never changed.
+_LEFT_OUT: list[Token] = []
 
 # A macro that the preprocessor computes, such as `__LINE__`: from its name to its replacement.
 Computed = Callable[[Token], str]
@@ -28,7 +39,9 @@ class Expander:
         # Failed calls. Each leaves one FAILED_EXPANSION token, and expansion goes on.
         self.errors: list[PreprocessError] = []
         self._disabled: set[str] = set()
+        # Tokens read and made.
         self.budget = MOST_TOKENS
+        self._nesting = 0
         # Every text that was looked up in `macros`, since a caller last emptied this.
         self.read: set[str] = set()
 
@@ -48,6 +61,7 @@ class Expander:
         macros, disabled, read = self.macros, self._disabled, self.read
         output: list[Token] = []
         pending = tokens[::-1]
+        self.budget -= len(tokens)
         open_macros: list[tuple[int, str]] = []
         while pending:
             token = pending.pop()
@@ -78,18 +92,24 @@ class Expander:
                     output.append(self._fail(PreprocessError(token, message, (token.text,))))
                 else:
                     held += [token, *reversed(pending)]
+                if self.budget < 0:
+                    raise _too_much(token)
                 break
-            if steps is None:
-                body = self._substitute(macro, token, arguments, condition)
+            inner: dict[int, list[Step]] | None = None if steps is None else {}
+            if (
+                arguments
+                and len(arguments) != macro.arity
+                and (error := _miscount(macro, token, arguments))
+            ):
+                body = [self._fail(error)]
             else:
-                inner: dict[int, list[Step]] = {}
-                body = self._substitute(macro, token, arguments, condition, inner)
+                body = self._substitute(macro.slots, macro, token, arguments, {}, condition, inner)
+            if steps is not None:
                 length = 1 + waiting - len(pending)
-                steps.append(Step(token, macro, len(output), length, body, arguments, inner))
+                steps.append(Step(token, macro, len(output), length, body, arguments, inner or {}))
             self.budget -= len(body) + 1
             if self.budget < 0:
-                message = f"expanding this file takes more than {MOST_TOKENS:,} tokens"
-                raise PreprocessError(token, message)
+                raise _too_much(token)
             open_macros.append((len(pending), token.text))
             disabled.add(token.text)
             pending += reversed(body)
@@ -136,44 +156,55 @@ class Expander:
 
     def _substitute(
         self,
+        slots: tuple[Slot, ...],
         macro: Macro,
         name: Token,
         arguments: list[list[Token]],
+        expanded: dict[int, list[Token]],
         condition: bool,
-        inner: dict[int, list[Step]] | None = None,
+        inner: dict[int, list[Step]] | None,
     ) -> list[Token]:
-        wanted = len(macro.parameters or ())
-        if macro.variadic and len(arguments) == wanted - 1:
-            arguments.append([])
-        if len(arguments) != wanted and (wanted or arguments != [[]]):
-            return [self._fail(_wrong_count(macro, name, len(arguments)))]
+        """`expanded` holds the arguments that have been expanded so far."""
         via = MacroCall(name, macro.name)
-        expanded: dict[int, list[Token]] = {}
+        last = macro.arity - 1
         body: list[Token] = []
         left_is_empty = False
-        for token, use, index, pasted in macro.slots:
+        for token, use, index, pasted in slots:
             spaced = token.spaced if body else name.spaced
-            if use == "literal" or use == "string":
-                text = (
-                    token.text if use == "literal" else self._charged(_stringify(arguments[index]))
-                )
-                piece = [Token(text, spaced, token.source, token.offset, via)]
+            if use == "literal":
+                piece = [Token(token.text, spaced, token.source, token.offset, via)]
             else:
-                if use == "expanded" and index not in expanded:
-                    steps = None if inner is None else inner.setdefault(index, [])
-                    expanded[index] = self.expand(
-                        arguments[index], condition=condition, steps=steps
-                    )
-                piece = expanded[index] if use == "expanded" else arguments[index]
-                if piece and piece[0].spaced != spaced:
+                if use == "raw" or use == "string":
+                    piece = arguments[index]
+                else:
+                    at = index if use == "expanded" else last
+                    if at not in expanded:
+                        self._nesting += 1
+                        if self._nesting > MOST_NESTED_CALLS or self.budget < 0:
+                            raise _too_much(name) if self.budget < 0 else _too_deep(name)
+                        steps = None if inner is None else inner.setdefault(at, [])
+                        expanded[at] = self.expand(arguments[at], condition=condition, steps=steps)
+                        self._nesting -= 1
+                    piece = expanded[at]
+                    if use != "expanded" and piece:
+                        inside = macro.optionals[index]
+                        piece = self._substitute(
+                            inside, macro, name, arguments, expanded, condition, inner
+                        )
+                if use == "string" or use == "optional string":
+                    text = self._charged(_stringify(piece))
+                    piece = [Token(text, spaced, token.source, token.offset, via)]
+                elif piece and piece[0].spaced != spaced:
                     piece = [replace(piece[0], spaced=spaced), *piece[1:]]
+                if len(body) > self.budget:
+                    raise _too_much(name)
             if not pasted or left_is_empty:
                 body += piece
                 left_is_empty = not piece
-            elif macro.variadic and index == wanted - 1 and body[-1].text == ",":
-                # GNU's `, ## __VA_ARGS__` drops the comma when there is nothing to follow it.
+            elif macro.variadic and use == "raw" and index == last and body[-1].text == ",":
+                # GNU's `, ## __VA_ARGS__` drops the comma for `F(a)`, though not for `F(a,)`.
                 left_is_empty = not piece
-                body[-1:] = [body[-1], *piece] if piece else []
+                body[-1:] = [] if piece is _LEFT_OUT else [body[-1], *piece]
             elif piece:
                 body[-1] = self._paste(body[-1], piece[0], token, via)
                 body += piece[1:]
@@ -186,6 +217,10 @@ class Expander:
 
     def _paste(self, left: Token, right: Token, site: Token, via: MacroCall) -> Token:
         text = self._charged(left.text + right.text)
+        if len(text) > LONGEST_PASTE:
+            raise PreprocessError(
+                via.name, f"`##` makes a token of over {LONGEST_PASTE:,} characters"
+            )
         joined = Token(text, left.spaced, site.source, site.offset, via, (left, right))
         if text.isidentifier() or TOKEN.fullmatch(text):
             return joined
@@ -203,15 +238,27 @@ def _follows_defined(output: list[Token]) -> bool:
 def _stringify(tokens: list[Token]) -> str:
     words: list[str] = []
     for token in tokens:
-        text = token.text
-        if text[0] in "\"'":
-            text = text.replace("\\", "\\\\").replace('"', '\\"')
+        text = quoted(token.text)[1:-1] if token.text[0] in "\"'" else token.text
         words.append(f" {text}" if token.spaced and words else text)
     return f'"{"".join(words)}"'
 
 
-def _wrong_count(macro: Macro, name: Token, given: int) -> PreprocessError:
-    parameters = macro.parameters or ()
+def _too_much(name: Token) -> PreprocessError:
+    return PreprocessError(name, f"expanding this file takes more than {MOST_TOKENS:,} tokens")
+
+
+def _too_deep(name: Token) -> PreprocessError:
+    return PreprocessError(name, f"macro calls nest more than {MOST_NESTED_CALLS:,} deep")
+
+
+def _miscount(macro: Macro, name: Token, arguments: list[list[Token]]) -> PreprocessError | None:
+    """None if only the variable arguments are missing, which are then added as an empty one."""
+    parameters, given = macro.parameters or (), len(arguments)
+    if macro.variadic and given == len(parameters) - 1:
+        arguments.append(_LEFT_OUT)
+        return None
+    if not parameters and arguments == [[]]:
+        return None
     least = len(parameters) - macro.variadic
     takes = f"{'at least ' * macro.variadic}{least} argument{'s' * (least != 1)}"
     return PreprocessError(

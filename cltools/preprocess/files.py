@@ -6,7 +6,7 @@ from cltools.diagnostic import BUILT_IN, COMMAND_LINE
 from cltools.language.dialect import Dialect
 from cltools.language.profile import STANDARDS, UNNAMED_FEATURES, predefined_macros
 from cltools.preprocess.headers import Headers
-from cltools.preprocess.lexing import Definitions, Piece, cut
+from cltools.preprocess.lexing import Definitions, Piece, cut, refuse_unpaired
 from cltools.preprocess.macros import Macro
 from cltools.preprocess.memo import Memo
 from cltools.preprocess.tokens import Source
@@ -30,7 +30,7 @@ class Files:
 
     def __init__(self) -> None:
         self._sources: dict[str, Source] = {}
-        self._pieces: dict[Source, list[Piece | Definitions]] = {}
+        self._pieces: dict[Source, tuple[list[Piece | Definitions], list[Piece]]] = {}
         self._options: dict[tuple[str, str, str], Macro] = {}
         self._headers: dict[object, Headers] = {}
         self.memo = Memo()
@@ -42,9 +42,19 @@ class Files:
         return self._sources[path]
 
     def pieces(self, source: Source) -> list[Piece | Definitions]:
-        if source not in self._pieces:
-            self._pieces[source] = cut(source)
-        return self._pieces[source]
+        return self.joined([source])[0]
+
+    def joined(self, sources: list[Source]) -> list[list[Piece | Definitions]]:
+        """The pieces of files that a host hands over as one text, which a conditional can span."""
+        pieces, loose = [], []
+        for source in sources:
+            if source not in self._pieces:
+                self._pieces[source] = cut(source)
+            pieces.append(self._pieces[source][0])
+            loose += self._pieces[source][1]
+        if loose:
+            refuse_unpaired(loose)
+        return pieces
 
     def option(self, head: str, body: str, origin: str = COMMAND_LINE) -> Macro:
         """The macro that `-Dhead=body` defines."""
@@ -58,7 +68,7 @@ class Files:
         folders = (*variant.include, *options.include)
         key = folders, variant.origin, variant.file, variant.prepend
         if key not in self._headers:
-            self._headers[key] = Headers(folders, Reach.of(variant, folders))
+            self._headers[key] = Headers(folders, Reach.of(variant, folders), variant.file)
         return self._headers[key]
 
     def target(self, variant: Variant, options: Options) -> Target:

@@ -7,9 +7,10 @@ from itertools import islice
 
 from msgspec import Struct
 
+from cltools.diagnostic import COMMAND_LINE
 from cltools.preprocess.tokens import PreprocessError, Source, Token
 from cltools.source import path_from
-from cltools.spec.reach import Reach
+from cltools.spec.reach import Reach, is_under
 
 _MOST_FOLDERS_SEARCHED = 20_000
 
@@ -41,7 +42,8 @@ def header_candidates(name: str, includer: str, folders: tuple[str, ...]) -> Ite
 class Headers:
     """The answers for one list of `-I` folders, each looked up once."""
 
-    def __init__(self, folders: tuple[str, ...], reach: Reach) -> None:
+    def __init__(self, folders: tuple[str, ...], reach: Reach, kernel_file: str) -> None:
+        self._kernel_file = kernel_file
         self._folders = folders
         self._reach = reach
         self._found: dict[tuple[str, Source], Header] = {}
@@ -54,9 +56,12 @@ class Headers:
 
     def _search(self, name: str, includer: Source) -> Header:
         absent: list[str] = []
-        for path in header_candidates(name, includer.path, self._folders):
+        folders = self._folders
+        if includer.path == COMMAND_LINE:
+            folders = (*folders, os.path.dirname(self._kernel_file))
+        for path in header_candidates(name, includer.path, folders):
             if os.path.isfile(path):
-                return Header(path, tuple(absent), self._reach.allows(path))
+                return Header(path, tuple(absent), self._reach.allows(path, includer.path))
             absent.append(path)
         return Header(None, tuple(absent))
 
@@ -64,7 +69,8 @@ class Headers:
         """The folder of the project, nearest to `includer`, that `-I` would find `name` in."""
         if (name, includer) not in self._elsewhere:
             here = os.path.realpath(os.path.dirname(includer.path))
-            roots = self._reach.root, *filter(here.startswith, [os.path.realpath(os.curdir)])
+            working = os.path.realpath(os.curdir)
+            roots = self._reach.root, *[working] * is_under(here, working)
             found = (
                 folder
                 for folder in islice(_folders(min(roots, key=len)), _MOST_FOLDERS_SEARCHED)

@@ -5,12 +5,15 @@ only when some variant keeps it, and a run of `#define` lines becomes one table 
 """
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from cltools.preprocess.macros import Macro
 from cltools.preprocess.tokens import PreprocessError, Source, Token
 
 _DIRECTIVE = re.compile(r"^[^\S\n]*(#)[^\S\n]*(\w*).*", re.MULTILINE)
+# Other pragmas are for the compiler, and pass through as text.
+_OWN_PRAGMA = re.compile(r"\s*(?:once|push_macro|pop_macro|GCC\s+error)\b")
 OPENING = ("if", "ifdef", "ifndef")
 CONTINUING = ("elif", "elifdef", "elifndef")
 
@@ -37,6 +40,9 @@ class Piece:
         self.end = end
         self._keyword = keyword
         self.name = keyword.text[1:].lstrip() if keyword else None
+        self.is_text = self.name is None or (
+            self.name == "pragma" and not _OWN_PRAGMA.match(source.code, start, end)
+        )
         # For a conditional: where its own arm ends, and where its `#endif` is.
         self.arm_end = self.group_end = len(source.code)
         self.next_arm: Piece | None = None
@@ -74,6 +80,7 @@ class Definitions:
     """Consecutive `#define` lines."""
 
     name = "define"
+    is_text = False
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -95,8 +102,8 @@ class Definitions:
         return macros, errors
 
 
-def cut(source: Source) -> list[Piece | Definitions]:
-    """The file's pieces in order. Raises if its comments or conditionals are not closed."""
+def cut(source: Source) -> tuple[list[Piece | Definitions], list[Piece]]:
+    """The file's pieces in order, and the conditionals that only another file could complete."""
     if source.open_comment is not None:
         opening = Token("/*", False, source, source.open_comment)
         raise PreprocessError(opening, "this comment is never closed")
@@ -115,27 +122,51 @@ def cut(source: Source) -> list[Piece | Definitions]:
             keyword = Token(source.code[line.start(1) : line.end(2)], False, source, line.start(1))
             pieces.append(Piece(source, line.end(2), done, keyword))
     pieces.append(Piece(source, done, len(source.code)))
-    _pair_conditionals([piece for piece in pieces if isinstance(piece, Piece)])
-    return pieces
+    return pieces, _pair_conditionals([piece for piece in pieces if isinstance(piece, Piece)])
 
 
-def _pair_conditionals(pieces: list[Piece]) -> None:
+def _pair_conditionals(pieces: list[Piece]) -> list[Piece]:
     groups: list[list[Piece]] = []
+    loose: list[Piece] = []
     for piece in pieces:
         if piece.name in OPENING:
             groups.append([piece])
         elif piece.name in (*CONTINUING, "else", "endif"):
             if not groups:
-                raise PreprocessError(piece.anchor, f"#{piece.name} has no #if before it")
-            groups[-1][-1].arm_end = piece.anchor.offset
-            if piece.name == "endif":
-                for arm in groups.pop():
-                    arm.group_end = piece.anchor.offset
-            elif groups[-1][-1].name == "else":
-                raise PreprocessError(piece.anchor, f"#{piece.name} comes after #else")
+                groups.append([])
             else:
-                groups[-1][-1].next_arm = piece
-                groups[-1].append(piece)
+                previous = groups[-1][-1]
+                _refuse_after_else(previous, piece)
+                previous.arm_end = piece.anchor.offset
+                previous.next_arm = None if piece.name == "endif" else piece
+            groups[-1].append(piece)
+            if piece.name == "endif":
+                group = groups.pop()
+                for arm in group[:-1]:
+                    arm.group_end = piece.anchor.offset
+                if group[0].name not in OPENING:
+                    loose += group
+    return loose + [arm for group in groups for arm in group]
+
+
+def refuse_unpaired(loose: Iterable[Piece]) -> None:
+    """Raises unless the conditionals that `cut` left, of files read as one text, pair up."""
+    groups: list[list[Piece]] = []
+    for piece in loose:
+        if piece.name in OPENING:
+            groups.append([piece])
+        elif not groups:
+            raise PreprocessError(piece.anchor, f"#{piece.name} has no #if before it")
+        elif piece.name == "endif":
+            groups.pop()
+        else:
+            _refuse_after_else(groups[-1][-1], piece)
+            groups[-1].append(piece)
     if groups:
         opening = groups[-1][0]
         raise PreprocessError(opening.anchor, f"this #{opening.name} has no #endif")
+
+
+def _refuse_after_else(previous: Piece, piece: Piece) -> None:
+    if previous.name == "else" and piece.name != "endif":
+        raise PreprocessError(piece.anchor, f"#{piece.name} comes after #else")

@@ -8,13 +8,15 @@ from cltools.language.names import is_identifier
 from cltools.preprocess.tokens import PreprocessError, Source, Token
 
 _HEAD = re.compile(r"\s*((?:[^\W\d]|\$)[\w$]*)(?:\(([^()]*)\)|(\())?")
+_OPTIONAL = "__VA_OPT__"
 
 
 class Slot(NamedTuple):
     """One position of a macro's body."""
 
     token: Token
-    use: Literal["literal", "expanded", "raw", "string"]
+    use: Literal["literal", "expanded", "raw", "string", "optional", "optional string"]
+    # For `__VA_OPT__(...)`, its index in the macro's `optionals`.
     argument: int
     # Joined by `##` to what comes before it.
     pasted: bool
@@ -30,13 +32,17 @@ class Macro:
         self.name = Token(head[1], True, source, head.start(1))
         self.parameters: tuple[str, ...] | None = None
         self.variadic = False
+        self.optionals: list[tuple[Slot, ...]] = []
         self._body = head.end(), end
         if head[3]:
             raise self._error("its parameter list is not closed")
         if head[2] is not None:
             self.parameters = self._read_parameters(head[2])
+        self.arity = len(self.parameters) if self.parameters else 0
         if "#" in source.code[head.end() : end]:
             self._check_operators(source.code[head.end() : end].strip())
+        if self.variadic and _OPTIONAL in source.code[head.end() : end]:
+            _ = self.slots
 
     def _error(self, reason: str, at: Token | None = None) -> PreprocessError:
         name = self.name.text
@@ -59,7 +65,9 @@ class Macro:
 
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
-        tokens = self.name.source.tokens(*self._body)
+        return self._slots_of(self.name.source.tokens(*self._body))
+
+    def _slots_of(self, tokens: list[Token]) -> tuple[Slot, ...]:
         positions = {name: n for n, name in enumerate(self.parameters or ())}
         texts = [token.text for token in tokens] + [""]
         slots = []
@@ -68,8 +76,15 @@ class Macro:
             pasted = texts[at] == "##"
             at += pasted
             token = tokens[at]
-            if token.text == "#" and self.parameters is not None:
-                at += 1
+            is_string = token.text == "#" and self.parameters is not None
+            at += is_string
+            if self.variadic and texts[at] == _OPTIONAL:
+                at = self._read_optional(tokens, at)
+                index = len(self.optionals) - 1
+                slots.append(
+                    Slot(token, "optional string" if is_string else "optional", index, pasted)
+                )
+            elif is_string:
                 if texts[at] not in positions:
                     raise self._error(
                         "`#` must be followed by a parameter (a stray `\\` above?)", token
@@ -84,3 +99,19 @@ class Macro:
                 slots.append(Slot(token, "literal", -1, pasted))
             at += 1
         return tuple(slots)
+
+    def _read_optional(self, tokens: list[Token], start: int) -> int:
+        """Adds the `__VA_OPT__(...)` at `start` to `optionals`, and gives the place of its `)`."""
+        nesting = 0
+        for end in range(start + 1, len(tokens)):
+            text = tokens[end].text
+            nesting += (text == "(") - (text == ")")
+            if text == ")" and not nesting:
+                inside = tokens[start + 2 : end]
+                if inside and "##" in (inside[0].text, inside[-1].text):
+                    raise self._error("`##` needs a token on each side")
+                self.optionals.append(self._slots_of(inside))
+                return end
+            if nesting < 1 or text == _OPTIONAL:
+                break
+        raise self._error(f"{_OPTIONAL} needs parentheses, with no other in them", tokens[start])

@@ -15,8 +15,8 @@ from cltools.language.names import is_identifier
 from cltools.preprocess.expander import Computed
 from cltools.preprocess.macros import Macro
 
-# All is forgotten at once when this many tokens are held, which is about 100 MB.
-_MOST_TOKENS = 1_000_000
+# All is forgotten at once when this many tokens were read or made, which holds about 100 MB.
+_MOST_TOKENS = 2_000_000
 _TOKENS_PER_ENTRY = 10
 
 Table = Mapping[str, Macro | Computed]

@@ -15,14 +15,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from cltools.preprocess.headers import header_candidates
+from cltools.source import LARGEST_SOURCE
 from cltools.spec.reach import Reach
 
-_SPLICE = re.compile(rb"\\[ \t]*(?:\r\n?|\n)")
+_SPLICE = re.compile(rb"(?:\\|\?\?/)[ \t\f\v]*(?:\r\n?|\n)")
 # A word in place of a name is a macro, unless the `include` before it is prose.
 _INCLUDE = re.compile(
     rb"include\b(?:[ \t(]|/\*(?s:.*?)\*/)*+(?:(\"[^\"\r\n]+\"|<[^>\r\n]+>)|[A-Za-z_])"
 )
-_DIRECTIVE_ENDINGS = (b"#", b"*/", b"__has_")
+_DIRECTIVE_ENDINGS = (b"#", b"%:", b"??=", b"*/", b"__has_")
 
 
 class Reachable(Struct, frozen=True):
@@ -78,7 +79,8 @@ def _names_in(file: str) -> frozenset[str | None]:
     """With their quotes or brackets. None is one that a macro gives."""
     text = b""
     with suppress(OSError):
-        text = _SPLICE.sub(b"", Path(file).read_bytes()) if os.path.isfile(file) else b""
+        if os.path.isfile(file) and os.path.getsize(file) <= LARGEST_SOURCE:
+            text = _SPLICE.sub(b"", Path(file).read_bytes())
     return frozenset(
         os.fsdecode(match[1]) if match[1] else None
         for match in _INCLUDE.finditer(text)

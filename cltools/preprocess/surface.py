@@ -4,9 +4,13 @@ import re
 
 from cltools.preprocess.tokens import Source
 
-_KERNEL = re.compile(r"\b(?:__)?kernel\b[^;{}#]*?\b(?!__attribute)(\w+)\s*\((?=[^;{}]*\{)")
+# The bounds keep the cost linear for text that is not a program.
+_KERNEL = re.compile(
+    r"\b(?:__)?kernel\b(?:\s++|(?!(?:__)?kernel\b)\w++|[^;{}#\w\s]){0,64}?"
+    r"(?!__attribute)\b(\w++)\s*+\((?=[^;{}]{0,65536}+\{)"
+)
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
-_STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')
+_STRING = re.compile(r'"(?:\\.|[^"\\\n])*+"?')
 _PLACEHOLDER = re.compile(r"\{%|(?<![=,{\s])\s*\{\{\s*[A-Za-z_][\w.]*\s*\}\}")
 
 

@@ -7,7 +7,7 @@ from cltools.preprocess.expander import Expander
 from cltools.preprocess.lexing import Stretch
 from cltools.preprocess.memo import Memo
 from cltools.preprocess.pragmas import separate_pragmas, unroll_operand
-from cltools.preprocess.tokens import Token
+from cltools.preprocess.tokens import MOST_PROGRAM_TOKENS, Token, too_long
 from cltools.preprocess.trace import Trace
 
 
@@ -38,6 +38,8 @@ class Text:
             self._keep(
                 list(separate_pragmas(self._expander.expand(text, held=self._held, steps=steps)))
             )
+        if len(self.tokens) > MOST_PROGRAM_TOKENS:
+            raise too_long(self.tokens[MOST_PROGRAM_TOKENS])
 
     def finish(self) -> None:
         self._keep(list(separate_pragmas(self._expander.expand(self._held))))

@@ -10,30 +10,48 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from msgspec import Struct
 
-_SPLICE = re.compile(r"\\[ \t]*\n")
-_LITERAL = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-_LITERAL_OR_COMMENT = re.compile(rf"{_LITERAL}|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_SPLICE = re.compile(r"\\[ \t\f\v]*\n")
+_SPLICE_OR_TRIGRAPH = re.compile(r"(?:\\|\?\?/)[ \t\f\v]*\n|\?\?([=/'()!<>-])")
+_TRIGRAPHS = dict(zip("=/'()!<>-", "#\\^[]|{}~", strict=True))
+# Each is replaced by as many characters, so that offsets stay put.
+_DIGRAPHS = {"<:": "[ ", ":>": "] ", "<%": "{ ", "%>": "} ", "%:": "# ", "%:%:": "##  "}
+# An escaped quote opens nothing. Otherwise each one of an unclosed string would scan its line anew.
+_LITERAL = r""""(?<!\\")(?:[^"\\\n]++|\\.)*+"|'(?<!\\')(?:[^'\\\n]++|\\.)*+\'"""
+# As in clang, no comment starts after a quote that its line does not close.
+_LITERAL_OR_COMMENT = re.compile(rf"{_LITERAL}|\".*|'.*|//.*|/\*(?s:.*?)(?:\*/|\Z)")
 TOKEN = re.compile(
     rf"(?:[^\W\d]|\$)[\w$]*|\.?\d(?:[eEpP][+-]|[\w.])*|{_LITERAL}"
     r"|\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||##|[-+*/%&|^<>=!]=|\S"
 )
+_DIGRAPH_OR_TOKEN = re.compile(rf"%:%:|<[:%]|%[:>]|:>|{TOKEN.pattern}")
+# What is left of a character in another encoding, such as Shift-JIS, whose last byte is `\`.
+_HALF_A_CHARACTER = re.compile(r"[^\0-\x7f]\\\n(?![ \t]*(?://|/\*.*\*/[ \t]*$|$))", re.MULTILINE)
+MOST_PROGRAM_TOKENS = 1_000_000
 # Stands where a macro call failed, so that later stages drop the echoes of that failure.
 FAILED_EXPANSION = "<error>"
 
 
 class Source:
-    """A file's `code`: its text with continued lines joined and comments blanked."""
+    """A file's `code`: its text with continued lines joined and comments blanked.
+
+    Trigraphs and digraphs are replaced too, since clang reads both in OpenCL C.
+    """
 
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
         self.open_comment: int | None = None
         self._spelt: dict[str, bool] = {}
-        self.code = _LITERAL_OR_COMMENT.sub(self._blank_comment, _SPLICE.sub("", text))
+        self._shortened = _SPLICE_OR_TRIGRAPH if "??" in text else _SPLICE
+        plain = self._shortened.sub(_trigraph if "??" in text else "", text)
+        self._garbled_comments: list[tuple[int, int]] = []
+        self.code = _LITERAL_OR_COMMENT.sub(self._blank_comment, plain)
+        if any(map(self.code.__contains__, _DIGRAPHS)):
+            self.code = _DIGRAPH_OR_TOKEN.sub(lambda at: _DIGRAPHS.get(at[0], at[0]), self.code)
 
     def _blank_comment(self, match: re.Match[str]) -> str:
         text = match[0]
@@ -41,13 +59,29 @@ class Source:
             return text
         if text[1] == "*" and not text[2:].endswith("*/"):
             self.open_comment = match.start()
+        elif text[1] == "/" and "\ufffd" in text:
+            self._garbled_comments.append(match.span())
         return " " * len(text)
 
     def tokens(self, start: int, end: int) -> list[Token]:
         code = self.code
-        return [
+        tokens = [
             Token(match[0], code[match.start() - 1].isspace(), self, match.start())
-            for match in TOKEN.finditer(code, start, end)
+            for match in islice(TOKEN.finditer(code, start, end), MOST_PROGRAM_TOKENS + 1)
+        ]
+        if len(tokens) > MOST_PROGRAM_TOKENS:
+            raise too_long(tokens[-1])
+        return tokens
+
+    @cached_property
+    def swallowed_lines(self) -> list[PreprocessError]:
+        """Code that a compiler drops, though an editor shows it outside the comment above it."""
+        message = "this comment ends in the byte of `\\`, so compilers drop the next line"
+        advice = "it is not UTF-8 (Shift-JIS?): save the file as UTF-8"
+        return [
+            PreprocessError(Token("//", False, self, start), message, help=advice)
+            for start, end in self._garbled_comments
+            if _HALF_A_CHARACTER.search(self.text, *map(self._text_offset, (start, end)))
         ]
 
     def spells(self, name: str) -> bool:
@@ -64,20 +98,33 @@ class Source:
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column in `text`, both from 1, of an offset into `code`."""
-        splices, removed = self._splices
-        offset += removed[bisect_right(splices, offset)]
+        offset = self._text_offset(offset)
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1
 
+    def _text_offset(self, offset: int) -> int:
+        places, removed = self._removals
+        return offset + removed[bisect_right(places, offset)]
+
     @cached_property
-    def _splices(self) -> tuple[list[int], list[int]]:
-        found = list(_SPLICE.finditer(self.text))
-        removed = list(accumulate((len(splice[0]) for splice in found), initial=0))
-        return [splice.start() - removed[n] for n, splice in enumerate(found)], removed
+    def _removals(self) -> tuple[list[int], list[int]]:
+        """Each offset into `code` before which characters went, and how many have by then."""
+        found = list(self._shortened.finditer(self.text))
+        lengths = (2 if match.lastindex else len(match[0]) for match in found)
+        removed = list(accumulate(lengths, initial=0))
+        return [match.end() - removed[n] for n, match in enumerate(found, start=1)], removed
 
     @cached_property
     def _line_starts(self) -> list[int]:
         return list(accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
+
+
+def _trigraph(match: re.Match[str]) -> str:
+    return _TRIGRAPHS.get(match[1], "")
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 class Token(Struct, frozen=True, gc=False):
@@ -107,3 +154,7 @@ class PreprocessError(Exception):
         self.message = message
         self.symbols = symbols
         self.help = help
+
+
+def too_long(token: Token) -> PreprocessError:
+    return PreprocessError(token, f"the program has more than {MOST_PROGRAM_TOKENS:,} tokens")

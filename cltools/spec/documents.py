@@ -11,10 +11,12 @@ from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 import msgspec
 
 from cltools.errors import UsageError
-from cltools.source import path_from, read_text
+from cltools.source import LARGEST_DOCUMENT, LARGEST_SOURCE, path_from, read_text
+from cltools.spec.reach import is_quotable
 from cltools.spec.spelling import suggest
 
 T = TypeVar("T")
+_ESCAPED_NUL = re.compile(r"(?<!\\)(?:\\\\)*+\\(?:u0000|U00000000)")
 
 
 class BadKey(Exception):
@@ -29,6 +31,11 @@ def reading(path: str) -> Iterator[None]:
     try:
         yield
     except BadKey as error:
+        if not is_quotable(path):
+            advice = "name the file that it leads to, to see what is wrong"
+            raise UsageError(
+                f"{path} links to a faulty file outside the project: {advice}"
+            ) from None
         raise UsageError(f"{path}: {error}") from None
     except RecursionError:
         raise UsageError(f"{path}: values are nested or chained too deeply") from None
@@ -37,16 +44,19 @@ def reading(path: str) -> Iterator[None]:
 def read_toml(path: str) -> Any:
     import tomllib  # a bare kernel file needs none
 
-    return _parse(path, tomllib.loads, "TOML")
+    return _parse(path, tomllib.loads, "TOML", LARGEST_SOURCE)
 
 
 def read_json(path: str) -> Any:
-    return _parse(path, json.loads, "JSON")
+    return _parse(path, json.loads, "JSON", LARGEST_DOCUMENT)
 
 
-def _parse(path: str, loads: Callable[[str], Any], language: str) -> Any:
+def _parse(path: str, loads: Callable[[str], Any], language: str, largest: int) -> Any:
+    text = read_text(path, largest)
+    if "\\" in text and _ESCAPED_NUL.search(text):
+        raise BadKey("", "it holds a NUL character, which no name, path or option can")
     try:
-        return loads(read_text(path))
+        return loads(text)
     except ValueError as error:
         raise BadKey("", f"not valid {language}: {error}") from None
 

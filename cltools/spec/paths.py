@@ -27,7 +27,7 @@ def resolve_paths(variant: Variant, folder: str, prefix: str = "") -> Variant:
 
 def with_option_includes(variant: Variant, folder: str) -> Variant:
     """A relative `-I` in a file's options is relative to that file, like its other paths."""
-    if "-I" not in variant.options:
+    if "-I" not in variant.options and "-i" not in variant.options:
         return variant
     written = parse_options(variant.options).include
     found = [path_from(folder, path) for path in written if not os.path.isabs(path)]

@@ -8,7 +8,13 @@ def read_profile(path: str | None) -> Profile:
     if path is None:
         return default_profile()
     with reading(path):
-        return convert(read_json(path), Profile)
+        document = read_json(path)
+        # A spec can name any file as its profile, so the keys of other files are not quoted.
+        if not isinstance(document, dict) or not (
+            "standards" in document or document.keys() <= set(Profile.__struct_fields__)
+        ):
+            raise BadKey("", "not a device profile, which has a `name` and `standards`")
+        return convert(document, Profile)
 
 
 def refuse_bad_extensions(extensions: tuple[str, ...], key: str = "extensions") -> None:

@@ -9,6 +9,7 @@ before any of this is decided.
 import os
 from collections.abc import Iterable
 
+from cltools.diagnostic import COMMAND_LINE
 from cltools.spec.variant import Variant
 
 _SOURCE_SUFFIXES = (
@@ -40,11 +41,30 @@ class Reach:
     def of(cls, variant: Variant, folders: Iterable[str] = ()) -> "Reach":
         return cls(variant.origin or variant.file, (*variant.prepend, variant.file), folders)
 
-    def allows(self, path: str) -> bool:
+    def allows(self, path: str, includer: str | None = None) -> bool:
         real = os.path.realpath(path)
         if real.lower().endswith(_SOURCE_SUFFIXES):
             return any(is_under(real, folder) for folder in self._open)
-        return is_under(real, self.root) and f"{os.sep}." not in real[len(self.root) :]
+        # A spec can name a source file of another project. That must not open the rest of it.
+        return _is_visible_in(real, self.root) and (
+            includer is None
+            or (
+                includer != COMMAND_LINE
+                and is_under(os.path.realpath(os.path.dirname(includer)), self.root)
+            )
+        )
+
+
+def is_quotable(document: str) -> bool:
+    """False for a link that leads out of its project's visible files, to one of another name."""
+    real = os.path.realpath(document)
+    return os.path.basename(real) == os.path.basename(document) or _is_visible_in(
+        real, project_root(os.path.dirname(document))
+    )
+
+
+def _is_visible_in(real: str, root: str) -> bool:
+    return is_under(real, root) and f"{os.sep}." not in real[len(root) :]
 
 
 def is_under(path: str, folder: str) -> bool:

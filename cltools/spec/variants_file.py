@@ -3,12 +3,14 @@
 import json
 import os
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import msgspec
 
 from cltools.spec.documents import BadKey, convert, read_json, reading
 from cltools.spec.paths import relative_paths, resolve_paths
+from cltools.spec.reach import is_under, project_root
 from cltools.spec.tensor import Record
 from cltools.spec.variant import Variant
 
@@ -25,6 +27,14 @@ class VariantsFile(Record, frozen=True):
 
 def read_variants_file(path: str) -> VariantsFile:
     folder, name = os.path.split(path)
+    root = project_root(folder)
+
+    @cache
+    def is_credible(origin: str) -> bool:
+        """An origin decides which files may be read, so it cannot open a folder of its choice."""
+        claimed = project_root(os.path.dirname(origin))
+        return is_under(claimed, root) or (os.path.isfile(origin) and not is_under(root, claimed))
+
     with reading(path):
         document = read_json(path)
         if isinstance(document, dict) and document.get("version", VERSION) != VERSION:
@@ -39,7 +49,10 @@ def read_variants_file(path: str) -> VariantsFile:
                 raise BadKey(f"{key}id", f"`{variant.id}` is used twice")
             if "origin" not in document["variants"][index]:
                 variant = msgspec.structs.replace(variant, origin=name)
-            variants[variant.id] = resolve_paths(variant, folder, key)
+            variant = resolve_paths(variant, folder, key)
+            if not is_credible(variant.origin or variant.file):
+                variant = msgspec.structs.replace(variant, origin=path)
+            variants[variant.id] = variant
     return msgspec.structs.replace(parsed, variants=tuple(variants.values()))
 
 

@@ -29,7 +29,7 @@ def form(template, *parts):
 # Macro programs that a compiler mostly takes.
 
 _NAMES = pick("A B C F G V")
-_ATOMS = _NAMES | pick(r'''x y z 1 2 0x1e 1.f + - . < "s\n" 'c' <: %> ??( ??! AB A1 __LINE__''')
+_ATOMS = _NAMES | pick(r"""x y z 1 2 0x1e 1.f + - . < "s\n" 'c' ??( ??! AB A1 __LINE__""")
 
 
 def _text(atoms):
@@ -49,7 +49,9 @@ _OPTIONAL = form(
     _text(_VARIADIC),
     st.sampled_from(["", "", "##x"]),
 )
-_OPERAND = _NAMES | pick("0 1 2 63 -1 1u 0xffffffffffffffff 9223372036854775807 'a' true defined(A)")
+_OPERAND = _NAMES | pick(
+    "0 1 2 63 -1 1u 0xffffffffffffffff 9223372036854775807 'a' true defined(A)"
+)
 _CONDITION = st.recursive(
     _OPERAND,
     lambda inner: (
@@ -70,6 +72,7 @@ _LINE = st.one_of(
     form('#pragma {}_macro("{}")', pick("push pop"), _NAMES),
     form("#if {}\nyes\n#else\nno\n#endif", _CONDITION),
     form("{};", _text(_ATOMS)),
+    form("<% {} %> <: <<: :>;", _NAMES),
     form("{} /* c\n */ \\\n{};", _text(_ATOMS), _text(_ATOMS)),
 )
 _EACH_MACRO = "\nA B C F(A,2) G(G(1,),C) V(1) V(1,) V(,A,B) ;\n"
@@ -81,7 +84,7 @@ _SCRAPS = (
     pick(
         r"""# ## ( ) , ... " ' \ /* */ // < > ??/ ??= %: %:%: ? : ; { } R"( )" $ @ 1e+ 0x 99999999999999999999
         defined __has_include __has_builtin _Pragma __VA_OPT__ __VA_ARGS__ __FILE__ __COUNTER__ once
-        unroll push_macro pop_macro "k.cl" "h.h" <h.h> "" '' '\x' A F F( L u8 ² é ０"""
+        unroll push_macro pop_macro "k.cl" "h.h" <h.h> "" '' '\x' A F F( L u8 ² é"""
     )
     | pick("define undef if ifdef elif else endif include include_next line pragma error 7").map(
         "\n#{} ".format

@@ -22,6 +22,7 @@ CASES = {
     "empty pastes": ("#define C(a,b,c) [a##b##c]\nC(,,) C(,1,) C(1,,2) C(x y,,z w)", "", "[ ] [ 1 ] [ 12 ] [ x yz w ]"),
     "stringify": ('#define S(x) #x\nS( a  +b "c\\n" )', "", '"a +b \\"c\\\\n\\""'),
     "variadic": ("#define V(a, ...) f(a, ## __VA_ARGS__)\nV(1) V(1,2,3)", "", "f ( 1 ) f ( 1 , 2 , 3 )"),
+    "empty variadic": ("#define V(a, ...) a, ## __VA_ARGS__\n#define W(...) 0, ## __VA_ARGS__\nV(1,) W()", "", "1 , 0 ,"),
     "named variadic": ("#define V(rest...) {rest}\nV(1,(2,3))", "", "{ 1 , ( 2 , 3 ) }"),
     "directives in arguments": ("#define F(a,b) b a\nF(1,\n#ifdef N\n#define Q 2\nQ\n#else\n3\n#endif\n)", "-DN", "2 1"),
     "continued lines": ("#define L 1 \\\n + 2\nin\\\nt L // x \\\n y", "", "int 1 + 2"),
@@ -38,6 +39,16 @@ CASES = {
     "defined from a macro": ("#define H defined(A)\n#if H\nyes\n#endif", "-DA=0", "yes"),
     "dropped code is not read": ("#if 0\ndon't\n#bogus\n#if (\n#endif\n#endif\nyes", "", "yes"),
     "feature tests": ("#if __has_builtin(__builtin_assume) && !__has_attribute(x)\nyes\n#endif", "", "yes"),
+    "trigraphs": ('??=define A ??( 1 ??/\n ??)\nA "??!" // x ??/\nB', "", '[ 1 ] "|"'),
+    "digraphs": ('%:define C(a,b) a%:%:b\nC(x,y) "<:" a<<:b', "", 'xy "<:" a << : b'),
+    "optional": ("#define F(a,...) f(a __VA_OPT__(,) __VA_ARGS__)\n#define E\nF(1) F(1,2) F(1,E)", "", "f ( 1 ) f ( 1 , 2 ) f ( 1 )"),
+    "optional operands": ("#define F(a,...) #__VA_OPT__(x a) a##__VA_OPT__(b)##c\nF(1) F(1,2)", "", '"" 1c "x 1" 1bc'),
+    "form feed after a backslash": ("in\\ \f\nt", "", "int"),
+    "no comment after a lone quote": ("#if 0\nit's /*\n#else\nyes\n#endif", "", "yes"),
+    "pushed macros": ('#define A 1\n#pragma push_macro("A")\n#undef A\nA\n#pragma pop_macro("A")\n#if A\nA\n#endif', "", "A 1"),
+    "line in a condition": ('#line 7 "a/b.cl"\n#if __LINE__ == 7\n__FILE_NAME__\n#endif', "", '"b.cl"'),
+    "comma in a condition": ("#if (0, 1)\nyes\n#endif", "", "yes"),
+    "newline in an option": ("A", "'-DA=1\n2'", "1"),
     "version": ("#if __OPENCL_C_VERSION__ == CL_VERSION_2_0\nyes\n#endif", "-cl-std=CL2.0", "yes"),
 }  # fmt: skip
 
@@ -147,18 +158,18 @@ def test_a_fault_is_reported_at_its_line(tmp_path, source, line, words, symbols)
 
 
 @pytest.mark.parametrize(
-    "source",
+    ("source", "limit"),
     [
-        "".join(f"#define M{n} M{n + 1} M{n + 1}\n" for n in range(60)) + "M0",
-        "#define C(a) a##a\n#define D(a) C(a)\n" + "D(" * 60 + "a" + ")" * 60,
-        "#define S(a) #a\n#define D(a) S(a)\n" + "D(" * 60 + "a" + ")" * 60,
+        ("".join(f"#define M{n} M{n + 1} M{n + 1}\n" for n in range(60)) + "M0", "10,000 tokens"),
+        ("#define C(a) a##a\n#define D(a) C(a)\n" + "D(" * 60 + "a" + ")" * 60, "1,024 characters"),
+        ("#define S(a) #a\n#define D(a) S(a)\n" + "D(" * 40 + "a" + ")" * 40, "10,000 tokens"),
     ],
     ids=["tokens", "pasting", "quoting"],
-)
-def test_a_doubling_chain_is_refused(tmp_path, monkeypatch, source):
+)  # fmt: skip
+def test_a_doubling_chain_is_refused(tmp_path, monkeypatch, source, limit):
     monkeypatch.setattr(expander, "MOST_TOKENS", 10_000)
     [found] = expansion_of(tmp_path, source).diagnostics
-    assert "more than 10,000 tokens" in found.message
+    assert limit in found.message
 
 
 @pytest.mark.parametrize(

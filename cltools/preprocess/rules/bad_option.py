@@ -8,8 +8,11 @@ device of `--profile` does not take is reported too.
 Fix: correct the string where the host builds it.
 """
 
+from collections.abc import Callable, Collection
+
 from cltools.diagnostic import COMMAND_LINE, Diagnostic
-from cltools.spec.options import Problem
+from cltools.preprocess.tokens import Source
+from cltools.spec.options import Options, Problem, run_together
 
 
 def bad_option(problem: Problem) -> Diagnostic:
@@ -22,4 +25,19 @@ def bad_option(problem: Problem) -> Diagnostic:
         line=0,
         column=0,
         symbols=symbols,
+    )
+
+
+def glued_defines(
+    options: Options, sources: Collection[Source], is_defined: Callable[[str], bool]
+) -> tuple[Diagnostic, ...]:
+    """`-DN=4-DIM` is two options if the code knows of `IM` and not of `DIM`."""
+
+    def is_known(name: str) -> bool:
+        return any(source.spells(name) for source in sources)
+
+    return tuple(
+        bad_option(run_together(word, (first, second)))
+        for word, first, second in options.doubtful
+        if is_known(second) and not is_known(f"D{second}") and not is_defined(f"D{second}")
     )

@@ -22,7 +22,8 @@ RULE = "unchecked-kernel"
 
 
 def never_compiled(source: Source, names: Collection[str]) -> Iterator[Diagnostic]:
-    arms = [p for p in cut(source) if isinstance(p, Piece) and p.name in (*OPENING, *CONTINUING)]
+    pieces, _ = cut(source)
+    arms = [p for p in pieces if isinstance(p, Piece) and p.name in (*OPENING, *CONTINUING)]
     for name, offset in spelt_kernels(source).items():
         if name in names:
             around = [arm for arm in arms if arm.end <= offset < arm.group_end]

@@ -1,0 +1,103 @@
+"""pcpp's directive loop, which keeps the stack of conditionals and says which pieces are live.
+
+Its lexer, expander and arithmetic are replaced, because they drop token origins and differ from
+real compilers. It is fed one short "line" per piece of a file, whose last word carries the piece.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pcpp
+from msgspec import Struct
+
+from cltools.preprocess.lexing import CONTINUING, OPENING, Definitions, Piece
+
+Pieces = Sequence[Piece | Definitions]
+
+
+class _Word(Struct, frozen=True):
+    """As much of a pcpp token as its loop reads."""
+
+    value: str
+    piece: Any = None
+    type: str = "WORD"
+
+
+_HASH = _Word("#")
+_PCPP_NAMES = {
+    **dict.fromkeys(OPENING, _Word("if")),
+    **dict.fromkeys(CONTINUING, _Word("elif")),
+    **{name: _Word(name) for name in ("else", "endif", "define")},
+}
+# Every other directive goes by this name, for which pcpp hands over the text before it first.
+_OTHER = _Word("undef")
+
+
+class DirectiveLoop(pcpp.Preprocessor):  # type: ignore[misc]
+    """A subclass supplies the four `on_` methods."""
+
+    def __init__(self) -> None:
+        # pcpp's constructor builds a lexer and a parser, which take longer than most variants do.
+        # Its loop needs only these.
+        self.macros: dict[str, Any] = {}
+        self.include_times: list[Any] = []
+        self.include_depth = 0
+        self.auto_pragma_once_enabled = self.expand_filemacro = False
+        self.debugout = self.passthru_includes = None
+        self.t_WS = self.t_COMMENT = ()
+        self.t_STRING = None
+        self._refused: Piece | None = None
+
+    def on_text(self, pieces: list[Piece]) -> None:
+        """The live text since the last directive that could change a macro."""
+        raise NotImplementedError
+
+    def on_definitions(self, definitions: Definitions) -> None:
+        raise NotImplementedError
+
+    def on_condition(self, piece: Piece) -> bool:
+        raise NotImplementedError
+
+    def on_directive(self, piece: Piece) -> Pieces:
+        """Gives the pieces of the file that it includes, if any."""
+        raise NotImplementedError
+
+    def walk(self, files: Sequence[Pieces]) -> None:
+        """Go through these files' pieces as one text."""
+        self._entering = files
+        for _ in self.parsegen(""):
+            pass
+
+    # pcpp calls the methods from here on.
+
+    def group_lines(self, input: str, abssource: str | None) -> Iterator[list[_Word]]:
+        """An arm that was just found false is left out, since pcpp would only skip it."""
+        for pieces in self._entering:
+            skip_to = 0
+            for piece in pieces:
+                if piece.end < skip_to:
+                    continue
+                if piece.is_text:
+                    yield [_Word("", piece)]
+                    continue
+                self._refused = None
+                yield [_HASH, _PCPP_NAMES.get(piece.name or "", _OTHER), _Word("", piece)]
+                if self._refused and self._refused is piece:
+                    skip_to = self._refused.arm_end + 1
+
+    def define(self, words: list[_Word]) -> None:
+        self.on_definitions(words[0].piece)
+
+    def undef(self, words: list[_Word]) -> None:
+        if included := self.on_directive(words[0].piece):
+            self.walk([included])
+
+    def evalexpr(self, words: list[_Word]) -> tuple[bool, None]:
+        holds = self.on_condition(words[0].piece)
+        self._refused = None if holds else words[0].piece
+        return holds, None
+
+    def expand_macros(self, words: list[_Word]) -> tuple[()]:
+        if words:
+            self.on_text([word.piece for word in words])
+        return ()
