@@ -13,6 +13,8 @@ from cltools.semantics.overloads import is_builtin
 
 SCALARS = (*FLOAT_TYPES, *INTEGER_TYPES)
 WIDTHS = tuple(map(str, VECTOR_WIDTHS))
+# What else ends the name of a built-in, as in `read_imagef` and `convert_int_sat`.
+_ENDINGS = ("f", "i", "ui", "h", "_rte", "_rtz", "_rtp", "_rtn", "_sat")
 
 # A pasted name as fixed text and, in tuples, the macros that fill the gaps.
 Shape = tuple[str | tuple[str], ...]
@@ -120,6 +122,6 @@ def _built_in_values(shape: Shape, name: str) -> tuple[str, ...]:
     vectors = (f"{scalar}4" for scalar in SCALARS)
     return tuple(
         value
-        for value in (*SCALARS, *WIDTHS, *vectors, "_rte", "_rtz", "_rtp", "_rtn", "_sat")
+        for value in (*SCALARS, *WIDTHS, *vectors, *_ENDINGS)
         if any(each in types or is_builtin(each) for each in fillings(shape, value))
     )

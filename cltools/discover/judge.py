@@ -10,6 +10,7 @@ combination that the file offers and cannot build.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import filterfalse
 
 from cltools.discover.defines import SWITCH, Changes, changed
 from cltools.discover.excuses import Excuses, may_be_an_echo
@@ -159,7 +160,10 @@ class Judge:
         return len(added) > 1
 
     def _is_a_choice(self, symptom: Symptom, trial: Trial, cures: list[Changes]) -> bool:
-        """Whether the host must pass one switch out of several, and the trial has none or two."""
+        """Whether the host must pass one switch out of several, and the trial has none or two.
+
+        Or whether the trial has a switch that is not this file's to take.
+        """
         if self._note_choice(cures):
             return True
         on = [name for name, rest in trial.defines.items() if rest in (SWITCH, "=1")]
@@ -169,6 +173,13 @@ class Judge:
         )
         if any(not self._lab.survey.rivals.get(name, set()).isdisjoint(on) for name in dropped):
             return True
+        # A shared header has switches for other files' sake, which this one need not take.
+        own = self._lab.files.source(self._lab.base.file)
+        for name in filterfalse(own.spells, dropped):
+            if self._lab.is_live(
+                symptom.token, self._lab.trial(changed(trial.defines, {name: None}))
+            ):
+                return True
         if dropped and is_redefined and symptom.token.text in trial.functions:
             return True
         for decision in self._repairs.decisions(symptom, trial) if dropped else ():

@@ -47,6 +47,7 @@ SOUND = {
     "a switch that needs a value": "#if BITS == 32\ntypedef float real;\n#elif BITS == 3232\ntypedef float2 real;\n#endif\n" + kernel("#ifdef CONJUGATE\nx[0].y = 0;\n#endif", "global real *x"),
     "a macro that one case defines": "#if N == 2\n#else\n#define N 16\n#define LOG_N 4\n#endif\n" + kernel("x[N] = LOG_N;"),
     "half behind a guarded pragma": "#ifdef FP16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n" + kernel("#ifdef USE_HALF\nx[0] = HALF_MAX;\n#endif"),
+    "the ending of a built-in": PASTE + kernel("x[0] = CAT(read_image, KIND)(image, (int2)0).x;", "read_only image2d_t image, global float *x"),
     "a later standard": kernel("x[0] = work_group_reduce_add(x[1]);"),
     "a family that outgrows the kernel": PASTE + "#define SET_1(v) v.s0 = 0\n#define SET_2(v) v.s1 = 0\n#define SET_3(v) v.s2 = 0\n" + kernel("float2 v; CAT(SET_, N)(v);"),
 }  # fmt: skip
@@ -127,6 +128,15 @@ def test_required_macros_become_one_note(explored):
     report = explored(kernel("x[0] = SCALE * gWidth;\n#ifdef BIAS\nx[0] += OFFSET;\n#endif"))
     assert report.notes == ("k.cl needs SCALE, gWidth from the host",)
     assert report.exit_status(strict=True) == 0
+
+
+def test_a_headers_switch_is_at_fault_only_in_its_own_code(project, explored):
+    header = "float act(float a\n#ifdef SLOPE\n, float b\n#endif\n) { return a; }\n"
+    project("act.h", header)
+    source = '#include "act.h"\n' + kernel("x[0] = act(x[1]);")
+    assert not explored(source).diagnostics
+    project("act.h", header + "#ifdef FAST\n#define act(a) (a).lost\n#endif\n")
+    assert [found.expansion[0].file for found in explored(source).diagnostics] == ["act.h"]
 
 
 def test_a_header_elsewhere_in_the_project_is_found(project, explored):
