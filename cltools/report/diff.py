@@ -93,7 +93,7 @@ def _one_sided(by_file: dict[str, list["VariantDiff"]]) -> Iterator[str]:
     for file, siblings in by_file.items():
         groups: dict[tuple[str, str], list[VariantDiff]] = {}
         for each in siblings:
-            if each.status not in ("same", "changed"):
+            if each.reason or each.status in ("added", "removed"):
                 groups.setdefault((each.status, each.reason), []).append(each)
         for (status, reason), some in groups.items():
             kernels = ", ".join(dict.fromkeys(name for each in some for name in each.kernels))
@@ -112,7 +112,7 @@ def _closing(comparison: Comparison) -> Iterator[str]:
     files = counted(len({each.variant.file for each in comparison.variants}), "file")
     others = (f"{counts[s]} {s}" for s in ("added", "removed", "not compared") if counts[s])
     parts = [f"{counted(counts['changed'], 'variant')} changed", f"{counts['same']} the same"]
-    yield f"{since}: {', '.join([*parts, *others])}, in {files} whose inputs changed."
+    yield f"{since}: {', '.join([*parts, *others])}, in {files} compared."
 
 
 def diff_json(comparison: Comparison) -> str:

@@ -19,6 +19,7 @@ from cltools.errors import UsageError
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.rules.bad_option import bad_option
 from cltools.preprocess.surface import spelt_kernels, template_placeholder
+from cltools.preprocess.tokens import TOKEN
 from cltools.semantics.rules.missing_kernel import missing_kernels
 from cltools.spec.defines import join_options
 from cltools.spec.load import Flags, load_variants
@@ -26,6 +27,7 @@ from cltools.spec.variant import Variant
 
 # A macro that stands for itself stays a name, so code that only moved is no different.
 _NO_PLACES = "-D__LINE__=__LINE__ -D__FILE__=__FILE__"
+_UNSEEN = "its code was edited, but no variant shows it"
 
 Match = tuple[Variant | None, Variant | None]
 
@@ -37,7 +39,7 @@ class VariantDiff(Struct, frozen=True):
     edits: tuple[tuple[Edit, tuple[str, ...]], ...] = ()
     # Those of a variant that only one side has.
     kernels: tuple[str, ...] = ()
-    # Why it was not compared.
+    # Why it was not compared, or why being the same may say little.
     reason: str = ""
 
 
@@ -53,11 +55,18 @@ class Sides:
             with chdir(self._tree.here):
                 old = self._loaded(pair.old)
                 matches = list(self._matches(old, new))
+                codes = [self._old.files.source(each.file).code for each in old[:1]]
         except UsageError as error:
             stand_ins = new or [Variant(id=os.path.basename(pair.old or ""), file=pair.old or "")]
             reason = f"at that revision, {error}"
             return [VariantDiff(each, "not compared", reason=reason) for each in stand_ins]
-        return [diff for match in matches for diff in self._compared(*match)]
+        diffs = [diff for match in matches for diff in self._compared(*match)]
+        is_one_file = len({each.file for each in new}) == 1
+        if codes and is_one_file and all(each.status == "same" for each in diffs):
+            now = self._new.files.source(new[0].file).code
+            if now != codes[0] and TOKEN.findall(now) != TOKEN.findall(codes[0]):
+                return [replace(each, reason=_UNSEEN) for each in diffs]
+        return diffs
 
     def _loaded(self, stem: str | None) -> list[Variant]:
         if stem is None:

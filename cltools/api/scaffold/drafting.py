@@ -18,7 +18,7 @@ from cltools.api.results import VariantResult
 from cltools.api.scaffold.described import described_tensors, options_of
 from cltools.api.scaffold.fitting import fitted
 from cltools.api.scaffold.matrix import groups_of, sound_builds
-from cltools.api.scaffold.plan import Group, Plan, Sketch, literally
+from cltools.api.scaffold.plan import Group, Plan, Sketch, literally, located
 from cltools.api.scaffold.sketches import SIZES
 from cltools.api.scaffold.text import spec_text
 from cltools.discover.explorer import Exploration, explore
@@ -121,8 +121,9 @@ class Drafter:
             settled = replace(exploration.base, options=options)
             again = explore(self._frontend, settled, lambda trial: None, self._host)
             if _kernels(again) >= _kernels(exploration):
-                return Plan(settings, given, groups_of(again, False), sizes, described)
-        return Plan(settings, given, groups_of(exploration, True), sizes, {})
+                groups = groups_of(again, [table["macros"] for table in described.values()])
+                return Plan(settings, given, groups, sizes, described)
+        return Plan(settings, given, groups_of(exploration), sizes, {})
 
     def _settings(self, base: Variant, explored: Variant) -> dict[str, Any]:
         """What the flags gave and what exploring found, but not what the project says already."""
@@ -214,8 +215,8 @@ def _first_row_only(group: Group) -> Group:
 
 def _fault_remark(result: VariantResult) -> str:
     found, options = result.diagnostics[0], result.variant.options
-    place = f"{os.path.basename(found.file)}:{found.line}"
-    return f"FAULT, left out until it is fixed: {place}: {found.message}, with {options}"
+    said = located(found.file, found.line, found.message)
+    return f"FAULT, left out until it is fixed: {said}, with {options or 'no options'}"
 
 
 def _notes(plan: Plan) -> Iterator[str]:

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
 from cltools.api.results import VariantResult
-from cltools.api.scaffold.plan import Group, Plan, Sketch
+from cltools.api.scaffold.plan import Group, Plan, Sketch, located
 from cltools.api.scaffold.sketches import Sketcher
 from cltools.diagnostic import Diagnostic
 from cltools.errors import UsageError
@@ -25,25 +24,27 @@ def fitted(plan: Plan, group: Group, kernel: str, checker: Checker, usual: set[s
     """`usual` are the rules that warn about the file even with no launch."""
     failures = []
     for first in Sketcher(plan, group, kernel).sketches():
-        sketch: Sketch | None = first
-        for _ in range(_MOST_REPAIRS):
-            assert sketch is not None
-            try:
-                objection = _objection(replace(plan, launches={kernel: sketch}), checker, usual)
-            except UsageError as error:
-                failures.append(replace(first, obstacle=str(error).partition(": ")[2]))
-                break
-            if objection is None:
-                return sketch
-            result, found = objection
-            said = (f"{each.file}:{each.line}: {each.message}" for each in found)
-            obstacle = next(said, result.not_checked)
-            if not (sketch := _repaired(sketch, result, found)):
-                failures.append(replace(first, obstacle=obstacle))
-                break
-        else:
-            failures.append(replace(first, obstacle=obstacle))
+        sketch = _fit(plan, kernel, first, checker, usual)
+        if not sketch.obstacle:
+            return sketch
+        failures.append(replace(first, obstacle=sketch.obstacle))
     return failures[0]
+
+
+def _fit(plan: Plan, kernel: str, sketch: Sketch, checker: Checker, usual: set[str]) -> Sketch:
+    for _ in range(_MOST_REPAIRS):
+        try:
+            objection = _objection(replace(plan, launches={kernel: sketch}), checker, usual)
+        except UsageError as error:
+            return replace(sketch, obstacle=str(error).partition(": ")[2])
+        if objection is None:
+            return sketch
+        result, found = objection
+        obstacle = next((located(e.file, e.line, e.message) for e in found), result.not_checked)
+        if (repaired := _repaired(sketch, result, found)) is None:
+            break
+        sketch = repaired
+    return replace(sketch, obstacle=obstacle)
 
 
 def _objection(
@@ -68,8 +69,8 @@ def _repaired(sketch: Sketch, result: VariantResult, found: Sequence[Diagnostic]
             tensors[name] = table | {"shape": [length]}
             grown.add(name)
         elif tensor.element.scalar not in FLOAT_TYPES and _may_index(name, found):
-            indices: dict[str, Any] = {"range": [0, 1]}
-            tensors[name] = table | indices
+            # It holds indices, or else a size.
+            tensors[name] = table | {"range": [1, 1] if "range" in table else [0, 1]}
     if tensors == sketch.tensors:
         return None
     return replace(sketch, tensors=tensors, grown=frozenset(grown))

@@ -11,8 +11,8 @@ from itertools import product
 
 from cltools.api.declarations import Declarations
 from cltools.api.scaffold.conditions import covering_conditions
-from cltools.api.scaffold.plan import Axis, Group, Row, Signature, head_of, spec_value
-from cltools.discover.defines import Changes, Defines, changed, value_of
+from cltools.api.scaffold.plan import Axis, Group, Row, Signature, head_of, located, spec_value
+from cltools.discover.defines import Changes, Defines, changed, is_number, value_of
 from cltools.discover.explorer import Derived, Exploration
 from cltools.discover.guesses import is_type
 from cltools.discover.needs import reading_of
@@ -30,7 +30,8 @@ def sound_builds(exploration: Exploration[None]) -> list[Derived[None]]:
     return [each for each in builds if each.kernels and not (each.faults or each.is_misguessed)]
 
 
-def groups_of(exploration: Exploration[None], vary_types: bool) -> tuple[Group, ...]:
+def groups_of(exploration: Exploration[None], described: Sequence[str] = ()) -> tuple[Group, ...]:
+    """`described` are the prefixes of tensors, which settle their own types and layouts."""
     sound, lab = sound_builds(exploration), exploration.lab.unlimited()
     homes: dict[str, Derived[None]] = {}
     for build in sorted(sound, key=lambda each: len(each.defines)):
@@ -41,7 +42,7 @@ def groups_of(exploration: Exploration[None], vary_types: bool) -> tuple[Group, 
         by_home.setdefault(id(homes[kernel]), []).append(kernel)
     room = max(MOST_ROWS // max(len(by_home), 1), _LEAST_ROWS_OF_A_GROUP)
     return tuple(
-        _Matrix(lab, tuple(kernels), homes[kernels[0]].defines).group(sound, vary_types, room)
+        _Matrix(lab, tuple(kernels), homes[kernels[0]].defines).group(sound, described, room)
         for kernels in by_home.values()
     )
 
@@ -54,9 +55,14 @@ class _Matrix:
         self._first = lab.trial(start)
         self._reading = reading_of(self._first)
 
-    def group(self, sound: Sequence[Derived[None]], vary_types: bool, room: int) -> Group:
-        types = self._other_types() if vary_types else ()
-        changes = [*types, *self._reaching(sound), *self._other_widths()]
+    def group(self, sound: Sequence[Derived[None]], described: Sequence[str], room: int) -> Group:
+        types = () if described else self._other_types()
+        layouts = tuple(f"{prefix}_LAYOUT_" for prefix in described)
+        changes = [
+            each
+            for each in (*types, *self._reaching(sound), *self._other_widths())
+            if not any(name.startswith(layouts) for name in each)
+        ]
         axes: list[Axis] = []
         spare: dict[str, list[str | None]] = {
             name: [f"={value}" for value in values]
@@ -115,8 +121,8 @@ class _Matrix:
         tested = heeded & {name for each in self._first.expansion.decisions for name in each.causes}
         singles: list[Changes] = [
             {name: rest}
-            for name in sorted(tested)
-            for rest in dict.fromkeys(each.defines.get(name) for each in sound)
+            for name in filter(self._lab.survey.is_free, sorted(tested))
+            for rest in self._offered(name, sound)
             if rest != start.get(name)
         ]
         wholes = [
@@ -129,6 +135,7 @@ class _Matrix:
             if each.is_new and each.kernels == self._first.kernels
         ]
         reached = _outcomes(self._first)
+        taken: set[tuple[str, str | None]] = set()
         for changes in (*singles, *sorted(wholes, key=len)):
             if (trial := self._built(changes)) and (new := _outcomes(trial) - reached):
                 for name in list(changes) if len(changes) > 1 else ():
@@ -136,8 +143,16 @@ class _Matrix:
                     if (smaller := self._built(fewer)) and new <= _outcomes(smaller):
                         changes, trial = fewer, smaller
                 reached |= new
-                if not (heeded | self._heeded(trial)).isdisjoint(changes):
+                # What is on an axis already will meet the rest in the product.
+                own = dict(pair for pair in changes.items() if pair not in taken)
+                if own and not (heeded | self._heeded(trial)).isdisjoint(own):
+                    changes = own if self._built(own) else changes
+                    taken.update(changes.items() if len(changes) == 1 else ())
                     yield changes
+
+    def _offered(self, name: str, sound: Sequence[Derived[None]]) -> list[str | None]:
+        compared = (f"={word}" for word in self._lab.survey.equal_to(name) if word.isdecimal())
+        return list(dict.fromkeys([*(each.defines.get(name) for each in sound), *compared]))
 
     def _axes(self, changes: Sequence[Changes]) -> list[Axis]:
         sets: list[list[Changes]] = []
@@ -154,13 +169,22 @@ class _Matrix:
         choices: list[Changes] = []
         heads: dict[str, str] = {}
         for change in ({}, *changes):
-            choice = {name: change.get(name, self._start.get(name)) for name in names}
+            choice = {name: change.get(name, self._usual(name)) for name in names}
             # A spec has one key for a macro, with its parameters in it.
             own = {name: head_of(name, rest) for name, rest in choice.items() if rest is not None}
             if choice not in choices and own | heads == heads | own:
                 choices.append(choice)
                 heads |= own
         return tuple(choices)
+
+    def _usual(self, name: str) -> str | None:
+        """A default that is a number is spelt out, so that an axis shows all its values."""
+        default = self._lab.survey.defaults.get(name)
+        if name not in self._start and default and len(default.slots) == 1:
+            rest = f"={default.slots[0].token.text}"
+            if is_number(rest) and (trial := self._built({name: rest})):
+                return rest if _outcomes(trial) == _outcomes(self._first) else None
+        return self._start.get(name)
 
     def _rows(self, axes: Sequence[Axis]) -> tuple[tuple[Row, ...], dict[str, str]]:
         rows, reasons = [], {}
@@ -183,13 +207,15 @@ class _Matrix:
     def _complaint(self, trial: Trial) -> str:
         for symptom in trial.symptoms.values():
             said = symptom.message + " is not defined" * (symptom.kind == "undeclared")
-            return f"{symptom.site[0]}:{symptom.site[1]}: {said}"
+            return located(*symptom.site[:2], said)
         missing = [kernel for kernel in self._kernels if kernel not in trial.kernels]
         return f"{missing[0]} is not compiled" if missing else ""
 
 
 def _outcomes(trial: Trial) -> set[object]:
-    return {(each.directive, each.taken) for each in trial.expansion.decisions}
+    """Passing a macro's own default is no news."""
+    decisions = (d for d in trial.expansion.decisions if d.directive not in trial.survey.defaulting)
+    return {(each.directive, each.taken) for each in decisions}
 
 
 def _tidied(axis: Axis) -> Axis:

@@ -1,5 +1,6 @@
 """What a new spec will say, before it is text."""
 
+import os
 from typing import Any
 
 from msgspec import Struct, field
@@ -81,3 +82,8 @@ def spec_value(rest: str | None) -> Value:
 def literally(text: str) -> str:
     """A template that gives just this text."""
     return text.replace("{", "{{").replace("}", "}}")
+
+
+def located(file: str, line: int, message: str) -> str:
+    """For a comment, which must not depend on the working folder."""
+    return f"{os.path.basename(file)}:{line}: {message}"

@@ -88,11 +88,11 @@ def _named_tensors(
         bind = dict(sketch.keys.get("bind", {}))
         for stem, table in sketch.tensors.items():
             name, entry = stem, (table, not sketch.obstacle, stem in sketch.grown)
-            while tensors.setdefault(name, entry)[0] != table:
+            # A launch that is yet to be filled in can as well start from its namesake.
+            while tensors.setdefault(name, entry)[0] != table and not sketch.obstacle:
                 name = bind[stem] = f"{kernel}_{name}"
-        keys = {key: value for key, value in sketch.keys.items() if key != "args"}
-        keys |= {"bind": bind} if bind else {}
-        launches[kernel] = Sketch(keys | sketch.keys | keys, {}, obstacle=sketch.obstacle)
+        keys = sketch.keys | ({"bind": bind} if bind else {})
+        launches[kernel] = Sketch(keys, {}, obstacle=sketch.obstacle)
     return tensors, launches
 
 
