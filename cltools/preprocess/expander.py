@@ -22,7 +22,7 @@ from cltools.preprocess.tokens import (
 )
 from cltools.preprocess.trace import Step
 
-MOST_TOKENS = 10_000_000
+MOST_TOKENS = 5_000_000
 MOST_NESTED_CALLS = 1_000
 LONGEST_PASTE = 1_024
 _CHARACTERS_PER_TOKEN = 8
