@@ -8,7 +8,10 @@ from pathlib import Path
 from cltools.errors import UsageError
 
 # A C++ host can `#include` a kernel that is wrapped in a raw string literal.
-_RAW_STRING_EDGE = re.compile(r'^[ \t]*(?:R"\w*\(|\)\w*"[,;]?(?=[ \t]*(?://.*)?$))', re.MULTILINE)
+_RAW_OPENING = re.compile(r'^[ \t]*R"\w*\(', re.MULTILINE)
+_RAW_CLOSING = re.compile(
+    r'^((?:[^"\n]|"(?:\\.|[^"\\\n])*+")*?)(\)\w*+"[,;]?)(?=[ \t]*(?://.*)?$)', re.MULTILINE
+)
 # In bytes. The larger is for files that programs write, such as variants files and reports.
 LARGEST_SOURCE = 10_000_000
 LARGEST_DOCUMENT = 200_000_000
@@ -35,9 +38,10 @@ def read_text(path: str, largest: int = LARGEST_DOCUMENT) -> str:
 def read_source(path: str) -> str:
     """The file's text with any `R"( )"` wrapper blanked, so that lines and columns stay put."""
     text = read_text(path, LARGEST_SOURCE)
-    if 'R"' not in text:
+    if 'R"' not in text or not _RAW_OPENING.search(text):
         return text
-    return _RAW_STRING_EDGE.sub(lambda edge: " " * len(edge[0]), text)
+    text = _RAW_OPENING.sub(lambda edge: " " * len(edge[0]), text)
+    return _RAW_CLOSING.sub(lambda edge: edge[1] + " " * len(edge[2]), text)
 
 
 def path_from(folder: str, path: str) -> str:

@@ -73,7 +73,8 @@ class _Preprocessor(DirectiveLoop):
             self.walk(self._files.joined(self._roots))
             self._text.finish()
         except PreprocessError as error:
-            self._expander.errors.append(error)
+            # Its traceback would keep alive all the tokens made so far.
+            self._expander.errors.append(error.with_traceback(None))
             self._complete = False
         for source in self._sources:
             self._expander.errors += source.swallowed_lines

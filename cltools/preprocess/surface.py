@@ -10,14 +10,23 @@ _KERNEL = re.compile(
     r"(?!__attribute)\b(\w++)\s*+\((?=[^;{}]{0,65536}+\{)"
 )
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
+_DEFINITION = re.compile(r"#[ \t]*define\b.*")
+# In `NAME_OF(op)(...)`, the first parentheses are a macro's.
+_CALLED_AGAIN = re.compile(r"(?:[^()]++|\([^()]*+\))*+\)\s*\(")
 _STRING = re.compile(r'"(?:\\.|[^"\\\n])*+"?')
 _PLACEHOLDER = re.compile(r"\{%|(?<![=,{\s])\s*\{\{\s*[A-Za-z_][\w.]*\s*\}\}")
 
 
 def spelt_kernels(source: Source) -> dict[str, int]:
     """The offset of each kernel whose keyword and name are written out, not made by a macro."""
-    code = _ATTRIBUTE.sub(lambda attribute: " " * len(attribute[0]), source.code)
-    return {match[1]: match.start(1) for match in _KERNEL.finditer(code)}
+    code = source.code
+    for aside in (_DEFINITION, _ATTRIBUTE):
+        code = aside.sub(lambda match: " " * len(match[0]), code)
+    return {
+        match[1]: match.start(1)
+        for match in _KERNEL.finditer(code)
+        if not _CALLED_AGAIN.match(code, match.end())
+    }
 
 
 def template_placeholder(source: Source) -> str | None:
