@@ -16,12 +16,17 @@ import pyopencl
 from kernel_tuner import tune_kernel
 
 
+def by_value(lanes: np.ndarray) -> Any:
+    """Kernel Tuner takes an array for a buffer, so a vector goes as one record."""
+    return lanes[0] if lanes.size == 1 else lanes.view([("", lanes.dtype)] * lanes.size)[0]
+
+
 def validate(job: dict[str, Any], platform: int) -> None:
     random = np.random.default_rng(0)
     arguments = {
         each["name"]: random.uniform(*each["range"] or (-1, 1), each["shape"]).astype(each["dtype"])
         if "shape" in each
-        else np.dtype(each["dtype"]).type(each["value"])
+        else by_value(np.array(each["value"], each["dtype"]))
         for each in job["arguments"]
     }
     module, _, function = job["reference"].rpartition(":")
@@ -40,7 +45,7 @@ def validate(job: dict[str, Any], platform: int) -> None:
         Path(job["file"]).read_text(),
         tuple(job["global"]),
         list(arguments.values()),
-        {"block_size_x": [1]},
+        {f"block_size_{axis}": [size] for axis, size in zip("xyz", job["local"], strict=False)},
         answer=[
             wanted[name].astype(value.dtype) if name in wanted else None
             for name, value in arguments.items()

@@ -15,14 +15,13 @@ from cltools.device.drivers import driver_environment
 from cltools.spec.call import Memory
 from cltools.spec.dtypes import SCALARS
 
-# Their tensors have no padding, so the peer needs no help in laying them out.
-_FILES = ("convolution.cl", "depthwise_nhwc.cl", "batch_norm_nhwc.cl")
 _VARIANTS = 200
 
 
 def run_races(space: Workspace) -> Iterator[Race]:
     device = pick_device(None)
-    results = check(space.variants(*_FILES), bounds=False, use_cache=False).variants[:_VARIANTS]
+    every = check(space.variants(), bounds=False, use_cache=False).variants
+    results = list(filter(_is_plain, every))[:_VARIANTS]
     path = space.saved("run", (each.variant for each in results))
     plan = space.scratch / "plan.json"
     plan.write_text(json.dumps({"device": device.name, "jobs": list(map(_job, results))}))
@@ -39,6 +38,16 @@ def run_races(space: Workspace) -> Iterator[Race]:
     yield Race("the same again", "Kernel Tuner", 10, lambda: space.cltools("run", path), tune)
 
 
+def _is_plain(result: VariantResult) -> bool:
+    """One launch of numbers and dense tensors, which the peer needs no help to lay out."""
+    variant, call = result.variant, result.calls[0]
+    is_dense = all(
+        each.extents == each.shape and not each.layout for each in variant.tensors.values()
+    )
+    is_simple = all(each.kind in ("buffer", "value") and each.scalar for each in call.parameters)
+    return len(result.calls) == 1 and is_dense and is_simple
+
+
 def _job(result: VariantResult) -> dict[str, Any]:
     variant, [call] = result.variant, result.calls
     arguments = []
@@ -47,7 +56,7 @@ def _job(result: VariantResult) -> dict[str, Any]:
             tensor = variant.tensors[argument.tensor or ""]
             described = {"name": argument.tensor, "shape": tensor.shape, "range": tensor.range}
         else:
-            described = {"name": parameter.name, "value": argument.lanes[0]}
+            described = {"name": parameter.name, "value": argument.lanes}
         scalar = argument.scalar if isinstance(argument, Memory) else parameter.scalar
         arguments.append(described | {"dtype": SCALARS[scalar or ""][0]})
     return {
@@ -55,6 +64,7 @@ def _job(result: VariantResult) -> dict[str, Any]:
         "options": variant.options.split(),
         "kernel": call.launch.kernel,
         "global": call.launch.global_size,
+        "local": call.launch.local_size or [1],
         "reference": call.launch.reference,
         "names": variant.names,
         "arguments": arguments,

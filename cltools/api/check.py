@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from cltools.api import across
 from cltools.api.processes import LEAST_CHUNK, in_chunks
-from cltools.api.results import Report, report_of
+from cltools.api.results import Report, VariantResult, report_of
 from cltools.api.silencing import without_silenced
 from cltools.api.stored import Checked, Store
 from cltools.spec.variant import Variant
@@ -31,7 +31,7 @@ def check(
     waiting = [variant for variant, found in zip(variants, known, strict=True) if found is None]
     is_slow = explore and any(variant.origin is None for variant in waiting)
     work = partial(_check_all, *settings)
-    fresh = list(in_chunks(work, waiting, processes, 1 if is_slow else LEAST_CHUNK))
+    fresh = list(in_chunks(work, waiting, processes, 1 if is_slow else LEAST_CHUNK, _lost))
     if store:
         store.keep(list(zip(waiting, fresh, strict=True)))
     new = iter(fresh)
@@ -53,6 +53,10 @@ def check(
         notes=tuple(note for each in checked for note in each.notes),
         coverage=across.coverage_of(results) if coverage else None,
     )
+
+
+def _lost(variant: Variant, reason: str) -> Checked:
+    return Checked((VariantResult(variant=variant, not_checked=reason, broke_down=True),))
 
 
 def _check_all(

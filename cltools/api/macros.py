@@ -46,6 +46,8 @@ class FileMacros(Struct, frozen=True):
     macros: tuple[MacroUse, ...] = ()
     # Why the lists may be short of something, if so.
     caveat: str = ""
+    # Whether that is a failure of cltools.
+    broke_down: bool = False
 
 
 class MacroReport(Struct, frozen=True):
@@ -64,7 +66,7 @@ def macros(
     host = Host(hosts)
     firsts = {variant.file: variant for variant in reversed(variants)}
     bases = [bare(variant) for variant in reversed(firsts.values())]
-    files = list(in_chunks(partial(_files, host, use_cache), bases, processes, 1))
+    files = list(in_chunks(partial(_files, host, use_cache), bases, processes, 1, _lost))
     if not host:
         return MacroReport(tuple(files), ())
     files = [_with_host(each, host) for each in files]
@@ -94,6 +96,10 @@ def _with_host(found: FileMacros, host: Host) -> FileMacros:
     lines = host.lines([use.name for use in found.macros])
     uses = (replace(use, host=tuple(lines[use.name])) for use in found.macros)
     return replace(found, macros=tuple(uses))
+
+
+def _lost(base: Variant, reason: str) -> FileMacros:
+    return FileMacros(base.file, caveat=reason, broke_down=True)
 
 
 def _files(host: Host, use_cache: bool, bases: Sequence[Variant]) -> list[FileMacros]:

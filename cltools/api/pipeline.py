@@ -11,7 +11,6 @@ from cltools.api.frontend import Frontend
 from cltools.api.launches import check_launches
 from cltools.api.results import Place, VariantResult
 from cltools.api.stored import ABSENT, Checked, digest, listing_digest
-from cltools.errors import UsageError
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.headers import HeaderError
 from cltools.preprocess.origins import position, unexpanded_pieces, written
@@ -51,25 +50,13 @@ class Pipeline:
 
     def check(self, variant: Variant, explore: bool = False) -> Checked:
         self._is_unrepeatable = False
-        try:
-            result = self._built(variant)
-            if result.has_errors and (
-                placeholder := template_placeholder(self._source(variant.file))
-            ):
-                reason = (
-                    f"it is a text template (`{placeholder}`): check the file that it renders to"
-                )
-                result = replace(result, diagnostics=(), kernels={}, not_checked=reason)
-            elif explore and not any(each.rule == "bad-option" for each in result.diagnostics):
-                return self._explored(variant)
-            return self._checked(variant, [result])
-        except UsageError:
-            raise
-        except Exception as error:
-            # One variant's failure must not cost the others their results.
-            too_deep = isinstance(error, RecursionError)
-            reason = "its code nests too deeply" if too_deep else f"internal error: {error!r}"
-            return Checked((VariantResult(variant=variant, not_checked=reason, broke_down=True),))
+        result = self._built(variant)
+        if result.has_errors and (placeholder := template_placeholder(self._source(variant.file))):
+            reason = f"it is a text template (`{placeholder}`): check the file that it renders to"
+            result = replace(result, diagnostics=(), kernels={}, not_checked=reason)
+        elif explore and not any(each.rule == "bad-option" for each in result.diagnostics):
+            return self._explored(variant)
+        return self._checked(variant, [result])
 
     def _explored(self, variant: Variant) -> Checked:
         from cltools.api.explored import explored

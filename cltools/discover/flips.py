@@ -16,7 +16,7 @@ from cltools.preprocess.conditions import STANDARD_NAMES, decide
 from cltools.preprocess.expander import Expander
 from cltools.preprocess.expansion import Decision, Expansion
 from cltools.preprocess.files import Files
-from cltools.preprocess.origins import options_read
+from cltools.preprocess.origins import calls_behind, options_read
 from cltools.preprocess.tokens import PreprocessError, Token
 from cltools.semantics.rules.guards import hidden_declarations
 
@@ -92,7 +92,7 @@ class _Search:
                 yield changes
             return
         numbers = [found[0] for token in tokens if (found := _own_number(token))]
-        by_value = options_read(tokens) | _bare_names(tokens)
+        by_value = {call.name.text for call in calls_behind(tokens)} | _bare_names(tokens)
         for name in dict.fromkeys(causes):
             if name in changes or not is_free(name):
                 continue

@@ -115,10 +115,13 @@ class Repairs:
     def _alternatives(self, name: str, symptom: Symptom, trial: Trial) -> list[str]:
         current = trial.defines[name]
         offered: list[str] = []
-        if symptom.token.parts:
-            shape = shape_of(symptom.token, lambda piece: name * (option_of(piece) == name))
+        span = statement_around(trial.expansion.tokens, symptom.index or 0)
+        others = trial.expansion.tokens[span.start : span.stop] if symptom.kind == "syntax" else ()
+        for token in (token for token in (symptom.token, *others) if token.parts):
+            shape = shape_of(token, lambda piece: name * (option_of(piece) == name))
             if (name,) in shape:
-                offered = self._guesses.ranked(name, family_values(shape, name, trial))
+                members = self._guesses.ranked(name, family_values(shape, name, trial))
+                offered += members if token is symptom.token or current not in members else ()
         offered += self._by_use(name, symptom, trial)
         usual = TYPES if is_type(current) else ()
         values = [*offered, *named_in(symptom.message, current), *self._guesses.menu(name), *usual]

@@ -27,4 +27,6 @@ def execute(given: Namespace) -> int:
         if report.diagnostics:
             print()
             print_findings(Report(report.diagnostics, ()), given)
+    if any(each.broke_down for each in report.files):
+        return 2
     return int(given.strict and bool(report.diagnostics))
