@@ -99,6 +99,18 @@ def test_strided_pointers_become_tensors_that_step_by_the_vector(init):
     assert all(init.proved)
 
 
+def test_a_strided_tensor_gets_the_padding_that_a_stencil_needs(init):
+    spec = init(ARM.replace("(0, AT(src))", "(0, AT(src) - 1)"))
+    assert spec["tensors"]["src"]["padding"] == [[0, 0], [1, 0]]
+    assert "padding" not in spec["tensors"]["dst"]
+    assert "copy reaches beyond its launch in src" in init.said
+
+
+def test_a_pointer_to_structs_gets_the_bytes_that_are_touched(init):
+    code = "typedef struct { int a, b; } P; kernel void k(global P *p) { p[2 * get_global_id(0)].b = 0; }"
+    assert init(code)["kernels"]["k"]["args"] == {"p": {"bytes": 31 * 8}}
+
+
 def test_tensors_that_come_as_macros_stand_for_those_macros(init):
     spec = init(CLDNN)
     assert [table["macros"] for table in spec["tensors"].values()] == ["INPUT0", "OUTPUT"]

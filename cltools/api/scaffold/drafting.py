@@ -16,7 +16,7 @@ from cltools.api.frontend import Frontend
 from cltools.api.pipeline import Pipeline
 from cltools.api.results import VariantResult
 from cltools.api.scaffold.described import described_tensors, options_of
-from cltools.api.scaffold.fitting import fitted
+from cltools.api.scaffold.fitting import Fitter
 from cltools.api.scaffold.matrix import groups_of, sound_builds
 from cltools.api.scaffold.plan import Group, Plan, Sketch, literally, located
 from cltools.api.scaffold.sketches import SIZES
@@ -136,6 +136,9 @@ class Drafter:
         )
         standard = parse_options(explored.options).standard
         flags = [f"-cl-std=CL{standard / 100:.1f}"] * (standard != 120) + list(options.flags)
+        for name in options.forced:
+            beside = os.path.relpath(name, os.path.dirname(base.file) or os.curdir)
+            flags += "-include", beside if os.path.isfile(name) else name
         settings = {
             "include": list(map(literally, own.include)),
             "prepend": list(map(literally, own.prepend)),
@@ -181,7 +184,8 @@ class Drafter:
                 usual = {found.rule for result in checker(plan) for found in result.diagnostics}
             except UsageError:
                 continue
-            launches |= {name: fitted(plan, group, name, checker, usual) for name in group.kernels}
+            fitter = Fitter(plan, group, checker, frozenset(usual), self._frontend)
+            launches |= {name: fitter.fitted(name) for name in group.kernels}
         yield replace(plan, launches=launches)
         reason = "a tensor that is given as macros matches none of the pointers"
         reason = reason if plan.described else "the launches do not check together"
@@ -229,4 +233,4 @@ def _notes(plan: Plan) -> Iterator[str]:
             yield f"fill in the launch of {kernel}; with made-up sizes, {sketch.obstacle}"
         elif sketch.grown:
             names = ", ".join(sorted(sketch.grown))
-            yield f"{kernel} reaches beyond its launch in {names}: confirm the shapes"
+            yield f"{kernel} reaches beyond its launch in {names}: confirm the sizes"

@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from cltools.api.frontend import Frontend
+from cltools.api.padding import padding_of
 from cltools.api.results import VariantResult
 from cltools.api.scaffold.plan import Group, Plan, Sketch, located
 from cltools.api.scaffold.sketches import Sketcher
@@ -12,69 +16,95 @@ from cltools.diagnostic import Diagnostic
 from cltools.errors import UsageError
 from cltools.language.keywords import FLOAT_TYPES
 
-_MOST_REPAIRS = 8
-# A kernel that reaches further than this has not been given sensible numbers.
-_MOST_ELEMENTS = 1 << 20
+_MOST_REPAIRS = 12
+# A kernel that reaches further than these has not been given sensible numbers.
+_MOST_BYTES = 1 << 22
+_MOST_PADDING = 16
+# Hosts pad rows and planes. An overrun of a higher axis means that the shape is wrong.
+_PADDED_AXES = 2
 
-# Loads the plan's text, and checks one variant after the other.
-Checker = Callable[[Plan], Iterator[VariantResult]]
-
-
-def fitted(plan: Plan, group: Group, kernel: str, checker: Checker, usual: set[str]) -> Sketch:
-    """`usual` are the rules that warn about the file even with no launch."""
-    failures = []
-    for first in Sketcher(plan, group, kernel).sketches():
-        sketch = _fit(plan, kernel, first, checker, usual)
-        if not sketch.obstacle:
-            return sketch
-        failures.append(replace(first, obstacle=sketch.obstacle))
-    return failures[0]
+Repair = Callable[[Sketch, VariantResult, Sequence[Diagnostic]], Sketch]
 
 
-def _fit(plan: Plan, kernel: str, sketch: Sketch, checker: Checker, usual: set[str]) -> Sketch:
-    for _ in range(_MOST_REPAIRS):
-        try:
-            objection = _objection(replace(plan, launches={kernel: sketch}), checker, usual)
-        except UsageError as error:
-            return replace(sketch, obstacle=str(error).partition(": ")[2])
-        if objection is None:
-            return sketch
-        result, found = objection
-        obstacle = next((located(e.file, e.line, e.message) for e in found), result.not_checked)
-        if (repaired := _repaired(sketch, result, found)) is None:
-            break
-        sketch = repaired
-    return replace(sketch, obstacle=obstacle)
+class Fitter(Struct, frozen=True):
+    plan: Plan
+    group: Group
+    # Loads a plan's text, and checks the group's variants one after the other.
+    results: Callable[[Plan], Iterator[VariantResult]]
+    # The rules that warn about the file even with no launch.
+    usual: frozenset[str]
+    frontend: Frontend
+
+    def fitted(self, kernel: str) -> Sketch:
+        """Padding is the last resort, since it can also make up for a wrong step."""
+        sketches = list(Sketcher(self.plan, self.group, kernel).sketches())
+        attempts: list[tuple[Sketch, Repair]] = [(each, _lengthened) for each in sketches]
+        obstacles = []
+        for sketch, repair in (*attempts, (sketches[0], self._padded)):
+            try:
+                found = self._fit(kernel, sketch, repair)
+            except UsageError as error:
+                found = replace(sketch, obstacle=str(error).partition(": ")[2])
+            if not found.obstacle:
+                return found
+            obstacles.append(found.obstacle)
+        return replace(sketches[0], obstacle=obstacles[0])
+
+    def _fit(self, kernel: str, sketch: Sketch, repair: Repair) -> Sketch:
+        for _ in range(_MOST_REPAIRS):
+            for result in self.results(replace(self.plan, launches={kernel: sketch})):
+                found = [each for each in result.diagnostics if each.rule not in self.usual]
+                if found or result.not_checked:
+                    break
+            else:
+                return sketch
+            found.sort(key=lambda each: each.severity != "error")
+            obstacle = next((located(e.file, e.line, e.message) for e in found), result.not_checked)
+            if (repaired := repair(sketch, result, found)) == sketch:
+                break
+            sketch = repaired
+        return replace(sketch, obstacle=obstacle)
+
+    def _padded(self, sketch: Sketch, result: VariantResult, found: Sequence[Diagnostic]) -> Sketch:
+        padded = {}
+        strided = {(each.buffer or "").removesuffix("_ptr") for each in found}
+        strided &= {name for name, table in sketch.tensors.items() if len(table["shape"]) > 1}
+        measured = padding_of(result.variant, result.calls, self.frontend) if strided else {}
+        for name in strided & measured.keys():
+            has, needs = measured[name].has, measured[name].needs
+            if needs and not any(map(any, needs[:-_PADDED_AXES])):
+                widths = [list(map(max, *pair)) for pair in zip(has, needs, strict=True)]
+                if 0 < max(map(max, widths)) <= _MOST_PADDING:
+                    padded[name] = sketch.tensors[name] | {"padding": widths}
+        sketch = replace(sketch, tensors=sketch.tensors | padded, grown=sketch.grown.union(padded))
+        return _lengthened(sketch, result, found)
 
 
-def _objection(
-    plan: Plan, checker: Checker, usual: set[str]
-) -> tuple[VariantResult, list[Diagnostic]] | None:
-    for result in checker(plan):
-        found = [each for each in result.diagnostics if each.rule not in usual]
-        if found or result.not_checked:
-            return result, sorted(found, key=lambda each: each.severity != "error")
-    return None
-
-
-def _repaired(sketch: Sketch, result: VariantResult, found: Sequence[Diagnostic]) -> Sketch | None:
+def _lengthened(sketch: Sketch, result: VariantResult, found: Sequence[Diagnostic]) -> Sketch:
     """A plain pointer says nothing of its length, so it gets what the kernel touches."""
+
+    def past(name: str) -> int:
+        furthest = max((each.bytes_past or 0 for each in found if each.buffer == name), default=0)
+        return furthest if furthest <= _MOST_BYTES else 0
+
     tensors, grown = dict(sketch.tensors), set(sketch.grown)
-    for name, table in sketch.tensors.items():
-        if (tensor := result.variant.tensors.get(name)) is None:
-            continue
-        past = max((each.bytes_past or 0 for each in found if each.buffer == name), default=0)
-        length = tensor.shape[0] + math.ceil(past / tensor.element.size)
-        if past and tensor.rank == 1 and length <= _MOST_ELEMENTS:
+    for name in tensors.keys() & result.variant.tensors.keys():
+        tensor, table = result.variant.tensors[name], tensors[name]
+        if past(name) and tensor.rank == 1:
+            length = tensor.shape[0] + math.ceil(past(name) / tensor.element.size)
             tensors[name] = table | {"shape": [length]}
             grown.add(name)
-        elif tensor.element.scalar not in FLOAT_TYPES and _may_index(name, found):
+        elif tensor.element.scalar not in FLOAT_TYPES and _is_doubted(name, found):
             # It holds indices, or else a size.
             tensors[name] = table | {"range": [1, 1] if "range" in table else [0, 1]}
-    if tensors == sketch.tensors:
-        return None
-    return replace(sketch, tensors=tensors, grown=frozenset(grown))
+    args: dict[str, Any] = dict(sketch.keys.get("args", {}))
+    for name, value in args.items():
+        if past(name) and isinstance(value, dict) and "bytes" in value:
+            args[name] = {"bytes": value["bytes"] + past(name)}
+            grown.add(name)
+    keys = sketch.keys | ({"args": args} if args else {})
+    return Sketch(keys, tensors, frozenset(grown))
 
 
-def _may_index(name: str, found: Sequence[Diagnostic]) -> bool:
+def _is_doubted(name: str, found: Sequence[Diagnostic]) -> bool:
     return any(each.severity == "warning" and name in each.label for each in found)

@@ -47,7 +47,7 @@ class Sketch(Struct, frozen=True):
     keys: dict[str, Any]
     # By the name that their parameters have.
     tensors: dict[str, dict[str, Any]]
-    # The tensors that were made longer than the launch, to hold what the kernel touches.
+    # The buffers that were lengthened or padded, to hold what the kernel touches.
     grown: frozenset[str] = frozenset()
     # What `check` says against it. Only a launch with none is live.
     obstacle: str = ""

@@ -52,7 +52,7 @@ def _lines(plan: Plan) -> Iterator[str]:
     for at, (name, (table, is_live, is_grown)) in enumerate(tensors.items()):
         lines = [f"[tensors.{_key(name)}]", *_entries(table)]
         if is_grown:
-            lines[0] += "  # as long as the kernel reaches with these sizes: is that intended?"
+            lines[0] += "  # enlarged to hold what the kernel touches: is that intended?"
         yield from ("", *(() if at else _comment(_TENSORS)), *(lines if is_live else _off(lines)))
     for group, defines in zip(plan.groups, own, strict=True):
         for kernel in group.kernels:
