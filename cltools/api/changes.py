@@ -23,6 +23,9 @@ class Changes:
         """Equal for the same changes to the same repository."""
         return self.files, self.tracked, git.earlier_commit()
 
+    def earlier_text(self, path: str) -> bytes:
+        return git.earlier_text(path)
+
     def _touch(self, path: str) -> bool:
         """By the name that it is opened with, or by where its links lead."""
         return self._covers(os.path.abspath(path)) or self._covers(os.path.realpath(path))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from cltools.errors import UsageError
 from cltools.language.profile import STANDARDS, default_profile, predefined_macros
+from cltools.preprocess.headers import header_candidates
 from cltools.spec.options import parse_options
 from cltools.spec.profiles import read_profile
 from cltools.spec.variant import Variant
@@ -34,14 +35,21 @@ def clang_flags(variant: Variant) -> list[str]:
     if device is None:
         raise UsageError(f"{variant.id}: {profile.name} does not take -cl-std={standard}")
     macros = predefined_macros(device, options.standard, (), variant.extensions)
+    folders = (*variant.include, *options.include)
+    places = (*folders, os.path.dirname(variant.file))
+    forced = (
+        next(filter(os.path.isfile, header_candidates(f'"{name}"', "", places)), name)
+        for name in options.forced
+    )
+    firsts = map(os.path.abspath, (*forced, *variant.prepend))
     return [
         "-xcl",
         "--target=spir64",
         f"-cl-std={standard}",
         *_device_flags(macros),
         *(flag for flag in options.flags if flag in _LANGUAGE_FLAGS),
-        *(f"-I{os.path.abspath(folder)}" for folder in (*variant.include, *options.include)),
-        *(word for file in variant.prepend for word in ("-include", os.path.abspath(file))),
+        *(f"-I{os.path.abspath(folder)}" for folder in folders),
+        *(word for file in firsts for word in ("-include", file)),
         *(f"-U{head}" if body is None else f"-D{head}={body}" for head, body in options.macros),
     ]
 

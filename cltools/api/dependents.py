@@ -9,11 +9,12 @@ from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from cltools.api import git
 from cltools.api.changes import Changes
 from cltools.api.outlines import Build, Outline, outlines
 from cltools.errors import UsageError
+from cltools.preprocess.headers import header_candidates
 from cltools.preprocess.mentions import Mentions, Reachable
 from cltools.preprocess.tokens import Source
 from cltools.source import read_source
@@ -109,8 +110,18 @@ def _inputs(files: Iterable[str], projects: Projects) -> Iterator[tuple[str, Pro
 def _headers(builds: list[Build], files: list[str]) -> dict[Build, Reachable]:
     homes = {os.path.dirname(build.file): build.file for build in builds}
     folders = {folder for build in builds for folder in build.folders}
-    mentions = Mentions(files, Reach("", homes.values(), folders))
-    return {b: mentions.reachable((*b.prepend, b.file), b.folders, not b.origin) for b in builds}
+    reach = Reach("", homes.values(), folders)
+    mentions = Mentions(files, reach)
+
+    def reachable(build: Build) -> Reachable:
+        places = (*build.folders, os.path.dirname(build.file))
+        tried = [p for name in build.forced for p in header_candidates(f'"{name}"', "", places)]
+        forced = [path for path in tried if not os.path.isfile(path) or reach.allows(path)]
+        roots = (*forced, *build.prepend, build.file)
+        found = mentions.reachable(roots, build.folders, not build.origin)
+        return replace(found, paths=found.paths.union(forced)) if forced else found
+
+    return {build: reachable(build) for build in builds}
 
 
 def _consulted(
@@ -172,7 +183,9 @@ def _borrowers(loners: Iterable[str], changes: Changes) -> Iterator[str]:
         return
     from cltools.discover.companions import provided_names
 
-    earlier = (Source(file, git.earlier_text(file).decode(errors="replace")) for file in changed)
+    earlier = (
+        Source(file, changes.earlier_text(file).decode(errors="replace")) for file in changed
+    )
     lenders = [
         source for source in (*map(_source, changed), *earlier) if "#include" not in source.code
     ]

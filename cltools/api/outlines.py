@@ -30,6 +30,8 @@ class Build(Struct, frozen=True):
     prepend: tuple[str, ...]
     folders: tuple[str, ...]
     profile: str | None = None
+    # The files of `-include`, as the options name them.
+    forced: tuple[str, ...] = ()
 
 
 class Outline(Struct, frozen=True):
@@ -70,6 +72,7 @@ def _outline(path: str, flags: Flags) -> Outline:
             variant.prepend,
             (*variant.include, *parse_options(variant.options).include),
             variant.profile,
+            parse_options(variant.options).forced,
         )
         for variant in load_variants([path], flags)
     )

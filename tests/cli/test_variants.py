@@ -88,3 +88,10 @@ def test_explore_lists_derived_variants_that_check_again(write, call):
     assert ["-DFAST" in line for line in listed] == [False, True]
     write({"k.variants.json": call("variants", "k.cl", "--explore", "--format=json").out})
     assert call("check", "k.variants.json").status == 0
+
+
+def test_a_header_that_an_option_includes_reaches_clang_and_a_new_spec(write, call, clang):
+    write({"a/k.cl": "kernel void k(global number *x) {}", "first.h": "typedef int number;"})
+    assert call("init", "a/k.cl", "--options=-include first.h").status == 0
+    flags = call("variants", "a", "--format=compile-flags").out
+    assert compiles(clang, flags, "a/k.cl").returncode == 0

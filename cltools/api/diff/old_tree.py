@@ -46,9 +46,13 @@ class OldTree(Struct, frozen=True):
         return path
 
     def confined(self, variant: Variant) -> Variant:
-        folders = (*variant.include, *parse_options(variant.options).include)
+        options, text = parse_options(variant.options), variant.options
+        folders = (*variant.include, *options.include)
+        for name in options.forced:
+            text = text.replace(name, self.relative(name))
         return replace(
             variant,
+            options=text,
             file=self.relative(variant.file),
             prepend=tuple(map(self.relative, variant.prepend)),
             include=tuple(dict.fromkeys(map(self.relative, folders))),

@@ -105,8 +105,9 @@ class Revision:
         return os.path.isfile(real) and not self.is_unversioned(real)
 
     def _is_new_link(self, path: Path) -> bool:
-        blob = self.blobs.get(str(path))
-        return path.is_symlink() and not (blob.is_link if blob else self.is_unversioned(str(path)))
+        name = os.path.join(os.path.realpath(path.parent), path.name)
+        blob = self.blobs.get(name)
+        return path.is_symlink() and not (blob.is_link if blob else self.is_unversioned(name))
 
     @cached_property
     def _has_moved_a_link(self) -> bool:

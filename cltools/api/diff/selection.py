@@ -37,25 +37,15 @@ class _Since(Changes):
         self.files = [path for path in known if path.endswith(KERNEL_SUFFIXES) and self.touch(path)]
 
     def _touch(self, path: str) -> bool:
-        if not self._revision.differs(
-            os.path.join(os.getcwd(), path) if _climbs(path) else _at(path)
-        ):
+        # Not shortened, since a `..` may follow a link.
+        if not self._revision.differs(os.path.join(os.getcwd(), path)):
             return False
         if os.path.basename(path) != "pyproject.toml" or not os.path.isfile(path):
             return True
         return b"cltools" in Path(path).read_bytes() + self.earlier_text(path)
 
     def earlier_text(self, path: str) -> bytes:
-        return self._revision.text(_at(path))
-
-
-def _at(path: str) -> str:
-    return os.path.abspath(path)
-
-
-def _climbs(path: str) -> bool:
-    """Whether a `..` in it may follow a link, so that it cannot be shortened."""
-    return os.path.normpath(path) != path
+        return self._revision.text(os.path.abspath(path))
 
 
 def suspects(
@@ -67,7 +57,7 @@ def suspects(
     scopes = [_scope(path, revision, everything) for path in paths]
 
     def is_wanted(path: str) -> bool:
-        return any(is_under(_at(_stem(path)), scope) for scope in scopes)
+        return any(is_under(os.path.abspath(_stem(path)), scope) for scope in scopes)
 
     def is_listed(path: str) -> bool:
         return is_input(path, projects.of(os.path.dirname(path)))
@@ -91,7 +81,7 @@ def suspects(
     )
     was = {_stem(os.path.relpath(path)) for path in revision.blobs}
     gone = [p for p in sorted(was) if is_wanted(p) and not _exists(p) and is_listed(p)]
-    fresh = [p for p in present if p not in was and not revision.is_unversioned(_at(p))]
+    fresh = [p for p in present if p not in was and not revision.is_unversioned(os.path.abspath(p))]
     renamed = dict(_renames(revision, gone, fresh))
     pairs = [Pair(renamed.get(path) if path in fresh else path, path) for path in present]
     pairs += (Pair(path, None) for path in gone if path not in renamed.values())
@@ -122,12 +112,14 @@ def _renames(revision: Revision, gone: list[str], fresh: list[str]) -> Iterator[
     """The new name and the old, for files that have most of their lines in common."""
     if not (gone and fresh):
         return
-    texts = dict(revision.contents({_at(path) for path in gone} & revision.blobs.keys()))
+    texts = dict(
+        revision.contents({os.path.abspath(path) for path in gone} & revision.blobs.keys())
+    )
     likenesses = []
     for new in filter(os.path.isfile, fresh):
         matcher = SequenceMatcher(None, (), Path(new).read_bytes().splitlines())
         for old in gone:
-            matcher.set_seq1(texts.get(_at(old), b"").splitlines())
+            matcher.set_seq1(texts.get(os.path.abspath(old), b"").splitlines())
             is_namesake = os.path.basename(old) == os.path.basename(new)
             likenesses.append((matcher.quick_ratio(), is_namesake, new, old))
     taken: set[str] = set()

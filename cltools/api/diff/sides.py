@@ -178,7 +178,8 @@ def _matched_rows(old: Sequence[Variant], new: Sequence[Variant]) -> Iterator[Ma
                     index.setdefault(key(each, shared), []).append(each)
             found += indexes[shape, shared].get(key(variant, shared), ())
         # Kernels with `defines` of their own have rows of their own.
-        found = [e for e in found if any(k.kernel in launched for k in e.launches)] or found
+        alike = [e for e in found if not e.launches or launched & {k.kernel for k in e.launches}]
+        found = alike or (found if own in shapes or not launched else [])
         matched.update(each.id for each in found)
         yield from ((each, variant) for each in found) if found else [(None, variant)]
     yield from ((each, None) for each in old if each.id not in matched)
