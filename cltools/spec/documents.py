@@ -85,6 +85,8 @@ def convert(data: Any, kind: type[T], key: str = "") -> T:
             convert(part, part_kind, part_key)
         problem = re.sub(r" - at `\$.*", "", str(error)).replace(" | null", "")
         problem = problem.replace("Object missing required field", "missing key")
+        if "CLK_" in problem and "regex" in problem:
+            problem = "text must be a sampler's flags (`CLK_...`); a formula goes in braces"
         raise BadKey(key, problem[0].lower() + problem[1:]) from None
 
 
