@@ -66,7 +66,7 @@ class Files:
 
     def headers(self, variant: Variant, options: Options) -> Headers:
         folders = (*variant.include, *options.include)
-        key = folders, variant.origin, variant.file, variant.prepend
+        key = folders, variant.origin, variant.file, variant.prepend, variant.project
         if key not in self._headers:
             self._headers[key] = Headers(folders, Reach.of(variant, folders), variant.file)
         return self._headers[key]

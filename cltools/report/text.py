@@ -10,5 +10,18 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text.replace("\f", " "))
 
 
+def json_text(value: object) -> str:
+    """JSON itself leaves some control characters bare."""
+    import msgspec
+
+    try:
+        text = msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:  # a path whose bytes are not UTF-8
+        import json
+
+        return json.dumps(msgspec.to_builtins(value))
+    return _CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"

@@ -13,7 +13,7 @@ from cltools.spec.defines import join_options
 from cltools.spec.paths import files_before, with_option_includes
 from cltools.spec.profiles import read_profile
 from cltools.spec.project import Projects
-from cltools.spec.reach import Reach
+from cltools.spec.reach import Reach, is_under, marked_root
 from cltools.spec.search import find_inputs, is_kernel_file
 from cltools.spec.variant import Variant
 from cltools.spec.variants_file import read_variants_file
@@ -39,6 +39,10 @@ def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant
     projects = Projects()
     names = _short_names(find_inputs(paths, projects))
     loaded = {path: _read(path, name, projects, flags.pairwise) for path, name in names.items()}
+    searched = [path for path in paths if os.path.isdir(path)]
+    for path, found in loaded.items():
+        if project := _unmarked_project(path, searched):
+            loaded[path] = [replace(variant, project=project) for variant in found]
     covered = _covered_files(loaded)
     variants: dict[str, Variant] = {}
     for path, found in loaded.items():
@@ -53,10 +57,18 @@ def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant
     return tuple(_with_flags(variant, flags) for variant in variants.values())
 
 
+def _unmarked_project(path: str, searched: Sequence[str]) -> str | None:
+    """The outermost searched folder above the file's own, if nothing else marks a project."""
+    home = os.path.realpath(os.path.dirname(path))
+    above = {os.path.realpath(folder): folder for folder in searched}
+    top = min((folder for folder in above if is_under(home, folder)), key=len, default=home)
+    return None if top == home or marked_root(home) else above[top]
+
+
 def _refuse_outsiders(loaded: dict[str, list[Variant]]) -> None:
     for path, variants in loaded.items():
         for files in {(*variant.prepend, variant.file) for variant in variants}:
-            reach = Reach(path, files, ())
+            reach = Reach(path, files, (), variants[0].project)
             for file in filterfalse(reach.allows, files):
                 raise UsageError(f"{path}: {file} leads outside the project, to no source file")
 
@@ -88,7 +100,9 @@ def _short_names(paths: list[str]) -> dict[str, str]:
         names |= {path: "/".join(parts[path][-depth:]) for path in clashing}
         uses = Counter(names.values())
         clashing = [path for path in clashing if uses[names[path]] > 1]
-    return names
+    return {
+        path: os.fsencode(name).decode(errors="backslashreplace") for path, name in names.items()
+    }
 
 
 def _covered_files(loaded: dict[str, list[Variant]]) -> set[str]:

@@ -11,7 +11,7 @@ from cltools.language.profile import STANDARDS
 
 Problem = tuple[str, tuple[str, ...]]
 
-MACRO_HEAD = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
+MACRO_HEAD = re.compile(r"(?:[^\W\d]|\$)[\w$]*(\([\w\s,.$]*\))?")
 
 # These stay among the flags too, so that a driver is given them as the host gives them.
 _FOLDER_FLAGS = ("-iquote", "-isystem", "-idirafter")

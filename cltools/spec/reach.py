@@ -20,6 +20,10 @@ _SOURCE_SUFFIXES = (
 
 def project_root(folder: str) -> str:
     """The repository that holds `folder`, or else the nearest folder with settings, or itself."""
+    return marked_root(folder) or os.path.realpath(folder)
+
+
+def marked_root(folder: str) -> str | None:
     above = [os.path.realpath(folder)]
     while (parent := os.path.dirname(above[-1])) != above[-1]:
         above.append(parent)
@@ -27,19 +31,22 @@ def project_root(folder: str) -> str:
         for candidate in above:
             if os.path.exists(os.path.join(candidate, mark)):
                 return candidate
-    return above[0]
+    return None
 
 
 class Reach:
-    def __init__(self, anchor: str, named: Iterable[str], folders: Iterable[str]) -> None:
+    def __init__(
+        self, anchor: str, named: Iterable[str], folders: Iterable[str], project: str | None = None
+    ) -> None:
         """`anchor` is the file that the user pointed at, and `named` the sources that it names."""
-        self.root = project_root(os.path.dirname(anchor))
+        self.root = os.path.realpath(project) if project else project_root(os.path.dirname(anchor))
         homes = (project_root(os.path.dirname(os.path.realpath(file))) for file in named)
         self._open = {self.root, *homes, *map(os.path.realpath, (os.curdir, *folders))}
 
     @classmethod
     def of(cls, variant: Variant, folders: Iterable[str] = ()) -> "Reach":
-        return cls(variant.origin or variant.file, (*variant.prepend, variant.file), folders)
+        named = *variant.prepend, variant.file
+        return cls(variant.origin or variant.file, named, folders, variant.project)
 
     def allows(self, path: str, includer: str | None = None) -> bool:
         real = os.path.realpath(path)

@@ -58,6 +58,9 @@ class Variant(Record, frozen=True, kw_only=True):
     names: dict[str, Any] = field(default_factory=dict)
     # With these it stands for every choice of sizes, and the fields above hold the first.
     ranges: Ranges | None = None
+    # The folder that was searched for it, if no repository or settings show where its project
+    # starts. Only the command line can say this: a variants file's value is not read.
+    project: str | None = None
 
     def __post_init__(self) -> None:
         if self.ranges:

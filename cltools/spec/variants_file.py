@@ -47,6 +47,8 @@ def read_variants_file(path: str) -> VariantsFile:
             key = f"variants[{index}]."
             if variant.id in variants:
                 raise BadKey(f"{key}id", f"`{variant.id}` is used twice")
+            if variant.project is not None:
+                variant = msgspec.structs.replace(variant, project=None)
             if "origin" not in document["variants"][index]:
                 variant = msgspec.structs.replace(variant, origin=name)
             variant = resolve_paths(variant, folder, key)
@@ -62,6 +64,7 @@ def dump_variants(variants: Iterable[Variant], folder: str) -> str:
     def entry(variant: Variant) -> dict[str, Any]:
         moved = relative_paths(variant, folder)
         fields: dict[str, Any] = msgspec.to_builtins(moved)
+        fields.pop("project", None)
         return fields | {"options": moved.options, "origin": moved.origin}
 
     lines = ",\n".join(json.dumps(entry(variant)) for variant in variants)

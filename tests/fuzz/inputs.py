@@ -117,7 +117,7 @@ options = joined(
 _WORDS = st.sampled_from(sorted(TYPE_WORDS)) | pick(
     """( ) [ ] { } , ; : ? . -> ... * & + - ! ~ ++ = += / % << == && ^ 0 1 -1 4294967296 1.5f 'a' "s"
     0x7fffffffffffffff 1e999 struct union enum typedef const static extern inline kernel global local
-    constant private read_only pipe sizeof vec_step typeof __attribute__ aligned ext_vector_type
+    constant private read_only pipe sizeof vec_step typeof A B F(1) N T größe __attribute__ aligned ext_vector_type
     reqd_work_group_size if else for while do switch case default goto break return xyzw s0 hi
     get_global_id vload4 convert_int4 as_float select printf __builtin_astype _Static_assert asm"""
 )
@@ -142,6 +142,7 @@ def _mutated(source, edits):
 _NEW_TOKENS = st.lists(_WORDS, max_size=2) | st.tuples(_PLACES, st.integers(1, 6))
 _TOKEN_EDITS = st.lists(st.tuples(_PLACES, st.integers(0, 2), _NEW_TOKENS), min_size=1, max_size=3)
 kernels = st.builds(_mutated, st.sampled_from(_seeds()), _TOKEN_EDITS)
+templates = form("{}\n#if {}\n{}\n#endif", joined(_LINE, 2, "\n"), _CONDITION, kernels)
 
 # Documents with a few values changed.
 

@@ -1,10 +1,11 @@
 """What must hold for any input. Each target gives a strategy, and a function that tries one case."""
 
+import io
 import json
 import shutil
 import signal
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from cltools.api.check import check
 from cltools.api.expand import expand
 from cltools.api.frontend import Frontend
 from cltools.api.processes import tune_process
+from cltools.cli.main import main
 from cltools.errors import UsageError
 from cltools.preprocess.layout import expansion_text
 from cltools.preprocess.tokens import Source
@@ -96,6 +98,20 @@ def checker(folder):
     return st.tuples(inputs.kernels, inputs.pick("1.2 2.0 3.0")), attempt
 
 
+def commands(folder):
+    """Exploring, the site and every report, over programs that lack macros or are broken."""
+
+    def attempt(source, command):
+        file = _kernel(folder, source).file
+        site = ["--out", str(folder / "site")] * (command == "docs")
+        with redirect_stdout(io.StringIO()) as output, redirect_stderr(output):
+            main([*command.split(), file, *site])
+        assert "internal error" not in output.getvalue(), output.getvalue()
+
+    names = ["check --explore", "check --format=sarif", "macros", "docs"]
+    return st.tuples(inputs.templates | inputs.broken_programs, st.sampled_from(names)), attempt
+
+
 def _load_and_check(path):
     with suppress(UsageError):
         variants = load_variants([str(path)])
@@ -144,7 +160,7 @@ def settings_reader(folder):
 TARGETS = {
     target.__name__: target
     for target in (
-        *(preprocessor, against_clang, checker),
+        *(preprocessor, against_clang, checker, commands),
         *(spec_reader, variants_reader, settings_reader),
     )
 }

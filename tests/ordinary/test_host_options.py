@@ -14,6 +14,7 @@ import pytest
         ("-DF(x,y)=x-y -DA=F(2,-1)", "2 - - 1 B"),
         ("-DA=1\t-DA=-2\r\n-DB=-0.5f", "- 2 - 0.5f"),
         ("-cl-fast-relaxed-math -cl-intel-greater-than-4GB-buffer-required -O3 -DA", "1 B"),
+        ("-Dgröße=2 -Da$b=3 -DA=größe -DB=a$b", "2 3"),
         ("-DA=4-DBL_DIG", "4 - DBL_DIG B"),
         ("-isystem lib -include a.h", "7 B"),
         ("-isystemlib -I . -includea.h", "7 B"),

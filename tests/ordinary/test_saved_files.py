@@ -66,7 +66,7 @@ def write(folder, save=str.encode):
 def results(cltools):
     """A tab is one column, so columns are left out."""
     ran = (cltools(*words) for words in COMMANDS)
-    return [(status, re.sub(r'(?<=\d):\d+|"column": \d+', "", text)) for status, text in ran]
+    return [(status, re.sub(r'(?<=\d):\d+|"column":\d+', "", text)) for status, text in ran]
 
 
 @pytest.fixture
@@ -122,7 +122,10 @@ def test_a_file_of_any_name_is_checked(folder, cltools, name):
 def test_utf_16_is_named_as_the_cause(folder, cltools, name):
     write(folder)
     Path(name).write_text(FILES[name], encoding="utf-16")
-    assert cltools("check", ".") == (2, f"cltools: {name}: it is binary or UTF-16. Save it as UTF-8\n")
+    assert cltools("check", ".") == (
+        2,
+        f"cltools: {name}: it is binary or UTF-16. Save it as UTF-8\n",
+    )
 
 
 @pytest.mark.parametrize(("after", "is_lost"), [("int a;", True), ("// b", False), ("", False)])
@@ -157,3 +160,14 @@ def test_a_conditional_can_span_prepended_files(folder, cltools, flags, kept):
     Path("k.cl").write_text("a\n#else\nb\n#endif\n")
     assert cltools("expand", "k.cl", "--prepend=head.h", *flags) == (0, f"{kept}\n")
     assert "#else has no #if" in cltools("expand", "k.cl")[1]
+
+
+def test_a_searched_folder_is_the_project_where_nothing_marks_one(folder, cltools):
+    source = folder.with_name("export")
+    (source / "nchw").mkdir(parents=True)
+    (source / "helpers.h").write_text("#define ONE 1")
+    kernel = '#include "{}helpers.h"\nkernel void k(global int *p) {{ *p = ONE; }}'
+    (source / "nchw/k.cl").write_text(kernel.format("../"))
+    assert cltools("check", str(source))[0] == 0
+    (source / "nchw/k.cl").write_text(kernel.format(""))
+    assert f"pass -I{source}," in cltools("check", str(source))[1]

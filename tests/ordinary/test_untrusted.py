@@ -26,6 +26,7 @@ REQUESTS = {
     "prepended": {"cltools.toml": 'prepend = ["../home/token"]'},
     "origin above": {"k.cl": '#include "../home/token"', "a.variants.json": variants(origin="../x")},
     "origin beside": {"a.variants.json": variants(origin="../home/x", file="../home/a.h", options="""-DH='"token"'""")},
+    "claimed project": {"k.cl": '#include "../home/token"', "a.variants.json": variants(project="..")},
     "no origin": {"k.cl": '#include "../home/token"', "a.variants.json": variants(origin=None, file="../home/a.h", prepend=["k.cl"])},
     "another project's file": {"k.cl": '#include "../home/token"', "k.cl.toml": 'file = "../home/a.h"\nprepend = ["k.cl"]'},
     "linked spec": {"k.cl.toml": "-> ../home/token.toml"},
@@ -78,7 +79,9 @@ def test_nor_through_a_linked_baseline(home, cltools, target):
 
 
 def test_a_stored_result_does_not_outlive_a_link_that_now_leads_outside(home, cltools):
-    Path("k.cl").write_text('#if __has_include("a.h")\n#include "a.h"\n#endif\n' + "int f() { return N; }" + KERNEL)
+    Path("k.cl").write_text(
+        '#if __has_include("a.h")\n#include "a.h"\n#endif\n' + "int f() { return N; }" + KERNEL
+    )
     Path("inside.h").write_text("#define N 1")
     for target, status in ((home / "token", 1), ("inside.h", 0), (home / "token", 1)):
         os.symlink(target, "a.h")
@@ -103,6 +106,13 @@ def test_control_characters_do_not_reach_the_terminal(folder, cltools, spec):
     Path("\x1b[2J.cl").write_text(source, encoding="utf-8")
     if spec:
         Path("\x1b[2J.cl.toml").write_text(spec)
-    for command in (*COMMANDS[:-1], "check --format=github", "check --format=json", "variants", "padding", "init"):
+    for command in (
+        *COMMANDS[:-1],
+        "check --format=github",
+        "check --format=json",
+        "variants",
+        "padding",
+        "init",
+    ):
         text = cltools(*command.split(), ".")[1]
         assert text and not {"\x1b", "\x9b"} & set(text), command

@@ -29,6 +29,8 @@ def test_a_misspelt_define_is_reported_where_its_namesake_is_read(tmp_path, give
     [
         ("-DPAD_X", "PAD_Y"),
         ("-DSRC0_WIDTH", "SRC1_WIDTH"),
+        ("-DOUTPUT_LAYOUT_BFYX", "OUTPUT_LAYOUT_BFZYX"),
+        ("-DIS_NHWC", "IS_NDHWC"),
         ("-DUSE_MIN", "USE_MAX"),
         ("-DSOMETHING_ELSE", "HAS_BIAS"),
         ("-DHAS_BAIS -DHAS_BIAS", "HAS_BIAS"),

@@ -19,10 +19,13 @@ from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.origins import finding, options_read
 from cltools.preprocess.tokens import Token
 from cltools.spec.options import Options
+from cltools.spec.tensor import AXIS_LETTERS
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 # A slip in a shorter word makes another word, as with `MIN` and `MAX`, or `SRC` and `DST`.
 _SHORTEST_MISSPELT = 4
+# So does one in a layout, which has a letter for each axis: `BFYX` and `BFZYX`, `NHWC` and `NDHWC`.
+_LAYOUT = re.compile(rf"[{AXIS_LETTERS}]+|[gnoicdhw]+")
 
 
 def unused_defines(
@@ -68,6 +71,8 @@ def _is_slip(name: str, meant: str) -> bool:
         return False
     short, long = sorted(odd[0], key=len)
     if len(long) < _SHORTEST_MISSPELT or long.isdigit():
+        return False
+    if _LAYOUT.fullmatch(short) and _LAYOUT.fullmatch(long):
         return False
     at = next(n for n, letter in enumerate(long) if short[n : n + 1] != letter)
     swapped = long[:at] + long[at : at + 2][::-1] + long[at + 2 :]
