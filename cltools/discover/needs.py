@@ -1,17 +1,14 @@
 """Which macros each kernel of an explored file requires, and which it merely heeds."""
 
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-
 from msgspec import Struct
 
 from cltools.discover.defines import Defines, changed
 from cltools.discover.explorer import Exploration
 from cltools.discover.families import accepted_values
 from cltools.discover.trial import Lab, Trial
+from cltools.grammar.declarations import Declarations
 from cltools.language.names import is_identifier
 from cltools.preprocess.origins import calls_behind, options_read, written
-from cltools.preprocess.tokens import Token
 
 # Stands for the whole of a file that has no kernel.
 NO_KERNEL = ""
@@ -25,54 +22,15 @@ class Reading(Struct, frozen=True):
 
 
 def reading_of(trial: Trial) -> Reading:
-    tokens = trial.expansion.tokens
-    items = list(_items(tokens))
-    parts = {NO_KERNEL: items}
-    if trial.program and trial.kernels:
-        starts = [item.start for item in items]
-        owners: dict[str, list[range]] = {}
-        for name, places in trial.program.declared.items():
-            for at in places:
-                item = items[bisect_right(starts, at) - 1]
-                if _is_named_by(item, at, tokens):
-                    owners.setdefault(name, []).append(item)
-        parts = {name: _closure(name, owners, tokens) for name in trial.kernels}
-    heeded = {kernel: _heeded(trial, spans) for kernel, spans in parts.items()}
+    declarations = Declarations(tuple(token.text for token in trial.expansion.tokens))
+
+    def spans(kernel: str) -> list[range]:
+        used = set(declarations.used_by(kernel))
+        items = (item for item in declarations.items if item.name in used or kernel == NO_KERNEL)
+        return [range(item.start, item.end) for item in items]
+
+    heeded = {kernel: _heeded(trial, spans(kernel)) for kernel in trial.kernels or (NO_KERNEL,)}
     return Reading(heeded, accepted_values(trial))
-
-
-def _items(tokens: Sequence[Token]) -> Iterator[range]:
-    """The declarations at program scope."""
-    start = depth = 0
-    is_function = False
-    for index, token in enumerate(tokens):
-        text = token.text
-        if text == "{" and depth == 0:
-            is_function = tokens[index - 1].text == ")"
-        depth += (text == "{") - (text == "}")
-        if depth == 0 and (text == ";" or (text == "}" and is_function)):
-            yield range(start, index + 1)
-            start = index + 1
-    if start < len(tokens):
-        yield range(start, len(tokens))
-
-
-def _is_named_by(item: range, at: int, tokens: Sequence[Token]) -> bool:
-    if tokens[item[-1]].text == ";":
-        return True
-    before = [token.text for token in tokens[item.start : min(at, item.start + 200)]]
-    return "{" not in before and before.count("(") == before.count(")")
-
-
-def _closure(kernel: str, owners: dict[str, list[range]], tokens: Sequence[Token]) -> list[range]:
-    """The kernel, and all that it calls or names."""
-    names, spans = [kernel], []
-    for name in names:
-        for span in owners.get(name, ()):
-            spans.append(span)
-            used = {token.text for token in tokens[span.start : span.stop]}
-            names += (used & owners.keys()).difference(names)
-    return spans
 
 
 def _heeded(trial: Trial, spans: list[range]) -> set[str]:

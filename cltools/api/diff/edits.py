@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from cltools.api.declarations import Declarations
+from cltools.grammar.declarations import Declarations
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.layout import INDENT, lines_of, spaced_words
 from cltools.preprocess.tokens import TOKEN

@@ -8,7 +8,6 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cltools.api.declarations import Declarations
 from cltools.api.diff.edits import Edit, content, edits
 from cltools.api.diff.old_tree import OldTree
 from cltools.api.diff.selection import Pair
@@ -16,6 +15,7 @@ from cltools.api.explore import named
 from cltools.api.frontend import Frontend
 from cltools.discover.explorer import explore
 from cltools.errors import UsageError
+from cltools.grammar.declarations import Declarations
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.rules.bad_option import bad_option
 from cltools.preprocess.surface import spelt_kernels, template_placeholder

@@ -9,7 +9,6 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from cltools.api.declarations import Declarations
 from cltools.api.scaffold.conditions import covering_conditions
 from cltools.api.scaffold.plan import Axis, Group, Row, Signature, head_of, located, spec_value
 from cltools.discover.defines import Changes, Defines, changed, is_number, value_of
@@ -17,6 +16,7 @@ from cltools.discover.explorer import Derived, Exploration
 from cltools.discover.guesses import is_type
 from cltools.discover.needs import reading_of
 from cltools.discover.trial import Lab, Trial
+from cltools.grammar.declarations import Declarations
 from cltools.semantics.signatures import parameters_of
 
 MOST_ROWS = 48
