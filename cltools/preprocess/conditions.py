@@ -1,7 +1,8 @@
 """Evaluate an `#if` whose macros are already expanded, and keep the names that decided it.
 
-Arithmetic is 64 bits wide. Each value carries its causes: `defined(A) && defined(B)` with only B
-missing is false because of B alone. That is what lets a finding name the guard's macro.
+Arithmetic is 128 bits wide, as clang makes it for OpenCL C. Each value carries its causes:
+`defined(A) && defined(B)` with only B missing is false because of B alone. That is what lets a
+finding name the guard's macro.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from cltools.preprocess.lexing import Piece
 from cltools.preprocess.origins import options_behind, written
 from cltools.preprocess.tokens import PreprocessError, Token
 
-_BITS = 64
+_BITS = 128
 MOST_NESTING = 500
 # Without an end to them, a long chain of operators would cost its square.
 _MOST_CAUSES = 256
@@ -141,9 +142,7 @@ class Condition:
         literal = integer_literal(token.text)
         if literal is None:
             raise self._unexpected(token)
-        signed = literal[0] < 1 << _BITS - 1 and (
-            token.text[0] == "'" or "u" not in token.text.lower()
-        )
+        signed = token.text[0] == "'" or "u" not in token.text.lower()
         causes = options_behind(token) or ([written(token).text] if token.via else [])
         return Value(literal[0], signed, tuple(causes))
 

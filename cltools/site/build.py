@@ -21,7 +21,7 @@ from cltools.site.picture import Picture, pictures_of
 from cltools.site.runs import LastRun
 from cltools.site.sheet import Facts, Sheet
 from cltools.site.survey import Survey, survey_files, without_guesswork
-from cltools.site.unit import Order, read_units
+from cltools.site.unit import Order, lost_unit, read_units
 from cltools.spec.options import parse_options
 from cltools.spec.variant import Variant
 
@@ -32,6 +32,8 @@ class Built(Struct, frozen=True):
     size: int
     removed: int
     notes: tuple[str, ...]
+    # Whether some file is not shown in full, through a failure of cltools.
+    broke_down: bool = False
 
 
 def build_site(
@@ -64,12 +66,17 @@ def build_site(
         Order(each.name, tuple(each.results), frozenset(option.name for option in each.options))
         for each in facts
     ]
-    units = in_chunks(partial(read_units, paths), orders, processes, 4)
+    units = in_chunks(partial(read_units, paths), orders, processes, 4, partial(lost_unit, paths))
     sheets = [Sheet(each, unit, paths) for each, unit in zip(facts, units, strict=True)]
-    notes = tuple(_notes(facts, last_run))
+    failures = {sheet.facts.name: sheet.unit.failure for sheet in sheets if sheet.unit.failure}
+    failures |= {paths.name(s.macros.file): s.macros.caveat for s in surveys if s.macros.broke_down}
+    notes = (
+        *_notes(facts, last_run),
+        *(f"{name} is not shown in full: {paths.scrub(why)}" for name, why in failures.items()),
+    )
     files = dict(Pages(sheets, paths, bool(hosts)).files(notes))
     removed = write_site(out, files)
-    return Built(report, len(sheets), sum(map(len, files.values())), removed, notes)
+    return Built(report, len(sheets), sum(map(len, files.values())), removed, notes, bool(failures))
 
 
 def _rooted(variant: Variant, roots: Sequence[str]) -> Variant:

@@ -38,7 +38,15 @@ def survey_files(
 ) -> list[Survey]:
     """`files` has the variants of each kernel file."""
     host.defines("")  # so that the host's code is read once, and not by each worker
-    return list(in_chunks(partial(_survey_all, host, most), files, processes, 1))
+    return list(in_chunks(partial(_survey_all, host, most), files, processes, 1, _lost))
+
+
+def _lost(variants: Sequence[Variant], reason: str) -> Survey:
+    macros = FileMacros(variants[0].file, caveat=reason, broke_down=True)
+    if variants[0].origin:
+        return Survey(variants, macros)
+    unexplored = VariantResult(variant=variants[0], not_checked=reason, broke_down=True)
+    return Survey((), macros, misguessed=[unexplored])
 
 
 def _survey_all(host: Host, most: int, files: Sequence[Sequence[Variant]]) -> list[Survey]:

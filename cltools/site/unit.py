@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cltools.api.results import VariantResult
 from cltools.preprocess.surface import spelt_kernels
@@ -42,11 +43,18 @@ class Unit(Struct, frozen=True):
     distinct_expansions: int
     kernels: list[Kernel]
     symbols: list[tuple[str, str, str, int]]
+    # Why it shows no variant, if reading them broke down.
+    failure: str = ""
 
 
 def read_units(paths: Paths, orders: Sequence[Order]) -> list[Unit]:
     reader = Reader(paths)
     return [_read(reader, order) for order in orders]
+
+
+def lost_unit(paths: Paths, order: Order, reason: str) -> Unit:
+    unread = tuple(replace(result, broke_down=True) for result in order.results)
+    return replace(_read(Reader(paths), replace(order, results=unread)), failure=reason)
 
 
 def _read(reader: Reader, order: Order) -> Unit:

@@ -55,7 +55,8 @@ def _kernel(folder, source, options=""):
 
 
 def _texts(tokens):
-    return [token.text for token in tokens]
+    """Spaces in a string from `#` can differ from clang's around an empty argument."""
+    return [token.text.replace(" ", "") for token in tokens]
 
 
 def preprocessor(folder):

@@ -7,6 +7,7 @@ import pytest
 
 from cltools.api.processes import in_chunks
 from cltools.errors import UsageError
+from cltools.site import survey, views
 from cltools.source import LARGEST_SOURCE
 
 
@@ -100,3 +101,20 @@ def test_an_internal_error_loses_only_its_item(processes):
     first, *others = in_chunks(fragile, range(6), processes, 1, lost)
     assert first.startswith("internal error: ZeroDivisionError")
     assert others == [60, 30, 20, 15, 12]
+
+
+@pytest.mark.parametrize(("owner", "step"), [(survey, "_survey"), (views.Views, "add")])
+def test_a_file_that_breaks_the_site_leaves_the_other_pages(
+    folder, cltools, monkeypatch, owner, step
+):
+    def fail_for_bad(*arguments, sound=getattr(owner, step)):  # noqa: B008
+        if "bad.cl" in repr(arguments[-1]):
+            raise KeyError("boom")
+        return sound(*arguments)
+
+    monkeypatch.setattr(owner, step, fail_for_bad)
+    Path("bad.cl").write_text(kernel(1))
+    Path("good.cl").write_text("kernel void survivor() {}")
+    status, text = cltools("docs", ".")
+    assert (status, "survivor" in text) == (2, True)
+    assert "bad.cl is not shown in full: internal error: KeyError('boom')" in text

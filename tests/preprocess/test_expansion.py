@@ -33,6 +33,7 @@ CASES = {
     "elifdef": ("#ifdef A\n1\n#elifndef B\n2\n#elifdef B\n3\n#else\n4\n#endif", "-DB", "3"),
     "remainder": ("#if -7 % 2 == -1 && -7 / 2 == -3\nyes\n#endif", "", "yes"),
     "unsigned": ("#if -1 < 0u\nno\n#elif (1u < 2) - 2 < 0\nyes\n#endif", "", "yes"),
+    "128 bits": ("#if (1 << 64) > 0 && 0xffffffffffffffff > -1\nyes\n#endif", "", "yes"),
     "dead division": ("#if 1 || 1 / 0\nyes\n#endif", "", "yes"),
     "chained conditional": ("#if 1 ? 1 : 0 ? 0 : 0\nyes\n#endif", "", "yes"),
     "character": ("#if 'a' == 97 && '\\n' == 10 && 010 == 8\nyes\n#endif", "", "yes"),

@@ -50,4 +50,5 @@ def execute(given: Namespace) -> int:
     removed = f" Removed {counted(built.removed, 'stale file')}." if built.removed else ""
     front = os.path.join(given.out, "index.html")
     print(printable(f"Wrote {front}: {', '.join(contents)}.{removed}"))
-    return 2 if any(result.broke_down for result in built.report.variants) else 0
+    broke_down = any(result.broke_down for result in built.report.variants)
+    return 2 if broke_down or built.broke_down else 0
