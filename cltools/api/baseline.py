@@ -6,6 +6,7 @@ finding, so a copy of a faulty line is new. The lines around it tell the copy fr
 """
 
 import hashlib
+import json
 import os
 import re
 from collections import Counter
@@ -71,7 +72,7 @@ def read_baseline(path: str) -> tuple[Entry, ...]:
 
 def write_baseline(path: str, entries: Iterable[Entry]) -> None:
     """Sorted, with one entry on each line, so that a review shows what was excused."""
-    lines = b",\n".join(map(msgspec.json.encode, sorted(entries)))
+    lines = ",\n".join(json.dumps(msgspec.to_builtins(entry)) for entry in sorted(entries)).encode()
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:

@@ -21,7 +21,12 @@ def derived_variants(
 ) -> tuple[Variant, ...]:
     """Each variant that came from a bare file gives way to those derived from it, if any build."""
     work = partial(_derive_all, depth, use_cache)
-    return tuple(each for found in in_chunks(work, variants, processes, 1) for each in found)
+    return tuple(each for found in in_chunks(work, variants, processes, 1, _lost) for each in found)
+
+
+def _lost(variant: Variant, reason: str) -> list[Variant]:
+    """A file that cannot be explored is still the one variant that it was."""
+    return [variant]
 
 
 def _derive_all(depth: Depth, use_cache: bool, variants: Sequence[Variant]) -> list[list[Variant]]:

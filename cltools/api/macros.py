@@ -87,6 +87,7 @@ def bare(variant: Variant) -> Variant:
         prepend=variant.prepend,
         include=(*variant.include, *options.include),
         options=shlex.join([standard, *options.flags]),
+        project=variant.project,
         profile=variant.profile,
         extensions=variant.extensions,
     )

@@ -229,7 +229,9 @@ class _Explorer(Generic[T]):
 
 
 def _obstacle(trial: Trial, faults: list[Symptom]) -> str:
-    first = min(trial.symptoms.values(), key=faults.__contains__)
+    first = min(trial.symptoms.values(), key=faults.__contains__, default=None)
+    if first is None:
+        return trial.expansion.diagnostics[0].message
     said = f"{first.message} is not defined" if first.kind == "undeclared" else first.message
     return f"{first.site[0]}:{first.site[1]}: {said}"
 

@@ -14,6 +14,7 @@ from cltools.preprocess.tokens import PreprocessError, Source
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _PASTED_TO = re.compile(r"(\w{3,})\s*##")
+_MOST_RIVALS = 64
 _COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
 # The compiler and the device define these, so a host has no say in them.
 _RESERVED = re.compile(
@@ -129,10 +130,13 @@ class Survey:
             else []
         )
         later: Piece | None = arm
-        while later and arm.name in ("if", "ifdef") and arm.next_arm:
+        for _ in range(_MOST_RIVALS if arm.name in ("if", "ifdef") and arm.next_arm else 0):
+            if later is None:
+                break
             names, later = names + lone_name(later), later.next_arm
-        for name in names:
-            self.rivals.setdefault(name, set()).update(set(names) - {name})
+        group = set(names[:_MOST_RIVALS])
+        for name in group:
+            self.rivals.setdefault(name, set()).update(group - {name})
 
     def _note_condition(self, arm: Piece) -> None:
         texts = [token.text for token in arm.tokens]

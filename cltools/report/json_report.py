@@ -6,6 +6,7 @@ import msgspec
 
 from cltools.api.results import DeviceRun, Report, VariantResult
 from cltools.diagnostic import Diagnostic
+from cltools.report.text import json_text
 from cltools.spec.timing import Timing
 
 VERSION = 1
@@ -24,7 +25,7 @@ def json_report(report: Report) -> str:
         coverage=report.coverage,
         interrupted=report.interrupted,
     )
-    return msgspec.json.encode(whole | extras).decode()
+    return json_text(whole | extras)
 
 
 def timing_fields(timing: Timing) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import msgspec
 
 from cltools.api.macros import FileMacros, MacroReport, MacroUse
 from cltools.report.json_report import VERSION
+from cltools.report.text import json_text
 
 _MOST_VALUES = 10
 _MOST_HOST_LINES = 2
@@ -26,7 +27,7 @@ def macros_json(report: MacroReport) -> str:
             for each in report.files
         ],
     }
-    return msgspec.json.encode(whole).decode()
+    return json_text(whole)
 
 
 def macro_lines(report: MacroReport) -> Iterator[str]:

@@ -1,13 +1,12 @@
 """Needed padding beside declared padding, with a picture of each footprint over its tensor."""
 
+import json
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-import msgspec
-
 from cltools.api.padding import PaddingReport, Pairs, TensorPadding
 from cltools.report.json_report import json_report
-from cltools.report.text import counted
+from cltools.report.text import counted, json_text
 
 # What lies at a place, by whether the footprint covers it.
 _MARKS = {
@@ -27,11 +26,11 @@ Place = tuple[str, bool]
 
 
 def padding_json(report: PaddingReport) -> str:
-    whole = msgspec.json.decode(json_report(report.checked))
+    whole = json.loads(json_report(report.checked))
     for variant in whole["variants"]:
         del variant["accesses"], variant["kernels"]
         variant["tensors"] = report.tensors[variant["id"]]
-    return msgspec.json.encode(whole).decode()
+    return json_text(whole)
 
 
 def padding_text(report: PaddingReport) -> Iterator[str]:

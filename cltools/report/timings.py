@@ -8,6 +8,7 @@ import msgspec
 
 from cltools.api.results import Report
 from cltools.report.json_report import VERSION, timing_fields
+from cltools.report.text import json_text
 from cltools.spec.timing import Timing
 from cltools.spec.variant import Variant
 
@@ -72,7 +73,7 @@ def fastest_json(report: Report, folder: str) -> str:
         }
         for device, entries in _contests(report)
     ]
-    text = msgspec.json.encode({"version": VERSION, "shapes": shapes})
+    text = json_text({"version": VERSION, "shapes": shapes}).encode()
     return msgspec.json.format(text).decode() + "\n"
 
 
