@@ -90,6 +90,10 @@ def main(words: Sequence[str] | None = None) -> int:
         # Python flushes again on exit, and would complain a second time.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
+    except MemoryError as error:
+        error.__traceback__ = error.__context__ = None  # they hold what filled the memory
+        print("cltools: memory ran out", file=sys.stderr)
+        return 2
     except Exception as error:
         # Python would exit with 1, which says that the kernels are at fault.
         import traceback

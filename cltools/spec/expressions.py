@@ -58,7 +58,7 @@ def _count_items(value: Any, room: int) -> int:
         raise OverflowError("the result is too large")
     if isinstance(value, list | tuple):
         for part in value:
-            room = _count_items(part, room - 1)
+            room = _count_items(part, room - (len(part) or 1 if isinstance(part, str) else 1))
     return room
 
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import field
+from msgspec import field, json
 from msgspec.structs import replace
 
 from cltools.spec.conventions import tensor_macros
@@ -21,6 +21,7 @@ from cltools.spec.templates import Scope, as_text, unbraced
 from cltools.spec.tensor import Record, Tensor
 from cltools.spec.variant import RANGED_IN_LAUNCH, RANGED_IN_TENSOR, Bound, Ranges, Variant
 
+MOST_CHARACTERS_IN_ALL = 300_000_000
 # A tensor with one of these has a size that is fixed before the launch.
 _FIXING = {"macros", "values"}
 _NOT_AT_RUN_TIME = "it is fixed before the launch, so it cannot read a size out of `[ranges]`"
@@ -66,7 +67,12 @@ def read_spec(path: str, name: str, pairwise: bool = False) -> list[Variant]:
         refuse_unsupported(document, ("extensions", "host", "profile"))
         spec = convert(document, _Spec)
         variants: dict[str, Variant] = {}
+        size = 0
         for variant in _variants(spec, path, name, pairwise):
+            size += len(variant.options) + len(json.encode((variant.names, variant.tensors)))
+            if size > MOST_CHARACTERS_IN_ALL:
+                problem = f"its rows hold more than {MOST_CHARACTERS_IN_ALL:,} characters in all"
+                raise BadKey("matrix", problem)
             if variants.setdefault(variant.id, variant) != variant:
                 raise BadKey("matrix", f"two rows that differ are both called `{variant.id}`")
         launched = {launch.name for variant in variants.values() for launch in variant.launches}

@@ -9,6 +9,7 @@ from cltools.api.processes import in_chunks
 from cltools.errors import UsageError
 from cltools.site import survey, views
 from cltools.source import LARGEST_SOURCE
+from cltools.spec import load, spec_file
 
 
 def kernel(value):
@@ -68,14 +69,28 @@ def test_a_huge_file_is_refused_unread(folder, cltools, name):
         ("defines.N = " + "[" * 20_000, "nested or chained too deeply"),
         ('include = ["\\u0000"]', "NUL"),
         ('kernels.k = { global = [1], args.p = "x" }', "args.p: text must be a sampler's flags"),
+        ("defines.N = \"x{['a' * 99999] * 99999}\"", "too large"),
     ],
-    ids=["power", "matrix", "nesting", "NUL", "text"],
+    ids=["power", "matrix", "nesting", "NUL", "text", "long texts"],
 )
 def test_a_spec_that_cannot_be_read_is_refused_in_one_line(folder, cltools, spec, words):
     Path("k.cl").write_text(kernel(1))
     Path("k.cl.toml").write_text(spec)
     status, text = cltools("check", ".")
     assert (status, text.count("\n"), words in text) == (2, 1, True)
+
+
+def test_rows_that_are_too_large_together_are_refused(folder, cltools, monkeypatch):
+    monkeypatch.setattr(spec_file, "MOST_CHARACTERS_IN_ALL", 100_000)
+    Path("k.cl").write_text(kernel(1))
+    Path("k.cl.toml").write_text(f"defines.N = {[*range(100)]}\nlet.table = {[*range(1000)]}")
+    status, text = cltools("variants", ".")
+    assert (status, "more than 100,000 characters in all" in text) == (2, True)
+
+
+def test_running_out_of_memory_is_not_blamed_on_the_kernels(folder, cltools, monkeypatch):
+    monkeypatch.setattr(load, "find_inputs", lambda *_: bytes(1 << 60))
+    assert cltools("check", ".") == (2, "cltools: memory ran out\n")
 
 
 def fragile(numbers):
