@@ -91,7 +91,7 @@ class _Explorer(Generic[T]):
         self._obstacle = ""
         self._lab = lab
         guesses = Guesses(lab.survey)
-        self._flipper = Flipper(lab.files, lab.survey, guesses.first)
+        self._flipper = Flipper(lab, guesses.first)
         self._supplier = Supplier(lab, guesses, companions)
         self._judge = Judge(lab, guesses, self._supplier, Repairs(lab, guesses, self._flipper))
         self._members = Members(lab, self._supplier, self._judge)
@@ -116,7 +116,7 @@ class _Explorer(Generic[T]):
                     if kernels or len(self._starts) == 1:
                         phase(kernels, start)
                 self._reach_arms()
-            is_finished = True
+            is_finished = not self._lab.gave_up
         derived = tuple(self._derived.values())
         choices = frozenset(self._judge.choices)
         unbuilt = [why for (arm, taken), why in self._unsound.items() if taken or arm.next_arm]

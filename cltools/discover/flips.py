@@ -10,32 +10,35 @@ from functools import cache
 from itertools import islice
 
 from cltools.discover.defines import SWITCH, Changes, Defines
-from cltools.discover.survey import Survey
+from cltools.discover.trial import Lab
 from cltools.language.literals import integer_literal
 from cltools.preprocess.conditions import STANDARD_NAMES, decide
 from cltools.preprocess.expander import Expander
 from cltools.preprocess.expansion import Decision, Expansion
-from cltools.preprocess.files import Files
 from cltools.preprocess.origins import calls_behind, options_read
 from cltools.preprocess.tokens import PreprocessError, Token
 from cltools.semantics.rules.guards import hidden_declarations
 
 _MOST_EVALUATIONS = 200
+_COST_OF_AN_EVALUATION = 50
 _USUAL_NUMBERS = (1, 0, 2, 4, 8, 16, 3, 32, 64)
 
 
 class Flipper:
-    def __init__(self, files: Files, survey: Survey, first_guess: Callable[[str], str]) -> None:
-        self._files = files
-        self._survey = survey
+    def __init__(self, lab: Lab, first_guess: Callable[[str], str]) -> None:
+        self._lab = lab
+        self._survey = lab.survey
         self._first_guess = first_guess
 
     def flips(
         self, decision: Decision, expansion: Expansion, defines: Defines, most: int = 1
     ) -> list[Changes]:
         """Up to `most` ways, each starting from another macro."""
-        search = _Search(self, decision, expansion, defines)
-        if found := list(islice(search.solutions({}), most)):
+
+        def solutions(of: Decision) -> Iterator[Changes]:
+            return _Search(self._lab, self._choices, of, expansion, defines).solutions({})
+
+        if found := list(islice(solutions(decision), most)):
             return found
         # It may hang on a macro that the file defines in an arm that was dropped.
         earlier = (
@@ -46,12 +49,10 @@ class Flipper:
             and hidden.decision.epoch <= decision.epoch
             and hidden.decision is not decision
         )
-        ways = (
-            way for each in earlier for way in _Search(self, each, expansion, defines).solutions({})
-        )
+        ways = (way for each in earlier for way in solutions(each))
         return list(islice(ways, most))
 
-    def choices(self, name: str, numbers: list[int], by_value: bool) -> Iterator[str | None]:
+    def _choices(self, name: str, numbers: list[int], by_value: bool) -> Iterator[str | None]:
         if not by_value:
             yield None
             yield self._first_guess(name) if name in self._survey.valued else SWITCH
@@ -67,9 +68,15 @@ class Flipper:
 
 class _Search:
     def __init__(
-        self, flipper: Flipper, decision: Decision, expansion: Expansion, defines: Defines
+        self,
+        lab: Lab,
+        choices: Callable[[str, list[int], bool], Iterator[str | None]],
+        decision: Decision,
+        expansion: Expansion,
+        defines: Defines,
     ) -> None:
-        self._flipper = flipper
+        self._lab = lab
+        self._choices = choices
         self._decision = decision
         self._expansion = expansion
         self._macros_at = cache(expansion.macros_at)
@@ -79,12 +86,13 @@ class _Search:
     def solutions(self, changes: Changes) -> Iterator[Changes]:
         self._evaluations += 1
         if self._evaluations > _MOST_EVALUATIONS:
+            self._lab.gave_up = True
             return
         try:
             taken, causes, tokens, undefined = self._evaluate(self._decision, changes)
         except PreprocessError:
             return
-        is_free = self._flipper._survey.is_free
+        is_free = self._lab.survey.is_free
         # A host would not leave a compared macro undefined, so neither does a solution.
         causes = [name for name in undefined if is_free(name)][:1] or causes
         if taken != self._decision.taken and not any(map(is_free, undefined)):
@@ -92,6 +100,12 @@ class _Search:
                 yield changes
             return
         numbers = [found[0] for token in tokens if (found := _own_number(token))]
+        following = self._decision.directive.next_arm
+        numbers += (
+            (found[0] for token in following.tokens if (found := _own_number(token)))
+            if following
+            else ()
+        )
         by_value = {call.name.text for call in calls_behind(tokens)} | _bare_names(tokens)
         for name in dict.fromkeys(causes):
             if name in changes or not is_free(name):
@@ -99,7 +113,7 @@ class _Search:
             current = self._defines.get(name)
             found_ways = (
                 solution
-                for choice in self._flipper.choices(name, numbers, name in by_value)
+                for choice in self._choices(name, numbers, name in by_value)
                 if choice != current and (name in by_value or None in (choice, current))
                 for solution in self.solutions({**changes, name: choice})
             )
@@ -124,13 +138,14 @@ class _Search:
     def _evaluate(
         self, decision: Decision, changes: Changes
     ) -> tuple[bool, list[str], list[Token], list[str]]:
+        self._lab.spend(_COST_OF_AN_EVALUATION)
         macros = dict(self._macros_at(decision))
         for name, rest in changes.items():
             if rest is None:
                 macros.pop(name, None)
             else:
                 head, equals, body = (name + rest).partition("=")
-                macros[name] = self._flipper._files.option(head, body if equals else "1")
+                macros[name] = self._lab.files.option(head, body if equals else "1")
         tokens: list[Token] = []
 
         def expand(words: list[Token]) -> list[Token]:

@@ -26,6 +26,7 @@ from cltools.spec.variant import Variant
 # The work that one file may take, in tokens built. Starting a build counts too.
 MOST_WORK = 8_000_000
 _COST_OF_A_BUILD = 2_500
+_COST_OF_A_DECISION = 10
 _TRIALS_KEPT = 24
 
 _VARYING = re.compile(rf"\b({'|'.join([*FLOAT_TYPES, *INTEGER_TYPES])})\d*\b|\d+")
@@ -145,9 +146,16 @@ class Lab:
         # Files and folders that were searched, though no build read them.
         self.consulted: list[str] = []
         self.asked_host = False
+        # Whether a search for options stopped before it had tried all that it might.
+        self.gave_up = False
         self._compiler = compiler
         self._work = work
         self._recent: OrderedDict[str, Trial] = OrderedDict()
+
+    def spend(self, work: int) -> None:
+        self._work -= work
+        if self._work < 0:
+            raise OutOfWork
 
     def unlimited(self) -> "Lab":
         self._work = sys.maxsize
@@ -159,10 +167,9 @@ class Lab:
     def trial(self, defines: Defines) -> Trial:
         variant = self.variant(defines)
         if variant.options not in self._recent:
-            if self._work < 0:
-                raise OutOfWork
+            self.spend(_COST_OF_A_BUILD)
             _, expansion = self._compiler.expand(variant)
-            self._work -= _COST_OF_A_BUILD + len(expansion.tokens)
+            self._work -= len(expansion.tokens) + _COST_OF_A_DECISION * len(expansion.decisions)
             self.absent |= dict.fromkeys(expansion.absent)
             self.survey.read(expansion.sources)
             program = self._compiler.program(expansion) if expansion.complete else None

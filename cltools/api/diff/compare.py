@@ -15,6 +15,7 @@ from cltools.api.diff.revision import Revision
 from cltools.api.diff.selection import Pair, suspects
 from cltools.api.processes import in_chunks
 from cltools.spec.load import Flags
+from cltools.spec.variant import Variant
 
 if TYPE_CHECKING:
     from cltools.api.diff.sides import VariantDiff
@@ -57,9 +58,18 @@ def compare(
         tree = OldTree(os.path.realpath(scratch), revision.root, os.getcwd())
         tree.fill(revision, [*consulted, *filter(None, (pair.old for pair in pairs))])
         work = partial(_compare_all, tree, flags, use_cache)
-        variants = tuple(each for found in in_chunks(work, pairs, processes, 1) for each in found)
+        variants = tuple(
+            each for found in in_chunks(work, pairs, processes, 1, _lost) for each in found
+        )
     renamed = tuple(pair for pair in pairs if pair.old and pair.new and pair.old != pair.new)
     return Comparison(revision.commit, variants, tuple(_changes(variants)), renamed, notes)
+
+
+def _lost(pair: Pair, reason: str) -> list["VariantDiff"]:
+    from cltools.api.diff.sides import VariantDiff
+
+    file = pair.new or pair.old or ""
+    return [VariantDiff(Variant(id=file, file=file), "not compared", reason=reason)]
 
 
 def _compare_all(

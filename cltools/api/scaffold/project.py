@@ -65,9 +65,13 @@ def scaffold(
         else:
             waiting.append(file)
     work = partial(_draft_all, flags, hosts, use_cache)
-    drafts = list(map(_kept, in_chunks(work, waiting, processes, 1)))
+    drafts = list(map(_kept, in_chunks(work, waiting, processes, 1, _lost)))
     settings = (_settings(path, drafts, flags) for path in paths if os.path.isdir(path))
     return Outcome(tuple(sorted(drafts + skipped, key=lambda each: each.file)), tuple(settings))
+
+
+def _lost(file: str, reason: str) -> Draft:
+    return Draft(file, reason=reason, has_failed=True)
 
 
 def _draft_all(
