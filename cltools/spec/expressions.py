@@ -62,6 +62,13 @@ def _count_items(value: Any, room: int) -> int:
     return room
 
 
+def _is_odd(constant: object) -> bool:
+    """One that a variants file could not hold."""
+    if isinstance(constant, str):
+        return any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in constant)
+    return not isinstance(constant, int | float | None)
+
+
 @functools.lru_cache(maxsize=4096)
 def _parse(text: str) -> tuple[ast.expr, tuple[str, ...], tuple[str, ...]]:
     """The tree, the names that it reads, and the functions that it calls."""
@@ -71,7 +78,9 @@ def _parse(text: str) -> tuple[ast.expr, tuple[str, ...], tuple[str, ...]]:
         raise ValueError("this is not an expression in Python syntax") from None
     nodes = list(ast.walk(tree))
     for node in nodes:
-        if not isinstance(node, _SYNTAX):
+        if not isinstance(node, _SYNTAX) or (
+            isinstance(node, ast.Constant) and _is_odd(node.value)
+        ):
             raise ValueError(f"`{ast.unparse(node)}` is not allowed in an expression")
     callees = [node.func for node in nodes if isinstance(node, ast.Call)]
     names = [node.id for node in nodes if isinstance(node, ast.Name) and node not in callees]

@@ -146,7 +146,9 @@ templates = form("{}\n#if {}\n{}\n#endif", joined(_LINE, 2, "\n"), _CONDITION, k
 
 # Documents with a few values changed.
 
-_TERMS = pick("0 1 -1 2.5 1e308 2**62 'a' '' [] [1,2] None True count VEC_SIZE DATA_TYPE x.y")
+_TERMS = pick(
+    "0 1 -1 2.5 1e308 2**62 'a' '' [] [1,2] None True ... 1j min count VEC_SIZE DATA_TYPE x.y"
+)
 _FORMULAS = st.recursive(
     _TERMS,
     lambda inner: (

@@ -70,8 +70,13 @@ def test_a_huge_file_is_refused_unread(folder, cltools, name):
         ('include = ["\\u0000"]', "NUL"),
         ('kernels.k = { global = [1], args.p = "x" }', "args.p: text must be a sampler's flags"),
         ("defines.N = \"x{['a' * 99999] * 99999}\"", "too large"),
+        (f'defines.N = "{{{"(" * 10_000}1{")" * 10_000}}}"', "not an expression"),
+        *(
+            (f"let.x = '''{{{odd}}}'''", "not allowed")
+            for odd in ("...", "1j", "b''", '"\\ud800"', '"\\0"')
+        ),
     ],
-    ids=["power", "matrix", "nesting", "NUL", "text", "long texts"],
+    ids=lambda text: text[:24],
 )
 def test_a_spec_that_cannot_be_read_is_refused_in_one_line(folder, cltools, spec, words):
     Path("k.cl").write_text(kernel(1))
