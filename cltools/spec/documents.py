@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 import msgspec
 
 from cltools.errors import UsageError
-from cltools.source import LARGEST_DOCUMENT, LARGEST_SOURCE, path_from, read_text
+from cltools.source import LARGEST_SOURCE, path_from, read_text
 from cltools.spec.reach import is_quotable
 from cltools.spec.spelling import suggest
 
@@ -41,18 +41,18 @@ def reading(path: str) -> Iterator[None]:
         raise UsageError(f"{path}: values are nested or chained too deeply") from None
 
 
-def read_toml(path: str) -> Any:
+def read_toml(path: str, text: str | None = None) -> Any:
+    """`text` stands in for the file's own."""
     import tomllib  # a bare kernel file needs none
 
-    return _parse(path, tomllib.loads, "TOML", LARGEST_SOURCE)
+    return _parse(read_text(path, LARGEST_SOURCE) if text is None else text, tomllib.loads, "TOML")
 
 
 def read_json(path: str) -> Any:
-    return _parse(path, json.loads, "JSON", LARGEST_DOCUMENT)
+    return _parse(read_text(path), json.loads, "JSON")
 
 
-def _parse(path: str, loads: Callable[[str], Any], language: str, largest: int) -> Any:
-    text = read_text(path, largest)
+def _parse(text: str, loads: Callable[[str], Any], language: str) -> Any:
     if "\\" in text and _ESCAPED_NUL.search(text):
         raise BadKey("", "it holds a NUL character, which no name, path or option can")
     try:

@@ -57,6 +57,12 @@ def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant
     return tuple(_with_flags(variant, flags) for variant in variants.values())
 
 
+def load_draft(file: str, text: str) -> tuple[Variant, ...]:
+    """The variants that a kernel file would have if `text` were the spec beside it."""
+    path = f"{file}.toml"
+    return tuple(_read(path, _short_names([path])[path], Projects(), False, text))
+
+
 def _unmarked_project(path: str, searched: Sequence[str]) -> str | None:
     """The outermost searched folder above the file's own, if nothing else marks a project."""
     home = os.path.realpath(os.path.dirname(path))
@@ -73,7 +79,9 @@ def _refuse_outsiders(loaded: dict[str, list[Variant]]) -> None:
                 raise UsageError(f"{path}: {file} leads outside the project, to no source file")
 
 
-def _read(path: str, name: str, projects: Projects, pairwise: bool) -> list[Variant]:
+def _read(
+    path: str, name: str, projects: Projects, pairwise: bool, text: str | None = None
+) -> list[Variant]:
     folder = os.path.dirname(path)
     variants: Sequence[Variant]
     if is_kernel_file(path):
@@ -81,7 +89,7 @@ def _read(path: str, name: str, projects: Projects, pairwise: bool) -> list[Vari
     elif path.lower().endswith(".toml"):
         from cltools.spec.spec_file import read_spec  # only specs need the expression evaluator
 
-        variants = read_spec(path, name, pairwise)
+        variants = read_spec(path, name, pairwise, text)
     else:
         document = read_variants_file(path)
         if document.standalone:

@@ -57,13 +57,15 @@ class _Spec(Record, frozen=True):
     kernels: dict[str, _Kernel] = field(default_factory=dict)
 
 
-def read_spec(path: str, name: str, pairwise: bool = False) -> list[Variant]:
+def read_spec(
+    path: str, name: str, pairwise: bool = False, text: str | None = None
+) -> list[Variant]:
     """Each id is `name`, followed by the values that tell its row from the others.
 
     With `pairwise`, a matrix that is too large to list is sampled instead of refused.
     """
     with reading(path):
-        document = read_toml(path)
+        document = read_toml(path, text)
         refuse_unsupported(document, ("extensions", "host", "profile"))
         spec = convert(document, _Spec)
         variants: dict[str, Variant] = {}

@@ -4,7 +4,6 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 from msgspec import Struct
@@ -26,7 +25,7 @@ from cltools.discover.host import Host
 from cltools.errors import UsageError
 from cltools.preprocess.surface import spelt_kernels, template_placeholder
 from cltools.spec.defines import join_options
-from cltools.spec.load import Flags, load_variants
+from cltools.spec.load import Flags, load_draft, load_variants
 from cltools.spec.options import parse_options
 from cltools.spec.paths import relative_paths
 from cltools.spec.variant import Variant
@@ -63,7 +62,7 @@ class Drafter:
         except (UsageError, UnicodeError) as error:
             return Draft(file, reason=str(error), has_failed=True)
         except OSError as error:
-            return Draft(file, reason=f"cannot write beside it: {error.strerror}", has_failed=True)
+            return Draft(file, reason=f"cannot read it: {error.strerror}", has_failed=True)
         except RecursionError:
             return Draft(file, reason="its code nests too deeply", has_failed=True)
 
@@ -151,7 +150,7 @@ class Drafter:
         problem = ""
         for each in self._plans(draft.file, plan):
             try:
-                report = check(_loaded(draft.file, each), use_cache=False)
+                report = check(load_draft(draft.file, spec_text(each)), use_cache=False)
             except UsageError as error:
                 problem = str(error).partition(": ")[2]
                 continue
@@ -194,19 +193,9 @@ class Drafter:
         yield replace(plan, groups=tuple(map(_first_row_only, plan.groups)))
 
     def _results(self, file: str, group: Group, plan: Plan) -> Iterator[VariantResult]:
-        for variant in _loaded(file, plan):
+        for variant in load_draft(file, spec_text(plan)):
             if any(launch.kernel in group.kernels for launch in variant.launches):
                 yield self._pipeline.check(variant).results[0]
-
-
-def _loaded(file: str, plan: Plan) -> tuple[Variant, ...]:
-    """Through a hidden file beside the kernel, so that its paths and its project are real."""
-    folder, name = os.path.split(file)
-    text = spec_text(replace(plan, settings={"file": literally(name), **plan.settings}))
-    with NamedTemporaryFile(dir=folder or os.curdir, prefix=".", suffix=".cl.toml") as draft:
-        draft.write(text.encode())
-        draft.flush()
-        return load_variants([os.path.join(folder, os.path.basename(draft.name))])
 
 
 def _kernels(exploration: Exploration[None]) -> set[str]:
