@@ -3,12 +3,13 @@
 An item's typing depends on its tokens, on what its names mean, and on a little about the function
 around it. Under that key the memo holds what a sound item declares. Typed trees from the memo mix
 the variables of many functions and variants, so none is handed out: when a later stage asks for a
-function's body, it is typed afresh, from the meanings that its names had.
+function's body, it is typed afresh, from the meanings that its names had. That body is shared by
+the variants in which the function, and all that it may call, are the same and in the same place.
 """
 
 from bisect import bisect_right
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,9 +27,11 @@ from cltools.semantics.scopes import Doubt, Prototype, Scopes, Symbol
 from cltools.semantics.types import Type
 
 _REMEMBERED_ITEMS = 50_000
+_REMEMBERED_FUNCTIONS = 500
 
 Items = tuple[tree.Item, ...]
 Meanings = tuple[Symbol | None, ...]
+_Found = tuple[Prototype, tree.Item, Meanings]
 
 
 class _Sound(Struct, frozen=True):
@@ -43,6 +46,7 @@ class Memo:
 
     def __init__(self) -> None:
         self.items: dict[tuple[object, ...], _Sound] = {}
+        self.functions: dict[tuple[object, ...], typed.Function] = {}
         # Equal declarations make one object, so that the items after them have equal keys.
         self.variable: VariableMaker = lru_cache(_REMEMBERED_ITEMS)(typed.Variable)
 
@@ -50,9 +54,12 @@ class Memo:
 class _Definitions:
     """A variant's functions, each made when it is first wanted."""
 
-    def __init__(self, predeclared: Predeclared) -> None:
+    def __init__(
+        self, predeclared: Predeclared, shared: dict[tuple[object, ...], typed.Function]
+    ) -> None:
         self._predeclared = predeclared
-        self.found: dict[tuple[str, tuple[Type, ...]], tuple[Prototype, tree.Item, Meanings]] = {}
+        self._shared = shared
+        self.found: dict[tuple[str, tuple[Type, ...]], _Found] = {}
         self._made: dict[tuple[str, tuple[Type, ...]], typed.Function] = {}
 
     def function(self, prototype: Prototype) -> typed.Function:
@@ -64,10 +71,34 @@ class _Definitions:
         return self._made[key]
 
     def _defined(self, known: Prototype, item: tree.Item, meanings: Meanings) -> typed.Function:
-        sizes = known.work_group_size, known.sub_group_size
-        places = item.offset, item.offset + item.node.at
-        typing = partial(self._typed, item, meanings)
-        return typed.Function(known.name, known.type, known.is_kernel, *sizes, *places, typing)
+        # The function holds `self`, and so the nodes whose `id`s are in its key.
+        reached = self.reached([(known, item, meanings)])
+        key = tuple([(what, id(x.node), x.offset, names) for what, x, names in reached])
+        if key not in self._shared:
+            if len(self._shared) >= _REMEMBERED_FUNCTIONS:
+                self._shared.clear()
+            sizes = known.work_group_size, known.sub_group_size
+            places = item.offset, item.offset + item.node.at
+            typing = partial(self._typed, item, meanings)
+            self._shared[key] = typed.Function(
+                known.name, known.type, known.is_kernel, *sizes, *places, typing
+            )
+        return self._shared[key]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[_Found]]:
+        named: dict[str, list[_Found]] = {}
+        for each in self.found.values():
+            named.setdefault(each[0].name, []).append(each)
+        return named
+
+    def reached(self, first: list[_Found]) -> list[_Found]:
+        """These, and then every definition that they name, directly or through others."""
+        found, unreached = [*first], dict(self._by_name)
+        for _, item, _ in found:
+            for name in sorted(unreached.keys() & item.names):
+                found += unreached.pop(name)
+        return found
 
     def _typed(
         self, item: tree.Item, meanings: Meanings
@@ -142,10 +173,11 @@ class Checker(_Typer):
         self._pragmas = pragmas
         self._parse = parse
         self._sound = memo.items if memo else None
+        self._functions = memo.functions if memo else {}
 
     def program(self, items: Items) -> Program:
         scopes = self.scopes
-        definitions = _Definitions(scopes.predeclared)
+        definitions = _Definitions(scopes.predeclared, self._functions)
         variables = []
         unparsed: set[str] = set()
         for item in items:
@@ -214,15 +246,11 @@ def _reachable(widenings: list[Widening], definitions: _Definitions) -> tuple[Wi
     """Those in a kernel, or in a function that one names. With no kernel, all of them."""
     if not widenings:
         return ()
-    unreached: dict[str, list[tree.Item]] = {}
-    reached: list[tree.Item] = []
-    for known, item, _ in definitions.found.values():
-        (reached if known.is_kernel else unreached.setdefault(known.name, [])).append(item)
-    if not reached:
+    kernels = [each for each in definitions.found.values() if each[0].is_kernel]
+    if not kernels:
         return tuple(widenings)
-    for item in reached:
-        reached += [each for name in item.names for each in unreached.pop(name, ())]
-    spans = sorted((item.offset, item.offset + item.length) for item in reached)
+    reached = definitions.reached(kernels)
+    spans = sorted((item.offset, item.offset + item.length) for _, item, _ in reached)
     starts = [start for start, _ in spans]
     return tuple(
         each

@@ -1,6 +1,7 @@
 """What a pointer argument points at: a tensor with its layout, or a buffer of so many bytes."""
 
 import math
+from functools import cached_property
 from typing import Annotated
 
 from msgspec import Meta, Struct, field
@@ -45,7 +46,7 @@ class Buffer(Record, frozen=True):
             _check_contents(kind, self.size // kind.size, self.values, self.range)
 
 
-class Tensor(Record, frozen=True):
+class Tensor(Record, frozen=True, dict=True):
     """Every per-axis field is in NumPy order, x last, and counts elements."""
 
     dtype: str
@@ -93,7 +94,7 @@ class Tensor(Record, frozen=True):
     def rank(self) -> int:
         return len(self.shape)
 
-    @property
+    @cached_property
     def letters(self) -> str:
         """The letter of each axis of `shape`, or nothing if there is no `layout`."""
         return "".join(letter for letter in AXIS_LETTERS if letter in (self.layout or ""))
@@ -103,12 +104,12 @@ class Tensor(Record, frozen=True):
         """The padding that is allocated. A border with no `padding` brings its own."""
         return self.padding or (self.border.width if self.border else ((0, 0),) * self.rank)
 
-    @property
+    @cached_property
     def extents(self) -> tuple[int, ...]:
         """The shape with its padding."""
         return tuple(n + sum(pad) for n, pad in zip(self.shape, self.margins, strict=True))
 
-    @property
+    @cached_property
     def pitches(self) -> tuple[int, ...]:
         """Elements from one index to the next, along each axis."""
         order = [*map(self.letters.index, self.layout)] if self.layout else [*range(self.rank)]
@@ -129,7 +130,7 @@ class Tensor(Record, frozen=True):
         moves = zip(self.start or (), self.pitches, strict=False)
         return self.offset + sum(start * pitch for start, pitch in moves)
 
-    @property
+    @cached_property
     def size(self) -> int:
         """Bytes allocated."""
         return math.prod(self.extents) * self.element.size

@@ -81,11 +81,13 @@ def test_helpers_that_another_variant_typed_cost_little(tmp_path):
     assert second < first / 10
 
 
-def test_each_function_and_variant_has_variables_of_its_own(tmp_path):
-    source = "void f(int n) { int i = n; } kernel void k(int n) { int i = n; f(i); }"
+def test_each_function_and_each_form_of_it_has_variables_of_its_own(tmp_path):
+    source = "void f(int n) { int i = n; N; } kernel void k(int n) { int i = n; f(i); }"
     analyser, seen = Analyser(use_cache=False), set()
-    for _ in range(2):
-        kernel = analyser.program(expansion_of(tmp_path, source)).kernels["k"]
+    # The kernel's own tokens never change, but what it calls does. The third is the first again.
+    for n in (1, 2, 1):
+        kernel = analyser.program(expansion_of(tmp_path, source, f"-DN={n}")).kernels["k"]
+        assert kernel.body.items[1][1].expression.function.body.items[1][1].expression.value == n
         for function in (kernel, kernel.body.items[1][1].expression.function):
             [(variable, value)] = function.body.items[0][1].variables
             assert value.variable is function.parameters[0]
