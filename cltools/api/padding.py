@@ -61,6 +61,10 @@ class TensorPadding(Struct, frozen=True, kw_only=True, omit_defaults=True):
             yield from zip(needs, has, strict=True)
 
 
+# A variant's tensors, or its result if measuring them broke down.
+_Measured = dict[str, TensorPadding] | VariantResult
+
+
 class PaddingReport(Struct, frozen=True):
     # Of the rules that come before bounds: a variant that does not build has no tensors below.
     checked: Report
@@ -77,12 +81,19 @@ class PaddingReport(Struct, frozen=True):
 def padding(variants: Sequence[Variant], *, processes: int = 1) -> PaddingReport:
     """A variant with `[ranges]` is measured at the sizes that `run` samples."""
     checked = check(sampled(variants), bounds=False, processes=processes)
-    found = in_chunks(_measure_all, checked.variants, processes)
-    ids = (result.variant.id for result in checked.variants)
-    return PaddingReport(checked, dict(zip(ids, found, strict=True)))
+    found = in_chunks(_measure_all, checked.variants, processes, lost=_lost)
+    results, tensors = [], {}
+    for result, measured in zip(checked.variants, found, strict=True):
+        results.append(measured if isinstance(measured, VariantResult) else result)
+        tensors[result.variant.id] = {} if isinstance(measured, VariantResult) else measured
+    return PaddingReport(replace(checked, variants=tuple(results)), tensors)
 
 
-def _measure_all(results: Sequence[VariantResult]) -> list[dict[str, TensorPadding]]:
+def _lost(result: VariantResult, reason: str) -> _Measured:
+    return replace(result, not_checked=reason, broke_down=True)
+
+
+def _measure_all(results: Sequence[VariantResult]) -> list[_Measured]:
     frontend = Frontend()
     return [padding_of(result.variant, result.calls, frontend) for result in results]
 

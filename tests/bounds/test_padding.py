@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cltools.api.padding import padding
+from cltools.api.padding import padding, padding_of
 from cltools.cli.main import main
 from tests.bounds.specs import report_of, variants_of
 
@@ -212,3 +212,15 @@ def test_the_command_cannot_do_its_job_with_no_tensors(tmp_path, capsys):
     variants_of(tmp_path, "kernel void k() {}", "")
     assert main(["padding", str(tmp_path / "k.cl")]) == 2
     assert "Not measured: 1 variant" in capsys.readouterr().out
+
+
+def test_an_internal_error_loses_only_its_own_variant(tmp_path, monkeypatch):
+    def breaking(variant, *rest):
+        return 1 // 0 if "N=2" in variant.id else padding_of(variant, *rest)
+
+    monkeypatch.setattr("cltools.api.padding.padding_of", breaking)
+    spec = spec_of() | {"defines": {"N": [1, 2, 3]}}
+    report = padding(variants_of(tmp_path, f"{HEAD} *AT(x, y, z) = N; }}", spec))
+    assert [len(tensors) for tensors in report.tensors.values()] == [1, 0, 1]
+    assert "ZeroDivisionError" in report.checked.variants[1].not_checked
+    assert report.exit_status() == 2
