@@ -66,9 +66,11 @@ class Solver:
 
 
 def _integer(value: isl.Val) -> int:
-    if not value.is_int():
+    # Printing counts as operations too, and gives None if they run out.
+    text = value.to_str() if value.is_int() else None
+    if text is None:
         raise isl.Error("no value")
-    return int(value.to_str())
+    return int(text)
 
 
 class _Space:
