@@ -1,8 +1,9 @@
 """C's integer operators on terms. What is not quasi-affine becomes a computed leaf."""
 
+from functools import cache
 from itertools import islice
 
-from cltools.bounds.nodes import Leaf, Term, high, in_order, leaves, low, roots
+from cltools.bounds.nodes import Leaf, Term, high, in_order, low, roots
 from cltools.bounds.terms import Terms
 from cltools.language.integers import COMPARISONS, fold_binary
 from cltools.semantics.types import BOOL, Scalar
@@ -10,6 +11,7 @@ from cltools.semantics.types import BOOL, Scalar
 _MOST_LEAVES = 40
 
 
+@cache
 def limits(type: Scalar) -> tuple[int, int]:
     if type is BOOL:
         return 0, 1
@@ -18,7 +20,16 @@ def limits(type: Scalar) -> tuple[int, int]:
 
 
 def narrowed(terms: Terms, value: Term, type: Scalar) -> Term:
-    return terms.nonzero(value) if type is BOOL else terms.wrap(value, type.bits, type.signed)
+    if type is BOOL:
+        return terms.nonzero(value)
+    least, most = limits(type)
+    if (
+        least <= value <= most
+        if isinstance(value, int)
+        else least <= value.low <= value.high <= most
+    ):
+        return value
+    return terms.wrap(value, type.bits, type.signed)
 
 
 def reinterpreted(terms: Terms, value: Term, type: Scalar) -> Term:
@@ -45,9 +56,9 @@ def compare(terms: Terms, symbol: str, left: Term, right: Term) -> Term:
 
 def operate(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) -> Term:
     """`left symbol right` for operands of `type`. A comparison gives 0 or 1."""
-    if symbol not in ("+", "-", "*"):
+    if terms.has_losses and symbol not in ("+", "-", "*"):
         left, right = left if symbol == "<<" else terms.plain(left), terms.plain(right)
-    if isinstance(left, int) and isinstance(right, int) and symbol not in ("+", "-", "*", "<<"):
+    if symbol not in ("+", "-", "*", "<<") and isinstance(left, int) and isinstance(right, int):
         folded = fold_binary(symbol, left, right, type.bits, type.signed)
         if folded is not None:
             return folded
@@ -70,7 +81,8 @@ def operate(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) ->
         case _:
             result = _bitwise(terms, symbol, left, right, type)
     result = narrowed(terms, result, type)
-    return result if len(leaves(result)) <= _MOST_LEAVES else _summarised(terms, result)
+    is_short = isinstance(result, int) or len(result.leaves) <= _MOST_LEAVES
+    return result if is_short else _summarised(terms, result)
 
 
 def _summarised(terms: Terms, term: Term) -> Term:
@@ -85,9 +97,10 @@ def _summarised(terms: Terms, term: Term) -> Term:
 def _divide(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) -> Term:
     if isinstance(right, int) and right:
         magnitude = terms.floor_divide if symbol == "/" else terms.modulo
-        positive = magnitude(left, abs(right))
-        negative = terms.subtract(0, magnitude(terms.subtract(0, left), abs(right)))
-        result = terms.select(terms.at_least(left, 0), positive, negative)
+        result = magnitude(left, abs(right))
+        if low(left) < 0:
+            negative = terms.subtract(0, magnitude(terms.subtract(0, left), abs(right)))
+            result = terms.select(terms.at_least(left, 0), result, negative)
         return terms.subtract(0, result) if symbol == "/" and right < 0 else result
     # The quotient of the magnitudes, by a divisor that is kept from 0.
     is_negative = terms.at_least(-1, left), terms.at_least(-1, right)

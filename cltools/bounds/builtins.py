@@ -1,6 +1,7 @@
 """Built-in functions that compute: the integer and float ones that addresses are made of."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import cast
 
 from cltools.bounds import reals
@@ -72,11 +73,11 @@ _ROUNDINGS = {"rte": "rint", "rtp": "ceil", "rtn": "floor"}
 
 def lanes(value: Value) -> list[Atom]:
     assert not isinstance(value, dict)
-    return value if isinstance(value, list) else [value]  # type: ignore[list-item]
+    return value if isinstance(value, list) else [value]
 
 
 def _is_whole(value: Value) -> bool:
-    return isinstance(value, Mapping)
+    return isinstance(value, dict)
 
 
 def from_lanes(atoms: list[Atom], type: Type) -> Value:
@@ -86,7 +87,7 @@ def from_lanes(atoms: list[Atom], type: Type) -> Value:
 class Builtins(Machine):
     # Set while the strides are probed, when offsets may be larger than the launch's own.
     ignores_domains = False
-    work_items: dict[str, tuple[Term, ...]]
+    sub_group_size: int | None = None
 
     def convert_atom(self, value: Atom, target: Type, saturate: bool = False) -> Atom:
         if isinstance(target, Pointer):
@@ -148,8 +149,8 @@ class Builtins(Machine):
 
     def builtin(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
         name = node.name
-        if name in self.work_items:
-            return self._work_item(node, values)
+        if blank := self.blank(node.type):
+            return blank
         if isinstance(node.type, Scalar | Vector) and values and not any(map(_is_whole, values)):
             result = self._computed(node, element_of(node.type), [lanes(value) for value in values])
             if result is not None:
@@ -163,15 +164,16 @@ class Builtins(Machine):
             unknown(self.terms, type, reason) if isinstance(type, Scalar | Pointer | Opaque) else {}
         )
 
-    def _work_item(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
+    def work_item(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
         dimension = values[0] if values else 0
         assert isinstance(dimension, Term)
         if high(dimension) >= DIMENSIONS:
             return self.unknown_value(node.type, f"a dimension beyond the third in {node.name}")
-        by_dimension = self.work_items[node.name]
-        result = by_dimension[high(dimension)]
+        of = partial(self.subject.work_items.value, node.name, self.sub_group_size)
+        if (result := of(high(dimension))) is None:
+            return self.unknown_value(node.type, f"the result of {node.name}")
         for n in range(low(dimension), high(dimension)):
-            result = self.terms.select(self.terms.equal(dimension, n), by_dimension[n], result)
+            result = self.terms.select(self.terms.equal(dimension, n), of(n) or 0, result)
         return result
 
     def _computed(

@@ -1,8 +1,9 @@
 """Evaluate typed expressions to symbolic values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice
+from typing import Any
 
 from cltools.bounds.accesses import Unsupported
 from cltools.bounds.arithmetic import compare, narrowed, operate, reinterpreted
@@ -31,7 +32,6 @@ from cltools.semantics.types import (
     VOID,
     Pointer,
     Scalar,
-    Type,
     Vector,
     element_of,
     is_integer,
@@ -47,67 +47,43 @@ class Expressions(Places, ABC):
     def inline(self, node: typed.Call, arguments: list[Value]) -> Value: ...
 
     @abstractmethod
-    def block(self, node: typed.Block) -> Value: ...
+    def block(self, node: typed.Block, yields: bool = False) -> Value: ...
 
     def value(self, node: typed.Expression) -> Value:
         self.step(node.at)
-        match node:
-            case typed.Named() if cell := self._held(node.variable):
-                return cell.value
-            case typed.Binary():
-                return self._binary(node)
-            case typed.Place():
-                return self.read(self.reference(node))
-            case typed.Constant(value=int(number)) if is_integer(node.type):
-                return number
-            case typed.Constant(value=0) if isinstance(node.type, Pointer):
-                return NULL
-            case typed.Constant(value=float(number), type=Scalar() as type):
-                return passed(self.terms, number, type)
-            case typed.Constant():
-                return self.unknown_value(node.type, "a constant that is not computed")
-            case typed.Convert():
-                return self._convert(self.value(node.operand), node.operand.type, node.type)
-            case typed.Advance():
-                start, count = self.value(node.pointer), self.term(node.count)
-                assert isinstance(start, Address)
-                return self.moved(start, self.terms.multiply(count, node.stride))
-            case typed.Assign():
-                return self._assign(node)
-            case typed.Operand():
-                return self._operands[node.position]
-            case typed.BuiltinCall():
-                return self.builtin(node, [self.value(argument) for argument in node.arguments])
-            case typed.Call():
-                return self.inline(node, [self.value(argument) for argument in node.arguments])
-            case typed.AddressOf():
-                return self.decayed(node.place, self.reference(node.place))
-            case typed.Lanes():
-                return self._lanes(node)
-            case typed.Unary():
-                operands = lanes(self.value(node.operand))
-                return from_lanes([self._unary(node, lane) for lane in operands], node.type)
-            case typed.Logical():
-                return self._logical(node)
-            case typed.Conditional():
-                return self._conditional(node)
-            case typed.VectorLiteral():
-                return [lane for part in node.parts for lane in lanes(self.value(part))]
-            case typed.Aggregate():
-                return self._aggregate(node)
-            case typed.Sequence():
-                return [self.value(item) for item in node.items][-1]
-            case typed.StatementExpression():
-                return self.block(node.block)
-            case typed.Distance():
-                return self._distance(node)
-        raise Unsupported(self.base + node.at, "this expression has no type")
+        return _EVALUATORS[type(node)](self, node)
 
-    def _held(self, variable: typed.Variable) -> Cell | None:
+    def _named(self, node: typed.Named) -> Value:
         """The commonest read, made short: a scalar or a pointer that has a value."""
-        cells = self.state.memory.get(self.region(variable))
-        cell = cells.get(0) if cells else None
-        return cell if cell and cell.type is variable.type else None
+        region, memory = self.region(node.variable), self.state.memory
+        cells = memory.get(region)
+        if cells and 0 in cells and cells[0].type is node.variable.type:
+            return cells[0].value
+        return (region.is_blank and self.blank(node.type)) or self._place(node)
+
+    def _place(self, node: typed.Place) -> Value:
+        return self.read(self.reference(node))
+
+    def _constant(self, node: typed.Constant) -> Value:
+        number, type = node.value, node.type
+        if isinstance(number, int) and is_integer(type):
+            return number
+        if number == 0 and isinstance(type, Pointer):
+            return NULL
+        if isinstance(number, float) and isinstance(type, Scalar):
+            return self.blank(type) or passed(self.terms, number, type)
+        return self.unknown_value(type, "a constant that is not computed")
+
+    def _advance(self, node: typed.Advance) -> Value:
+        start, count = self.value(node.pointer), self.term(node.count)
+        assert isinstance(start, Address)
+        return self.moved(start, count, node.stride)
+
+    def _values(self, nodes: Iterable[typed.Expression]) -> list[Value]:
+        return [self.value(node) for node in nodes]
+
+    def _invalid(self, node: typed.Expression) -> Value:
+        raise Unsupported(self.base + node.at, "this expression has no type")
 
     def term(self, node: typed.Expression) -> Term:
         value = self.value(node)
@@ -123,6 +99,10 @@ class Expressions(Places, ABC):
     ) -> None:
         """Follow each arm that can be taken, and join what they leave."""
         entry, ends = self.state, []
+        if isinstance(condition, int) and entry.live:
+            self.state = entry.copy()
+            (then if condition else otherwise)()
+            return
         for holds, arm in ((condition, then), (self.terms.negate(condition), otherwise)):
             self.state = entry.assuming(holds)
             if self.state.live:
@@ -162,18 +142,25 @@ class Expressions(Places, ABC):
         whole = [*lanes(self.value(node.base)), spare]
         return from_lanes([whole[n] for n in node.indices], node.type)
 
-    def _convert(self, value: Value, source: Type, target: Type) -> Value:
+    def _convert(self, node: typed.Convert) -> Value:
+        value, source, target = self.value(node.operand), node.operand.type, node.type
         if target is VOID:
             return Untracked.OTHER
         if isinstance(value, Term) and is_integer(target):
             convert = reinterpreted if source.size == target.size else narrowed
             return convert(self.terms, value, target)
+        if blank := self.blank(target):
+            return blank
         [atom] = lanes(value)
         return (
             [atom] * target.lanes if isinstance(target, Vector) else self.convert_atom(atom, target)
         )
 
-    def _unary(self, node: typed.Unary, lane: Atom) -> Atom:
+    def _unary(self, node: typed.Unary) -> Value:
+        operands = lanes(self.value(node.operand))
+        return from_lanes([self._unary_lane(node, lane) for lane in operands], node.type)
+
+    def _unary_lane(self, node: typed.Unary, lane: Atom) -> Atom:
         assert isinstance(node.type, Scalar | Vector)
         if isinstance(lane, Real):
             return self.real("-", node.type, Real((0.0, 0.0)), lane)
@@ -187,6 +174,8 @@ class Expressions(Places, ABC):
         first, second = self.value(node.left), self.value(node.right)
         if isinstance(first, Term) and isinstance(second, Term) and isinstance(type, Scalar):
             return operate(self.terms, symbol, first, second, type)
+        if blank := self.blank(node.type):
+            return blank
         is_test = symbol in COMPARISONS or symbol in ("&&", "||")
         results: list[Atom] = []
         for left, right in zip(lanes(first), lanes(second), strict=True):
@@ -251,7 +240,7 @@ class Expressions(Places, ABC):
     def take(self, variable: typed.Variable) -> Value:
         """The variable's value, as its life ends."""
         region = self.region(variable)
-        value = self.load(Address(region, 0), variable.type)
+        value = self._named(typed.Named(0, variable.type, variable.space, variable))
         self.state.memory.pop(region, None)
         return value
 
@@ -267,6 +256,33 @@ class Expressions(Places, ABC):
         whole = typed.Variable("an initializer", node.type, "private")
         self.state.memory[self.region(whole)] = cells
         return self.take(whole)
+
+
+_EVALUATORS: dict[type, Callable[[Expressions, Any], Value]] = {
+    typed.Named: Expressions._named,
+    **dict.fromkeys((typed.Dereference, typed.Member, typed.Temporary), Expressions._place),
+    typed.Constant: Expressions._constant,
+    typed.Binary: Expressions._binary,
+    typed.Convert: Expressions._convert,
+    typed.Advance: Expressions._advance,
+    typed.Assign: Expressions._assign,
+    typed.Operand: lambda self, node: self._operands[node.position],
+    typed.BuiltinCall: lambda self, node: self.builtin(node, self._values(node.arguments)),
+    typed.Call: lambda self, node: self.inline(node, self._values(node.arguments)),
+    typed.AddressOf: lambda self, node: self.decayed(node.place, self.reference(node.place)),
+    typed.Lanes: Expressions._lanes,
+    typed.Unary: Expressions._unary,
+    typed.Logical: Expressions._logical,
+    typed.Conditional: Expressions._conditional,
+    typed.VectorLiteral: lambda self, node: [
+        x for part in node.parts for x in lanes(self.value(part))
+    ],
+    typed.Aggregate: Expressions._aggregate,
+    typed.Sequence: lambda self, node: self._values(node.items)[-1],
+    typed.StatementExpression: lambda self, node: self.block(node.block, yields=True),
+    typed.Distance: Expressions._distance,
+    typed.Invalid: Expressions._invalid,
+}
 
 
 def _is_literal(node: typed.Expression) -> bool:

@@ -16,6 +16,8 @@ from cltools.diagnostic import Diagnostic
 
 def findings(reporter: Reporter, judged: Judged) -> list[Diagnostic]:
     """Errors if the access is violated, one warning if it is unproved, and nothing for a proof."""
+    if not any(judged.verdicts):
+        return []
     if errors := [*_errors(reporter, judged)]:
         return errors
     claims = ("in bounds", "in bounds", "inside its tensor's padding", "aligned")

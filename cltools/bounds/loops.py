@@ -13,6 +13,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from cltools.bounds.arithmetic import limits, narrowed
 from cltools.bounds.expressions import Expressions
 from cltools.bounds.inductions import (
@@ -30,6 +32,7 @@ from cltools.bounds.nodes import Term, high, is_exact, needs_input
 from cltools.bounds.state import Address, Cell, State, number_type
 from cltools.bounds.subject import Subject
 from cltools.semantics import typed
+from cltools.semantics.types import Scalar
 
 MOST_UNROLLED = 70
 UNFOLLOWED = "which a loop changes in a way that is not followed"
@@ -106,13 +109,17 @@ class Loops(Expressions, ABC):
         self.step(node.at)
         return self.test(node.test) if node.test else 1
 
+    def _is_quiet(self, node: typed.Loop) -> bool:
+        return self.effects.is_quiet(node.body, but="continue")
+
     def _body(self, node: typed.Loop) -> None:
         """One pass through the body and the step."""
-        exits, entry = self.exits, self.state.copy()
-        left = len(exits.breaks) + len(exits.returns)
-        self.execute(node.body)
-        ends, exits.continues = [self.state, *exits.continues], []
-        self.rejoin(entry, ends, left == len(exits.breaks) + len(exits.returns))
+        if not (self.is_rehearsal and self._is_quiet(node)):
+            exits, entry = self.exits, self.state.copy()
+            left = len(exits.breaks) + len(exits.returns)
+            self.execute(node.body)
+            ends, exits.continues = [self.state, *exits.continues], []
+            self.rejoin(entry, ends, left == len(exits.breaks) + len(exits.returns))
         if node.step and self.state.live:
             self.value(node.step)
 
@@ -122,7 +129,7 @@ class Loops(Expressions, ABC):
         cells.pop(key[1], None)
         if cell and number is not None:
             pointer = cell.value if isinstance(cell.value, Address) else None
-            cells[key[1]] = Cell(cell.type, pointer._replace(offset=number) if pointer else number)
+            cells[key[1]] = Cell(cell.type, replace(pointer, offset=number) if pointer else number)
         self.state.memory[key[0]] = cells
 
     def _blur(self, key: Key, is_stray: bool, ends: tuple[int, int] | None = None) -> Term | None:
@@ -136,6 +143,11 @@ class Loops(Expressions, ABC):
 
     def _summarise(self, node: typed.Loop) -> Summary:
         changed = self._changed.setdefault(id(node), {})
+        match node.step:
+            case typed.Assign(target=typed.Named(variable=counter, type=Scalar())):
+                if self._is_quiet(node):
+                    # It is all that the first rehearsal would find.
+                    changed[self.region(counter), 0] = None
         strays: set[Key] = set()
         outer = self.exits
         while True:

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import islice
 
 from cltools.bounds.accesses import Access, Kind, Limit, TooManySteps
+from cltools.bounds.arithmetic import narrowed
+from cltools.bounds.effects import Effects, holds_floats
 from cltools.bounds.loads import Loads, alternatives
 from cltools.bounds.nodes import Term, high, low, needs_input
 from cltools.bounds.state import (
@@ -13,6 +16,7 @@ from cltools.bounds.state import (
     Cell,
     Region,
     State,
+    Untracked,
     Value,
     Window,
     as_cells,
@@ -25,7 +29,7 @@ from cltools.bounds.state import (
 )
 from cltools.bounds.subject import Subject
 from cltools.semantics import typed
-from cltools.semantics.types import Array, Opaque, Pointer, Record, Type, Vector
+from cltools.semantics.types import LONG, Array, Opaque, Pointer, Record, Type, Vector
 from cltools.spec.call import Memory
 
 MOST_STEPS = 400_000
@@ -36,6 +40,8 @@ _MOST_CELLS_CHOSEN = 16
 
 class Machine:
     """The first layer of the symbolic evaluator."""
+
+    effects: Effects
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
@@ -68,25 +74,27 @@ class Machine:
 
     def region(self, variable: typed.Variable) -> Region:
         if variable not in self._regions:
-            type = variable.type
+            type, space = variable.type, variable.space
+            size, element, is_floats = _facts(type)
             self._regions[variable] = Region(
                 variable.name,
-                variable.space,
-                type.size if _is_sized(type) else None,
-                variable.space in ("private", "constant"),
+                space,
+                size,
+                space in ("private", "constant"),
                 variable.address_taken,
-                element_in(type),
+                element,
+                is_blank=is_floats and not self.effects.floats_matter,
             )
         return self._regions[variable]
 
     def initialise(self, variable: typed.Variable, value: Value | None) -> None:
         region = self.region(variable)
-        if region.tracked:
+        if region.tracked and not region.is_blank:
             self.state.memory[region] = {} if value is None else as_cells(value, variable.type)
 
-    def moved(self, address: Address, distance: Term) -> Address:
-        offset = self.terms.add(address.offset, distance)
-        return Address(address.region, self.terms.wrap(offset, 64, signed=True), address.within)
+    def moved(self, address: Address, distance: Term, unit: int = 1) -> Address:
+        offset = self.terms.add(address.offset, distance, unit)
+        return Address(address.region, narrowed(self.terms, offset, LONG), address.within)
 
     def record(
         self,
@@ -102,9 +110,11 @@ class Machine:
         if self.is_rehearsal or not self.state.live:
             return
         site, offset = (*self.calls, self.base + at), address.offset
-        for name, start, room in dict.fromkeys(filter(None, (address.within, *windows))):
-            limits += (Limit(name, self.terms.subtract(offset, start), size, room),)
-        for holds, (region, _, _) in address.alternatives():
+        if address.within or windows:
+            for name, start, room in dict.fromkeys(filter(None, (address.within, *windows))):
+                limits += (Limit(name, self.terms.subtract(offset, start), size, room),)
+        for holds, target in address.alternatives():
+            region = target.region
             path = self.state.path if holds == 1 else (*self.state.path, holds)
             self.accesses.append(
                 Access(
@@ -112,7 +122,15 @@ class Machine:
                 )
             )
 
+    def blank(self, type: Type) -> Value | None:
+        """The value of any float or vector of floats, unless floats are followed."""
+        if self.effects.floats_matter or not holds_floats(type) or isinstance(type, Array):
+            return None
+        return [Untracked.OTHER] * type.lanes if isinstance(type, Vector) else Untracked.OTHER
+
     def load(self, address: Address, type: Type) -> Value:
+        if blank := self.blank(type):
+            return blank
         if isinstance(type, Vector):
             lanes = (self.moved(address, n * type.element.size) for n in range(type.lanes))
             return [self.load_atom(lane, type.element) for lane in lanes]
@@ -144,6 +162,8 @@ class Machine:
         return self.loads.from_cells(region, self.state.memory.get(region, {}), offset, type)
 
     def store(self, address: Address, type: Type, value: Value) -> None:
+        if is_opaque(address.region):
+            return
         region, offset = address.region, self.terms.plain(address.offset)
         if region and region.targets:
             for holds, target in address.alternatives():
@@ -154,8 +174,10 @@ class Machine:
                 )
                 self.state.path = entry.path
         elif region and region.tracked and isinstance(offset, int):
-            cells = self.state.memory.get(region, {})
-            self.state.memory[region] = overwritten(cells, offset, type.size, as_cells(value, type))
+            new, size = as_cells(value, type), type.size
+            if offset or size != region.size:
+                new = overwritten(self.state.memory.get(region, {}), offset, size, new)
+            self.state.memory[region] = new
         elif region is None or region.tracked:
             held, new = self.state.memory.get(region, {}) if region else {}, as_cells(value, type)
             self.loads.losses += any(map(_is_informative, [*new.values(), *held.values()]))
@@ -172,8 +194,13 @@ class Machine:
         """Something unknown was written somewhere in `region`, or, for None, anywhere."""
         targets = region and ([target for _, target in region.targets] or [region])
         for each in targets or list(self.state.memory):
-            if each.space == "private" and each.reachable:
+            if each.space == "private" and each.reachable and not each.is_blank:
                 self.state.memory[each] = {}
+
+
+def is_opaque(region: Region | None) -> bool:
+    """Whether a store into it changes nothing that a state holds."""
+    return region is not None and (region.is_blank or not (region.tracked or region.targets))
 
 
 def element_in(type: Type) -> tuple[str, int]:
@@ -183,6 +210,11 @@ def element_in(type: Type) -> tuple[str, int]:
     if isinstance(type, Opaque) or not type.size:
         return "byte", 1
     return "element" if isinstance(type, Record | Pointer) else str(type), type.size
+
+
+@lru_cache(1000)
+def _facts(type: Type) -> tuple[int | None, tuple[str, int], bool]:
+    return type.size if _is_sized(type) else None, element_in(type), holds_floats(type)
 
 
 def _is_informative(cell: Cell) -> bool:

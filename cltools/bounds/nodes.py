@@ -21,6 +21,9 @@ from typing import Any, Literal
 Role = Literal["index", "size", "computed", "choice", "input", "unknown"]
 
 
+_NONE: frozenset[Leaf] = frozenset()
+
+
 class TooHard(Exception):
     """A solver ran past its budget."""
 
@@ -36,7 +39,7 @@ class Node:
         self.low = low
         self.high = high
         self.serial = serial
-        self.leaves: frozenset[Leaf] = frozenset()
+        self.leaves: frozenset[Leaf] = _NONE
         # The serial of the latest free leaf that this depends on: anything that was fixed before
         # a loop began is older than that loop's own leaves.
         self.newest = 0

@@ -1,7 +1,9 @@
 """From an expression that names memory to its address, with the arrays that it lies in."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from cltools.bounds.accesses import Kind
 from cltools.bounds.nodes import Term
@@ -11,7 +13,7 @@ from cltools.semantics import typed
 from cltools.semantics.types import Array, Record, Type, Vector, alignment, lanes_of
 
 
-class Reference(NamedTuple):
+class Reference(Struct, frozen=True):
     """A place, or some lanes of one."""
 
     address: Address
@@ -45,7 +47,7 @@ class Places(Transfers, ABC):
             case typed.Lanes():
                 whole = self.reference(node.base)
                 outer = (*(whole.selected or range(lanes_of(whole.type))), 3)
-                return whole._replace(selected=tuple(outer[n] for n in node.indices))
+                return replace(whole, selected=tuple(outer[n] for n in node.indices))
         assert isinstance(node, typed.Temporary)
         self.initialise(node.variable, self.value(node.value))
         return Reference(Address(self.region(node.variable), 0), node.type, None)
@@ -82,14 +84,16 @@ class Places(Transfers, ABC):
             return address  # the start of whatever follows the struct
         fields = (f for f in record.fields or () if (f.offset, f.type) == (place.offset, type))
         name = next((f"the member `{field.name}`" for field in fields), "a member")
-        return address._replace(within=Window(name, address.offset, type.size))
+        return replace(address, within=Window(name, address.offset, type.size))
 
     def touch(self, reference: Reference, kind: Kind) -> list[tuple[Address, Type]]:
         """Record the access, and return its parts: the whole, or each selected lane."""
-        address, type, at, aligned, windows, selected = reference
-        if at is not None:
+        address, type, selected = reference.address, reference.type, reference.selected
+        if reference.at is not None:
             # A compiler may load and store the whole vector to get at some of its lanes.
-            self.record(at, kind, address, type.size, aligned, windows)
+            self.record(
+                reference.at, kind, address, type.size, reference.aligned, reference.windows
+            )
         if selected and isinstance(type, Vector):
             return [(self.moved(address, n * type.element.size), type.element) for n in selected]
         return [(address, type)]

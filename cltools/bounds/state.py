@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from enum import Enum
-from itertools import takewhile
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from cltools.bounds.arithmetic import limits
 from cltools.bounds.nodes import Term
@@ -17,8 +17,7 @@ from cltools.semantics.types import LONG, Array, Pointer, Record, Scalar, Type, 
 _MOST_TARGETS = 8
 
 
-@dataclass(eq=False, frozen=True)
-class Region:
+class Region(Struct, frozen=True, eq=False):
     """One allocation: a buffer argument, an image or a variable. Or one of its `targets`."""
 
     name: str
@@ -35,6 +34,8 @@ class Region:
     pixels: tuple[Term, ...] = ()
     # Each allocation that it may be, with the condition for that.
     targets: tuple[tuple[Term, Region], ...] = ()
+    # Of floats that are not followed: what is stored in it is dropped.
+    is_blank: bool = False
 
 
 class Window(NamedTuple):
@@ -45,7 +46,7 @@ class Window(NamedTuple):
     size: int
 
 
-class Address(NamedTuple):
+class Address(Struct, frozen=True):
     # None if it could point anywhere.
     region: Region | None
     offset: Term
@@ -55,7 +56,7 @@ class Address(NamedTuple):
     def alternatives(self) -> list[tuple[Term, Address]]:
         if not (self.region and self.region.targets):
             return [(1, self)]
-        return [(holds, self._replace(region=region)) for holds, region in self.region.targets]
+        return [(holds, Address(x, self.offset, self.within)) for holds, x in self.region.targets]
 
 
 class Untracked(Enum):
@@ -68,13 +69,13 @@ class Untracked(Enum):
 Atom = Term | Address | Real | Untracked
 
 
-class Cell(NamedTuple):
+class Cell(Struct, frozen=True):
     type: Type
     value: Atom
 
 
 # By byte offset. A missing cell is unknown. Never changed in place, since states share them.
-Cells = Mapping[int, Cell]
+Cells = dict[int, Cell]
 # A scalar, the lanes of a vector, or a struct or an array.
 Value = Atom | list[Atom] | Cells
 
@@ -83,6 +84,8 @@ NULL = Address(Region("NULL", "generic", 0, tracked=False), 0)
 
 
 class State:
+    __slots__ = ("jump", "memory", "path")
+
     def __init__(self, memory: dict[Region, Cells], path: tuple[Term, ...]) -> None:
         self.memory = memory
         # Conditions that all hold here. States that split from one another never hold together.
@@ -130,8 +133,8 @@ def _either_region(
         return then.region
     targets: dict[Region, Term] = {}
     for taken, address in ((condition, then), (terms.negate(condition), otherwise)):
-        for holds, (region, _, _) in address.alternatives():
-            if region is None:
+        for holds, target in address.alternatives():
+            if (region := target.region) is None:
                 return None
             targets[region] = terms.any([targets.get(region, 0), terms.all([taken, holds])])
     pairs = tuple((holds, region) for region, holds in targets.items() if holds != 0)
@@ -142,17 +145,23 @@ def _either_region(
 
 def merge(terms: Terms, states: list[State]) -> State:
     """One state that stands for any of `states`."""
+    if len(states) == 1:
+        return states[0]
     merged, *others = [state for state in states if state.live] or states[:1]
     for other in others:
-        pairs = zip(merged.path, other.path, strict=False)
-        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-        ours, theirs = (terms.all(state.path[shared:]) for state in (merged, other))
-        memory = {
-            region: merge_cells(
-                terms, ours, merged.memory.get(region, {}), other.memory.get(region, {})
-            )
-            for region in merged.memory | other.memory
-        }
+        shared = 0
+        for one, another in zip(merged.path, other.path, strict=False):
+            if one != another:
+                break
+            shared += 1
+        ours, theirs = terms.all(merged.path[shared:]), terms.all(other.path[shared:])
+        first, second = merged.memory, other.memory
+        memory = first | second
+        for region, cells in memory.items():
+            if region not in first or region not in second or cells is not first[region]:
+                memory[region] = merge_cells(
+                    terms, ours, first.get(region, {}), second.get(region, {})
+                )
         merged = State(memory, merged.path[:shared]).assuming(terms.any([ours, theirs]))
     return merged
 
@@ -184,7 +193,7 @@ def overwritten(cells: Cells, offset: int, size: int, new: Cells) -> Cells:
 
 
 def as_cells(value: Value, type: Type) -> Cells:
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         return value
     if isinstance(value, list):
         assert isinstance(type, Vector)

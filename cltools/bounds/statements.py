@@ -2,6 +2,7 @@
 
 from cltools.bounds.accesses import Unsupported
 from cltools.bounds.builtins import from_lanes
+from cltools.bounds.effects import effects_of
 from cltools.bounds.invariants import Invariants
 from cltools.bounds.loads import cells_of, passed
 from cltools.bounds.loops import MOST_UNROLLED, Exits
@@ -28,8 +29,8 @@ class Evaluator(Invariants):
     def launch(self, program: Program, call: Call, written: frozenset[str]) -> None:
         """Run the kernel. The buffers not named in `written` are taken to be only read."""
         kernel = program.kernels[call.launch.kernel]
+        self.effects = effects_of(kernel, program)
         self.sub_group_size = kernel.sub_group_size
-        self.work_items = self.subject.work_items.with_sub_groups(kernel.sub_group_size)
         for self.base, declaration in program.globals:
             self.execute(declaration)
         arguments = [
@@ -96,11 +97,12 @@ class Evaluator(Invariants):
 
     def _end_lives(self, entry: State) -> None:
         memory = self.state.memory
-        self.state.memory = {region: memory[region] for region in memory if region in entry.memory}
+        for region in memory.keys() - entry.memory.keys():
+            del memory[region]
 
-    def block(self, node: typed.Block) -> Value:
+    def block(self, node: typed.Block, yields: bool = False) -> Value:
         base, waiting = self.base, len(self.exits.returns)
-        value = self._items(node, base, waiting)
+        value = self._items(node, base, waiting, yields)
         if len(self.exits.returns) > waiting:
             self._jump_back(node, base, waiting)
         self.base = base
@@ -129,14 +131,14 @@ class Evaluator(Invariants):
         escaped[waiting:] = [state for state in escaped[waiting:] if state not in arrivals]
         self.state = merge(self.terms, [self.state, *reversed(arrivals)]).copy()
 
-    def _items(self, node: typed.Block, base: int, waiting: int) -> Value:
+    def _items(self, node: typed.Block, base: int, waiting: int, yields: bool = False) -> Value:
         """The states that escaped before the block began are the first `waiting`."""
         value: Value = Untracked.OTHER
         for offset, statement in node.items:
             self.base = base + node.at + 1 + offset
             if isinstance(statement, typed.Labelled):
                 self._arrive(_names(statement), waiting)
-            if isinstance(statement, typed.Evaluate) and statement.expression:
+            if yields and isinstance(statement, typed.Evaluate) and statement.expression:
                 # Even where no work-item gets to it: a statement expression needs its value.
                 is_needed = self.state.live or statement is node.items[-1][1]
                 value = self.value(statement.expression) if is_needed else value
@@ -145,7 +147,7 @@ class Evaluator(Invariants):
         return value
 
     def execute(self, node: typed.Statement) -> None:
-        if not self.state.live:
+        if not self.state.live or (self.is_rehearsal and self.effects.is_quiet(node)):
             return
         match node:
             case typed.Evaluate(expression=expression):

@@ -37,10 +37,11 @@ class Terms:
     def __init__(self) -> None:
         # Wraps of at most this many bits are taken as possible mistakes.
         self.watched_bits = 16
-        self._has_losses = False
+        self.has_losses = False
         self._nodes: dict[Hashable, Node] = {}
         self._sums: dict[tuple[Term, Term, int], Term] = {}
         self._negations: dict[Node, Term] = {}
+        self._conjunctions: dict[tuple[Term, ...], Term] = {}
         self._serials = count(1)
 
     def now(self) -> int:
@@ -107,20 +108,31 @@ class Terms:
                 constant += term * factor
             elif term.op == "sum":
                 constant += term.operands[0] * factor
-                for node, coefficient in term.operands[1]:
-                    total[node] = total.get(node, 0) + coefficient * factor
+                for node, c in term.operands[1]:
+                    total[node] = total.get(node, 0) + c * factor
             else:
                 total[term] = total.get(term, 0) + factor
         kept = [(node, total[node]) for node in sorted(total, key=_SERIAL) if total[node]]
-        if not kept:
-            return constant
-        if len(kept) == 1 and kept[0][1] == 1 and not constant:
-            return kept[0][0]
-        least = most = constant
-        for node, c in kept:
-            least += c * (node.low if c > 0 else node.high)
-            most += c * (node.high if c > 0 else node.low)
-        return self.node("sum", (constant, tuple(kept)), least, most, dict(kept))
+        return self._sum(constant, tuple(kept))
+
+    def _sum(self, constant: int, parts: tuple[tuple[Node, int], ...]) -> Term:
+        """`parts` are in order, and each has a coefficient."""
+        match parts:
+            case ():
+                return constant
+            case ((node, 1),) if not constant:
+                return node
+        key = "sum", (constant, parts)
+        if found := self._nodes.get(key):
+            return found
+        found = self._nodes[key] = Node(*key, constant, constant, next(self._serials))
+        for node, c in parts:
+            found.low += c * (node.low if c > 0 else node.high)
+            found.high += c * (node.high if c > 0 else node.low)
+            found.leaves = found.leaves | node.leaves if found.leaves else node.leaves
+            if node.newest > found.newest:
+                found.newest = node.newest
+        return found
 
     def add(self, left: Term, right: Term, factor: int = 1) -> Term:
         """`left + factor * right`."""
@@ -129,6 +141,10 @@ class Terms:
                 return left + factor * right
             if not right:
                 return left
+            constant, parts = left.operands if left.op == "sum" else (0, ((left, 1),))
+            return self._sum(constant + factor * right, parts)
+        if left == 0 and factor == 1:
+            return right
         found = self._sums.get((left, right, factor))
         if found is None:
             found = self._sums[left, right, factor] = self.sum(0, ((left, 1), (right, factor)))
@@ -212,7 +228,7 @@ class Terms:
     def _with_loss(self, term: Term, amount: Term) -> Term:
         if amount == 0:
             return term
-        self._has_losses = True
+        self.has_losses = True
         unit, times = (1, amount) if isinstance(amount, int) else (amount, 1)
         loss = self.node("lost", (unit,), 0, 0, ())
         loss.newest = newest(amount)
@@ -220,7 +236,7 @@ class Terms:
 
     def plain(self, term: Term) -> Term:
         """The same value, with no trace of what was lost."""
-        if isinstance(term, int) or not self._has_losses:
+        if isinstance(term, int) or not self.has_losses:
             return term
         constant, coefficients = linear(term)
         return self.sum(constant, ((n, c) for n, c in coefficients.items() if n.op != "lost"))
@@ -256,15 +272,17 @@ class Terms:
         return self._node("select", (condition, then, otherwise), least, most)
 
     def at_least(self, left: Term, right: Term) -> Term:
-        gap = self.plain(self.subtract(left, right))
-        if low(gap) >= 0 or high(gap) < 0:
-            return int(low(gap) >= 0)
-        constant, coefficients = linear(gap)
-        if len(coefficients) == 1:
-            [(node, coefficient)] = coefficients.items()
-            if node.op in _CONDITIONS:
+        gap = self.add(left, right, -1)
+        if self.has_losses:
+            gap = self.plain(gap)
+        if isinstance(gap, int):
+            return int(gap >= 0)
+        if gap.low >= 0 or gap.high < 0:
+            return int(gap.low >= 0)
+        match gap.operands if gap.op == "sum" else (0, ((gap, 1),)):
+            case constant, ((Node() as node, coefficient),) if node.op in _CONDITIONS:
                 return node if constant + coefficient >= 0 else self.negate(node)
-        return self._node("nonnegative", (gap,), 0, 1)
+        return self.node("nonnegative", (gap,), 0, 1, (gap,))
 
     def equal(self, left: Term, right: Term) -> Term:
         gap = self.subtract(left, right)
@@ -292,6 +310,12 @@ class Terms:
         return self._node("not", (condition,), 0, 1)
 
     def all(self, conditions: Iterable[Term]) -> Term:
+        key = tuple(conditions)
+        if key not in self._conjunctions:
+            self._conjunctions[key] = self._all(key)
+        return self._conjunctions[key]
+
+    def _all(self, conditions: Iterable[Term]) -> Term:
         parts = {part for condition in conditions for part in conjuncts(condition)}
         nodes = sorted((part for part in parts if isinstance(part, Node)), key=_SERIAL)
         if 0 in parts or any(self.negate(node) in parts for node in nodes):

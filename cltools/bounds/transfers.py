@@ -4,8 +4,10 @@ import re
 
 from cltools.bounds.accesses import Kind, Limit
 from cltools.bounds.builtins import Builtins, from_lanes, lanes
+from cltools.bounds.machine import is_opaque
 from cltools.bounds.nodes import Term, high
 from cltools.bounds.state import NOWHERE, Address, Atom, Untracked, Value
+from cltools.bounds.work_items import WORK_ITEM_FUNCTIONS
 from cltools.semantics import overloads, typed
 from cltools.semantics.types import (
     INT,
@@ -28,10 +30,10 @@ _NOT_BY_PIXEL = COORDINATES["CLK_NORMALIZED_COORDS_TRUE"] | FILTERS["CLK_FILTER_
 
 
 class Transfers(Builtins):
-    sub_group_size: int | None = None
-
     def builtin(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
         name = node.name
+        if name in WORK_ITEM_FUNCTIONS:
+            return self.work_item(node, values)
         if match := overloads.VECTOR_ACCESS.fullmatch(name):
             return self._vector_access(node, match, values)
         if name.startswith("get_image_"):
@@ -79,6 +81,10 @@ class Transfers(Builtins):
         address = self.moved(start, self.terms.multiply(index, stride))
         aligned = start.offset, stride if form["aligned"] else element.size
         self.record(node.at, "write" if data else "read", address, count * element.size, aligned)
+        if data and is_opaque(address.region):
+            return Untracked.OTHER
+        if not data and (blank := self.blank(node.type)):
+            return blank
         if not data and form["half"]:
             is_input = self.load_atom(address, element) is Untracked.INPUT
             return from_lanes([Untracked.INPUT if is_input else Untracked.OTHER] * count, node.type)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cltools.bounds.accesses import Access, Limit
 from cltools.bounds.estimates import divisor_of
-from cltools.bounds.nodes import Conditions, Node, Term, is_exact
+from cltools.bounds.nodes import Conditions, Node, Term, high, is_exact, low
 from cltools.bounds.queries import Peak, Point, Unproved
 from cltools.bounds.subject import Subject
 
@@ -62,7 +62,7 @@ class Judge:
         """
         terms = self._terms
         pairs = [(each, terms.widened(each.offset)) for each in accesses]
-        moved = [(each, terms.subtract(each.offset, meant)) for each, meant in pairs]
+        moved = [(x, terms.subtract(x.offset, meant)) for x, meant in pairs if meant != x.offset]
         found = self.within((each, Limit("", gap, 0, 0)) for each, gap in moved if gap != 0)
         if not isinstance(found, Violated):
             return None
@@ -84,6 +84,9 @@ class Judge:
         violated: list[Violated] = []
         unproved: Unproved | None = None
         for access, limit in limits:
+            _, position, size, room, _ = limit
+            if low(position) >= 0 and high(position) + size <= low(room):
+                continue
             # An inexact position cannot convict, so it has nothing to add to "unproved".
             if unproved and not is_exact(limit.position):
                 continue

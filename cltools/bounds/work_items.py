@@ -1,7 +1,8 @@
 """The work-item functions of one launch, as terms over its global ids."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
+from typing import NamedTuple
 
 from cltools.bounds.nodes import Conditions, Term, high
 from cltools.bounds.terms import Terms
@@ -10,8 +11,71 @@ DIMENSIONS = 3
 _UNCHOSEN = "the work-group size, which this launch leaves to the driver"
 
 
+class _Axis(NamedTuple):
+    terms: Terms
+    size: Term
+    offset: Term
+    # The global id, less the offset.
+    position: Term
+    enqueued: Term
+    is_even: bool
+
+    def global_id(self) -> Term:
+        return self.terms.wrap(self.terms.add(self.position, self.offset), 64, signed=False)
+
+    def local_id(self) -> Term:
+        return self.terms.divided("%", self.position, self.enqueued)
+
+    def local_size(self) -> Term:
+        if self.is_even:
+            return self.enqueued
+        # The last group may be smaller.
+        terms = self.terms
+        rest = terms.divided("%", self.size, self.enqueued)
+        is_last = terms.at_least(self.position, terms.subtract(self.size, rest))
+        return terms.select(is_last, rest, self.enqueued)
+
+    def groups(self) -> Term:
+        terms = self.terms
+        if self.is_even:
+            return terms.divided("/", self.size, self.enqueued)
+        return terms.add(terms.divided("/", terms.add(self.size, -1), self.enqueued), 1)
+
+
+_BY_AXIS: dict[str, Callable[[_Axis], Term]] = {
+    "get_global_id": _Axis.global_id,
+    "get_global_size": lambda axis: axis.size,
+    "get_global_offset": lambda axis: axis.offset,
+    "get_local_id": _Axis.local_id,
+    "get_local_size": _Axis.local_size,
+    "get_enqueued_local_size": lambda axis: axis.enqueued,
+    "get_group_id": lambda axis: axis.terms.divided("/", axis.position, axis.enqueued),
+    "get_num_groups": _Axis.groups,
+}
+# The position and the size along an axis.
+_LINEAR: dict[str, Callable[[_Axis], tuple[Term, Term]]] = {
+    "get_global_linear_id": lambda x: (x.terms.subtract(x.global_id(), x.offset), x.size),
+    "get_local_linear_id": lambda x: (x.local_id(), x.local_size()),
+}
+WORK_ITEM_FUNCTIONS = frozenset(
+    (
+        *_BY_AXIS,
+        *_LINEAR,
+        "get_work_dim",
+        "get_sub_group_id",
+        "get_sub_group_local_id",
+        "get_sub_group_size",
+        "get_num_sub_groups",
+        "get_max_sub_group_size",
+    )
+)
+
+
 class WorkItems:
-    """`is_even` says that a work-group size which the driver picks divides the launch."""
+    """`is_even` says that a work-group size which the driver picks divides the launch.
+
+    Only the free leaves are made at once, since they must be older than any loop.
+    """
 
     def __init__(
         self,
@@ -27,27 +91,32 @@ class WorkItems:
         widths: Sequence[int | None] = groups or [None for _ in sizes]
         given = zip(sizes, widths, offsets or [0] * count, strict=True)
         unused = [(1, 1, 0)] * (DIMENSIONS - count)
-        axes = [self._axis(n, *each) for n, each in enumerate([*given, *unused])]
-        # Each function's value by dimension, or its one value if it takes none.
-        self.functions = {name: tuple(axis[name] for axis in axes) for name in axes[0]}
-        positions = [terms.subtract(a["get_global_id"], a["get_global_offset"]) for a in axes]
+        self._axes = [self._axis(n, *each) for n, each in enumerate([*given, *unused])]
         self.members = prod(groups or map(high, sizes))
         # Whether every work-group has that many.
         self.is_fixed = groups is not None and is_even
-        self.functions |= {
-            "get_global_linear_id": (self._flat(positions, "get_global_size"),),
-            "get_local_linear_id": (self._flat(self.functions["get_local_id"], "get_local_size"),),
-            "get_work_dim": (count,),
-        }
-        self.ids = self.functions["get_global_id"][:count]
+        self.ids = tuple(axis.global_id() for axis in self._axes[:count])
         # An id's interval already says this, unless the size is itself a term.
-        ends = zip(sizes, positions, strict=False)
-        within = (terms.at_least(size, terms.add(position, 1)) for size, position in ends)
+        ends = (_LINEAR["get_global_linear_id"](axis) for axis in self._axes[:count])
+        within = (terms.at_least(size, terms.add(position, 1)) for position, size in ends)
         self.path: Conditions = tuple(condition for condition in within if condition != 1)
 
-    def with_sub_groups(self, size: int | None) -> dict[str, tuple[Term, ...]]:
-        """All the functions. `size` is the sub-group size that the kernel requires, if any."""
-        reason = "how the device forms sub-groups"
+    def value(self, name: str, sub_group_size: int | None, dimension: int) -> Term | None:
+        """`sub_group_size` is the one that the kernel requires. None if nothing is known."""
+        terms = self._terms
+        if name in _BY_AXIS:
+            return _BY_AXIS[name](self._axes[dimension])
+        if name in _LINEAR:
+            flat: Term = 0
+            for position, size in map(_LINEAR[name], reversed(self._axes)):
+                flat = terms.add(terms.multiply(flat, size), position)
+            return terms.wrap(flat, 64, signed=False)
+        if name == "get_work_dim":
+            return len(self.ids)
+        ends = self._sub_groups(sub_group_size).get(name)
+        return ends and terms.applied("unknown", "how the device forms sub-groups", (name,), *ends)
+
+    def _sub_groups(self, size: int | None) -> dict[str, tuple[int, int]]:
         widest, count = min(size or self.members, self.members), -(-self.members // (size or 1))
         ends = {
             "get_sub_group_id": (0, count - 1),
@@ -60,35 +129,12 @@ class WorkItems:
         }
         if size and size <= self.members:
             ends["get_max_sub_group_size"] = size if self.is_fixed else 1, size
-        leaves = {name: (self._terms.leaf("unknown", reason, *ends[name]),) for name in ends}
-        return self.functions | leaves
+        return ends
 
-    def _flat(self, ids: Sequence[Term], sizes: str) -> Term:
-        flat: Term = 0
-        for position, size in reversed([*zip(ids, self.functions[sizes], strict=True)]):
-            flat = self._terms.add(self._terms.multiply(flat, size), position)
-        return self._terms.wrap(flat, 64, signed=False)
-
-    def _axis(self, dimension: int, size: Term, group: int | None, offset: Term) -> dict[str, Term]:
+    def _axis(self, dimension: int, size: Term, group: int | None, offset: Term) -> _Axis:
         terms = self._terms
         position = terms.leaf("index", f"get_global_id({dimension})", 0, high(size) - 1)
         enqueued = group or terms.leaf("choice", _UNCHOSEN, 1, high(size))
         if group is None and not (self._is_even and isinstance(size, int)):
             enqueued = terms.leaf("unknown", _UNCHOSEN, 1, high(size))
-        width, count = enqueued, terms.divided("/", size, enqueued)
-        if not self._is_even:
-            # The last group may be smaller.
-            rest = terms.divided("%", size, enqueued)
-            is_last = terms.at_least(position, terms.subtract(size, rest))
-            width = terms.select(is_last, rest, enqueued)
-            count = terms.add(terms.divided("/", terms.add(size, -1), enqueued), 1)
-        return {
-            "get_global_id": terms.wrap(terms.add(position, offset), 64, signed=False),
-            "get_global_size": size,
-            "get_global_offset": offset,
-            "get_local_id": terms.divided("%", position, enqueued),
-            "get_local_size": width,
-            "get_enqueued_local_size": enqueued,
-            "get_group_id": terms.divided("/", position, enqueued),
-            "get_num_groups": count,
-        }
+        return _Axis(terms, size, offset, position, enqueued, self._is_even)
