@@ -1,7 +1,8 @@
 """Every static rule, on every variant."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -11,6 +12,9 @@ from cltools.api.results import Report, VariantResult, report_of
 from cltools.api.silencing import without_silenced
 from cltools.api.stored import Checked, Store
 from cltools.spec.variant import Variant
+
+if TYPE_CHECKING:
+    from cltools.api.pipeline import Pipeline
 
 
 def check(
@@ -25,12 +29,11 @@ def check(
     processes: int = 1,
 ) -> Report:
     """If `variants` are not the `whole` of their specs, the rules that need all of them are off."""
-    settings = bounds, explore, coverage, tuple(hosts), use_cache
     store = Store((bounds, explore, coverage, bool(hosts))) if use_cache else None
     known = [store.find(variant) if store else None for variant in variants]
     waiting = [variant for variant, found in zip(variants, known, strict=True) if found is None]
     is_slow = explore and any(variant.origin is None for variant in waiting)
-    work = partial(_check_all, *settings)
+    work = _Checker(explore, bounds, coverage, hosts, use_cache)
     fresh = list(in_chunks(work, waiting, processes, 1 if is_slow else LEAST_CHUNK, _lost))
     if store:
         store.keep(list(zip(waiting, fresh, strict=True)))
@@ -59,15 +62,16 @@ def _lost(variant: Variant, reason: str) -> Checked:
     return Checked((VariantResult(variant=variant, not_checked=reason, broke_down=True),))
 
 
-def _check_all(
-    bounds: bool,
-    explore: bool,
-    coverage: bool,
-    hosts: tuple[str, ...],
-    use_cache: bool,
-    variants: Sequence[Variant],
-) -> list[Checked]:
-    from cltools.api.pipeline import Pipeline  # a run that finds everything stored needs no stage
+class _Checker:
+    def __init__(self, explore: bool, *settings: Any) -> None:
+        self._explore = explore
+        self._settings = settings
 
-    pipeline = Pipeline(bounds, coverage, hosts, use_cache)
-    return [pipeline.check(variant, explore and variant.origin is None) for variant in variants]
+    @cached_property
+    def _pipeline(self) -> "Pipeline":
+        from cltools.api.pipeline import Pipeline  # a run that finds all stored needs no stage
+
+        return Pipeline(*self._settings)
+
+    def __call__(self, variants: Sequence[Variant]) -> list[Checked]:
+        return [self._pipeline.check(each, self._explore and not each.origin) for each in variants]

@@ -49,12 +49,12 @@ def in_chunks(
 
     def apart(parts: list[Sequence[Item]], workers: int) -> Iterator[Result]:
         """One death fails all that a pool has left, so each part then gets a pool of its own."""
-        pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+        pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(work,))
         try:
             futures = []
             with suppress(BrokenProcessPool):
                 for part in parts:
-                    futures.append(pool.submit(_guarded, work, part, lost))
+                    futures.append(pool.submit(_in_worker, part, lost))
             for part, future in zip_longest(parts, futures):
                 if future and not isinstance(future.exception(), BrokenProcessPool):
                     yield from future.result()
@@ -100,7 +100,17 @@ def _halves(items: Sequence[Item]) -> list[Sequence[Item]]:
     return [half for half in (items[:middle], items[middle:]) if half]
 
 
-def _start_worker() -> None:
+def _in_worker(items: Sequence[Item], lost: Callable[[Item, str], Result] | None) -> list[Result]:
+    from multiprocessing import current_process
+
+    return _guarded(vars(current_process())["work"], items, lost)
+
+
+def _start_worker(work: object) -> None:
+    """A worker gets `work` once, so what `work` remembers serves all of that worker's chunks."""
+    from multiprocessing import current_process
+
+    vars(current_process())["work"] = work
     tune_process()
     # Ctrl-C ends a worker at once and in silence. The parent reports it.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cltools import cache
-from cltools.api import check as checking
 from cltools.api.check import check
+from cltools.api.pipeline import Pipeline
 from cltools.errors import UsageError
 from cltools.report.json_report import json_report
 from cltools.spec.load import Flags, load_variants
@@ -100,8 +100,7 @@ def sound(folder):
 
 
 def test_a_second_run_checks_nothing_again(sound, monkeypatch):
-    monkeypatch.setattr(checking, "_check_all", None)
-    monkeypatch.setattr(checking, "partial", lambda *settings: None)
+    monkeypatch.setattr(Pipeline, "check", None)
     assert report() == sound
 
 
