@@ -109,7 +109,7 @@ class Search:
             return frozenset(
                 key
                 for key, accesses in sites.items()
-                if (wanted is None or key in wanted)
+                if _is_open(accesses[0], wanted)
                 and not examination.is_proved(accesses, key in self._rings)
             )
         except (Undecided, Unsupported):
@@ -153,13 +153,18 @@ class Search:
         verdict = Unproved(f"the sizes from {first} on are too many to try one by one", "range")
         tokens = self._build.expansion.tokens
         for key, access in self._seen.items():
-            if key not in self._found and any(x.open is None or key in x.open for x in waiting):
+            if key not in self._found and any(_is_open(access, x.open) for x in waiting):
                 self._found[key] = [unproved_access(access, verdict, "in bounds", tokens)]
         if not self._found and any(each.open is None for each in waiting):
             kernel = self._build.program.kernels[self._call.launch.kernel]
             obstacle = Unsupported(kernel.name_index, verdict.reason)
             self._seen[None] = Access((), "read", None, 0, 0, (), ())
             self._found[None] = [unfollowed_kernel(kernel.name, obstacle, tokens)]
+
+
+def _is_open(access: Access, wanted: Open) -> bool:
+    """A pointer that a large box lost track of may, in a smaller one, point into any allocation."""
+    return wanted is None or access.key in wanted or access._replace(region=None).key in wanted
 
 
 def _corner(box: Box) -> tuple[int, ...]:

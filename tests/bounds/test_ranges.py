@@ -208,6 +208,15 @@ def test_samples_take_each_size_at_both_ends(tmp_path):
         assert (each.launches[0].global_size, each.launches[0].args["w"]) == ((16 * h,), w)
 
 
+def test_a_pointer_that_only_small_sizes_follow_is_judged_there(tmp_path):
+    code = """kernel void k(global int *a, global int *b, int n) { global int *s = a, *d = b;
+        for (int t = 0; t < n; t++) { if (n == 40) d[64] = 1; global int *u = s; s = d; d = u; } }"""
+    args = {"a": {"bytes": 400}, "b": {"bytes": 256}, "n": "{N}"}
+    spec = {"ranges": {"N": [1, 100]}, "kernels": {"k": {"global": [1], "args": args}}}
+    [found] = report_of(tmp_path, code, spec).diagnostics
+    assert (found.rule, found.buffer, found.witness["N"]) == ("out-of-bounds", "b", 40)
+
+
 def test_a_row_that_no_size_suits_is_dropped(tmp_path):
     spec = row_spec(4096, where="W % V == LEFT and H > 2") | {
         "matrix": {"V": [2, 4], "LEFT": [1, 3]}
