@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from cltools.bounds.accesses import Access
 from cltools.bounds.evaluation import evaluate
-from cltools.bounds.footprints import Build, Footprint, footprints
+from cltools.bounds.footprints import Build, footprints
 from cltools.bounds.queries import Unproved
+from cltools.bounds.runs import Footprint
 from cltools.bounds.subject import Subject
 from cltools.bounds.verdicts import Judge, Verdict, Violated
 from cltools.spec.tensor import Tensor

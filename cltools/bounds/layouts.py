@@ -11,7 +11,7 @@ from cltools.bounds.nodes import high
 from cltools.bounds.sizes import term_of
 from cltools.spec.bind import offers
 from cltools.spec.call import Call, Field, Memory, Number, Parameter
-from cltools.spec.conventions import IMAGE_SUFFIX, tensor_macros
+from cltools.spec.conventions import IMAGE_SUFFIX, OFFSET_SUFFIX, tensor_macros
 from cltools.spec.images import image_of
 from cltools.spec.launch import Launch
 from cltools.spec.options import Options
@@ -52,6 +52,13 @@ def strided_axes(tensor: Tensor, parameter: str, call: Call) -> list[int]:
         if tensor.macros
         or any(f"{stem}_{kind}_{letters.get(axis)}" in given for kind in ("stride", "step"))
     ]
+
+
+def gets_offset(tensor: Tensor, parameter: str, call: Call) -> bool:
+    """Whether the kernel is told where the first element is, by the layout and not by `args`."""
+    name = parameter.removesuffix("_ptr") + OFFSET_SUFFIX
+    is_taken = any(each.name == name for each in call.parameters)
+    return name not in call.launch.args and (is_taken or bool(tensor.macros))
 
 
 def spacings(tensor: Tensor, axes: set[int]) -> list[Spaced]:

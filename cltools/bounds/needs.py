@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cltools.bounds.accesses import Access
-from cltools.bounds.footprints import Footprint
 from cltools.bounds.nodes import Conditions, Term
 from cltools.bounds.queries import Peak, Unproved
+from cltools.bounds.runs import Footprint
 from cltools.bounds.subject import Subject
 
 

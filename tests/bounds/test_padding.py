@@ -96,6 +96,23 @@ def test_axes_that_are_folded_into_one_dimension_stay_dense(tmp_path, code, size
     assert found_in(tmp_path, code, size=size) == ()
 
 
+@pytest.mark.parametrize(
+    ("code", "size", "rule"),
+    [
+        ("vstore16((float16)0, 0, AT(0, y, z));", (1, 1, 2), "padding"),
+        ("*AT(x, y, z) = 0;", (7, 5, 1), "unproved-access"),
+        ("*AT(x, 2 * y, 2 * z) = 0;", (7, 3, 2), "unproved-access"),
+        ("*AT(x, y, 2 * z) = 0;", (7, 6, 2), "unproved-access"),
+        ("*AT(data[0] & 15, y, z) = 0;", (1, 1, 2), "unproved-access"),
+        ("*AT(7, y, z) = 0;", (1, 2, 2), "unproved-access"),
+        ("*AT(x, y, 0) = *AT(x, 0, y / 3);", (7, 12, 1), "unproved-access"),
+    ],
+)
+def test_what_may_be_an_overrun_is_not_taken_for_a_fold_or_an_offset(tmp_path, code, size, rule):
+    [found] = found_in(tmp_path, code, size=size, shape=[4, 3, 7])
+    assert found.rule == rule
+
+
 def test_rows_are_still_told_apart_inside_folded_planes(tmp_path):
     assert measured(tmp_path, "*AT(x + 1, y, 0) = 0;", size=(7, 6, 1)).needs == (
         (0, 0),
