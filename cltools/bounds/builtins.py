@@ -1,6 +1,6 @@
 """Built-in functions that compute: the integer and float ones that addresses are made of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import cast
 
@@ -89,13 +89,19 @@ class Builtins(Machine):
     ignores_domains = False
     sub_group_size: int | None = None
 
-    def convert_atom(self, value: Atom, target: Type, saturate: bool = False) -> Atom:
+    def convert_atom(
+        self, value: Atom, target: Type, saturate: bool = False, rounding: str | None = None
+    ) -> Atom:
         if isinstance(target, Pointer):
             return value if isinstance(value, Address) else NULL if value == 0 else NOWHERE
         if isinstance(target, Opaque):
             return value
         if not is_integer(target):
-            return value if isinstance(value, Untracked) else self.real("float", target, value)
+            return (
+                value
+                if isinstance(value, Untracked)
+                else self.real("float", target, value, form=rounding)
+            )
         if isinstance(value, Term):
             if saturate:
                 return clamped(self.terms, self.terms.plain(value), *limits(target))
@@ -121,14 +127,14 @@ class Builtins(Machine):
         regions = (holds for holds, each in address.alternatives() if each.region is NULL.region)
         return self.terms.all([self.terms.any(regions), self.terms.equal(address.offset, 0)])
 
-    def real(self, function: str, type: Type, *operands: Atom) -> Atom:
+    def real(self, function: str, type: Type, *operands: Atom, form: Hashable = None) -> Atom:
         """A float operation. `half` is not followed."""
         known = [each for each in operands if isinstance(each, Real | Term)]
-        is_wide = isinstance(type, Scalar | Vector) and element_of(type).size >= 4
+        size = element_of(type).size if isinstance(type, Scalar | Vector) else 0
         is_loose = function in ("+", "-", "*", "/") and not self.subject.follows_floats
-        if len(known) < len(operands) or not is_wide or is_loose:
+        if len(known) < len(operands) or size < 4 or is_loose:
             return Untracked.OTHER
-        return reals.real(self.terms, function, *known) or Untracked.OTHER
+        return reals.real(self.terms, function, *known, form=(size, form)) or Untracked.OTHER
 
     def float_test(self, symbol: str, left: Atom, right: Atom, is_free: bool) -> Term:
         """`is_free` says that the host can make it come out either way."""
@@ -192,7 +198,8 @@ class Builtins(Machine):
             given = operands[0]
             if is_integer(result) and (rounding := _ROUNDINGS.get(name[-3:])):
                 given = [self.real(rounding, last, x) if isinstance(x, Real) else x for x in given]
-            return [self.convert_atom(lane, result, bool(match["saturate"])) for lane in given]
+            mode = name[-3:] if "_rt" in name else None
+            return [self.convert_atom(x, result, bool(match["saturate"]), mode) for x in given]
         flat = [lane for operand in operands for lane in operand]
         if not is_integer(result):
             if name not in (*reals.FUNCTIONS, *_TWO_STEPS):
@@ -227,7 +234,8 @@ class Builtins(Machine):
             if not isinstance(value, Real) and ends[0] < ends[1]:
                 anything = self.terms.leaf("unknown", "floating-point arithmetic", *ends)
                 operands = self.real("float", type, anything), least, most
-        return self.real(steps[1], type, self.real(steps[0], type, *operands[:2]), operands[2])
+        first = self.real(steps[0], type, *operands[:2])
+        return self.real(steps[1], type, first, operands[2], form=name)
 
     def _integer(self, name: str, type: Scalar, *operands: Term) -> Atom:
         terms = self.terms

@@ -190,7 +190,8 @@ class Expressions(Places, ABC):
                 is_free = any(one is Untracked.INPUT and _is_literal(other) for one, other in pairs)
                 result = self.float_test(symbol, left, right, is_free)
             else:
-                result = self.real(symbol, type, left, right)
+                fused = _is_product(node.left), _is_product(node.right)
+                result = self.real(symbol, type, left, right, form=fused)
             if is_test and isinstance(type, Vector) and isinstance(result, Term):
                 result = self.terms.subtract(0, result)  # a true lane has every bit set
             results.append(result)
@@ -283,6 +284,11 @@ _EVALUATORS: dict[type, Callable[[Expressions, Any], Value]] = {
     typed.Distance: Expressions._distance,
     typed.Invalid: Expressions._invalid,
 }
+
+
+def _is_product(node: typed.Expression) -> bool:
+    """A compiler may fuse one into the sum that it is written in."""
+    return isinstance(node, typed.Binary) and node.operator == "*"
 
 
 def _is_literal(node: typed.Expression) -> bool:

@@ -5,7 +5,7 @@ rounding and any fused multiply-add. The same functions work on numbers and on N
 """
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -90,6 +90,8 @@ class Real(NamedTuple):
     span: tuple[float, float]
     node: Node | None = None
     depth: int = 0
+    # Of one that does not vary and is not exact: how it was made, since equal spans may differ.
+    origin: Node | None = None
 
 
 def literal(value: float, size: int) -> Real | None:
@@ -99,8 +101,11 @@ def literal(value: float, size: int) -> Real | None:
     return Real((0.0, 0.0) if exact == 0 else _rounded(exact, exact))
 
 
-def real(terms: Terms, function: str, *operands: Real | Term) -> Real | None:
-    """None for what is too large or too long to follow, or may divide by zero."""
+def real(terms: Terms, function: str, *operands: Real | Term, form: Hashable = None) -> Real | None:
+    """None for what is too large or too long to follow, or may divide by zero.
+
+    `form` is whatever may make it round otherwise than the same function elsewhere.
+    """
     spans = [x.span if isinstance(x, Real) else (low(x), high(x)) for x in operands]
     depth = 1 + max((x.depth for x in operands if isinstance(x, Real)), default=0)
     if depth > _MOST_DEPTH or (function == "/" and spans[1][0] <= _TINY and spans[1][1] >= -_TINY):
@@ -110,10 +115,11 @@ def real(terms: Terms, function: str, *operands: Real | Term) -> Real | None:
         return None
     parts = tuple((x.node or x.span) if isinstance(x, Real) else x for x in operands)
     varying = [part for part in parts if isinstance(part, Node)]
-    if not varying:
+    if not varying and least == most:
         return Real((least, most))
-    node = terms.node("real", (function, *parts), int(least // 1), -int(-most // 1), varying)
-    return Real((least, most), node, depth)
+    form = form, *(x.origin for x in operands if isinstance(x, Real))
+    node = terms.node("real", (function, *parts), int(least // 1), -int(-most // 1), varying, form)
+    return Real((least, most), node, depth) if varying else Real((least, most), origin=node)
 
 
 def whole(terms: Terms, value: Real) -> Term:

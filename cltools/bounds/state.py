@@ -43,7 +43,7 @@ class Window(NamedTuple):
 
     name: str
     start: Term
-    size: int
+    size: Term
 
 
 class Address(Struct, frozen=True):
@@ -79,6 +79,7 @@ Cells = dict[int, Cell]
 # A scalar, the lanes of a vector, or a struct or an array.
 Value = Atom | list[Atom] | Cells
 
+_UNBOUNDED = Window("", -(1 << 63), 1 << 65)
 NOWHERE = Address(None, 0)
 NULL = Address(Region("NULL", "generic", 0, tracked=False), 0)
 
@@ -119,11 +120,25 @@ def choose(terms: Terms, condition: Term, then: Atom, otherwise: Atom) -> Atom:
     if isinstance(then, Address) and isinstance(otherwise, Address):
         region = _either_region(terms, condition, then, otherwise)
         offset = terms.select(condition, then.offset, otherwise.offset)
-        within = then.within if then.within == otherwise.within else None
+        within = _either_window(terms, condition, then.within, otherwise.within)
         return Address(region, offset, within) if region else NOWHERE
     if isinstance(then, Real) and isinstance(otherwise, Real) and then != otherwise:
         return real(terms, "select", condition, then, otherwise) or Untracked.OTHER
     return then if then == otherwise else Untracked.OTHER
+
+
+def _either_window(
+    terms: Terms, condition: Term, then: Window | None, otherwise: Window | None
+) -> Window | None:
+    if then == otherwise:
+        return then
+    first, second = then or _UNBOUNDED, otherwise or _UNBOUNDED
+    names = {each.name for each in (then, otherwise) if each}
+    return Window(
+        "a member" if len(names) > 1 else names.pop(),
+        terms.select(condition, first.start, second.start),
+        terms.select(condition, first.size, second.size),
+    )
 
 
 def _either_region(

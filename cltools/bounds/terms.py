@@ -84,11 +84,19 @@ class Terms:
         return leaf
 
     def node(
-        self, op: str, operands: tuple[Any, ...], least: int, most: int, parts: Iterable[Term]
+        self,
+        op: str,
+        operands: tuple[Any, ...],
+        least: int,
+        most: int,
+        parts: Iterable[Term],
+        form: Hashable = None,
     ) -> Node:
-        node = self._nodes.get((op, operands))
+        """`form` is whatever else its value depends on."""
+        key = op, operands, form
+        node = self._nodes.get(key)
         if node is None:
-            node = self._nodes[op, operands] = Node(op, operands, least, most, next(self._serials))
+            node = self._nodes[key] = Node(op, operands, least, most, next(self._serials))
             for part in parts:
                 if isinstance(part, Node):
                     node.leaves = node.leaves | part.leaves if node.leaves else part.leaves

@@ -221,3 +221,27 @@ def test_a_proof_too_deep_to_attempt_costs_only_its_own_access(tmp_path):
     code = f"int k = i; {loops} k = (k + 1) % 17; if (i > 9) x[k] = 0; data[i] = 0;"
     counts, _ = verdict(tmp_path, code)
     assert (counts.proved, counts.violated + counts.unproved) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("10 * i * s", "10 * i * (double)s"),
+        ("convert_float_rtp(i + 16777216)", "convert_float_rtn(i + 16777216)"),
+        ("convert_float_rtp(16777217) + i", "convert_float_rtn(16777217) + i"),
+        ("fma(10.0f * i, s, -7.0f)", "10.0f * i * s + -7.0f"),
+        ("p - 7.0f", "10.0f * i * s - 7.0f"),
+    ],
+)
+def test_floats_that_may_round_differently_do_not_cancel(tmp_path, one, other):
+    code = "float s = 0.7f, p = 10.0f * i * s; x[15 + (int)({}) - (int)({})] = 0;"
+    assert verdict(tmp_path, code.format(one, other))[0].proved == 0
+    assert verdict(tmp_path, code.format(one, one))[0].proved == 1
+
+
+@pytest.mark.parametrize(("other", "room"), [("s.b", 4), ("s.c", 2), ("t", 9)])
+def test_a_choice_of_members_stays_bound_to_the_one_chosen(tmp_path, other, room):
+    code = "struct {{ int a[4], b[4], c[2], d[9]; }} s; int t[9], *p = i & 1 ? s.a : {}; p[i & 1 ? {} : {}] = 0;"
+    assert not verdict(tmp_path, code.format(other, 3, room - 1))[1]
+    for indices in ((4, 0), (0, room)):
+        assert verdict(tmp_path, code.format(other, *indices))[0].violated == 1

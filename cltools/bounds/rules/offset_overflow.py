@@ -5,7 +5,7 @@ A wrap counts as a mistake if, without it, the access would be in bounds for eve
 
     uchar3 rows = (uchar3)(0, 1, 2) * (uchar3)stride_y;
 
-Fix: compute the offset in a wider type.
+Fix: compute the offset in a wider type. If the wrap is meant, write it as a mask: `x & 0xff`.
 """
 
 from cltools.bounds.sites import Reporter
@@ -25,5 +25,5 @@ def offset_overflow(reporter: Reporter, verdict: Violated) -> Diagnostic:
         RULE,
         f"the offset of this {access.kind} of `{access.region.name}` wraps in a narrow type",
         label=f"lands on byte {real}, not on byte {(real or 0) - (gap or 0)}" * is_known,
-        help="compute the offset in a wider type",
+        help="compute the offset in a wider type, or mask it with `&` if it is meant to wrap",
     )

@@ -25,11 +25,13 @@ def out_of_bounds(reporter: Reporter, verdict: Violated, advice: str = "") -> Di
     sides = {"before the start": verdict.before, "past the end": verdict.past}
     reach = " and ".join(f"{amount(n, limit.unit)} {side}" for side, n in sides.items() if n)
     what = f"{name} along {limit.name}" if is_image else f"{limit.name} in {name}"
-    first = reporter.judge.value(limit.position, verdict.peak.point)
+    first, room = (
+        reporter.judge.value(x, verdict.peak.point) for x in (limit.position, limit.room)
+    )
     label = ""
-    if first is not None:
-        label = f"touches bytes {first} to {first + limit.size - 1} of {limit.room}"
-        label = f"{limit.name} is {first}, and the image has {limit.room}" if is_image else label
+    if first is not None and room is not None:
+        label = f"touches bytes {first} to {first + limit.size - 1} of {room}"
+        label = f"{limit.name} is {first}, and the image has {room}" if is_image else label
     least = "at least " * verdict.peak.is_partial
     return reporter.finding(
         verdict,
