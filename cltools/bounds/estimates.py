@@ -29,6 +29,9 @@ class Estimate:
         for condition in conditions:
             if isinstance(condition, Node) and condition.op == "nonnegative":
                 self._assume(*linear(condition.operands[0]))
+        # These come last, so that they crowd out no others.
+        for fact in filter(None, map(smoothed, conditions)):
+            self._assume(*fact)
 
     def _assume(self, constant: int, parts: dict[Node, int]) -> None:
         if len(parts) == 1:
@@ -142,6 +145,31 @@ class Estimate:
                 spans = [*map(self._span, conditions)]
                 return min(span[0] for span in spans), min(span[1] for span in spans)
         return node.low, node.high
+
+
+def smoothed(condition: Term) -> tuple[int, dict[Node, int]] | None:
+    """A sum that the condition keeps from being negative, with a slope for its one staircase.
+
+    That is a quotient, as in the trip count of a loop with a step, or a comparison, as in the
+    length of a last, partial vector. An address holds the parts of either, and not the whole.
+    """
+    if not isinstance(condition, Node) or condition.op != "nonnegative":
+        return None
+    constant, parts = linear(condition.operands[0])
+    stairs = [node for node in parts if node.op in ("div", "nonnegative")]
+    if len(stairs) != 1:
+        return None
+    node, c = stairs[0], parts.pop(stairs[0])
+    # `(term + shift) / scale` is at least the node if c is positive, and else at most.
+    term = node.operands[0]
+    if node.op == "div":
+        scale = node.operands[1]
+        shift = 0 if c > 0 else 1 - scale
+    else:
+        shift, scale = (-term.low, -term.low) if c > 0 else (1, term.high + 1)
+    first, inner = linear(term)
+    total = {n: scale * parts.get(n, 0) + c * inner.get(n, 0) for n in (*parts, *inner)}
+    return scale * constant + c * (first + shift), {n: k for n, k in total.items() if k}
 
 
 def _ratio(numerator: Number, denominator: int) -> Number:

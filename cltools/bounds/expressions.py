@@ -147,7 +147,7 @@ class Expressions(Places, ABC):
         if target is VOID:
             return Untracked.OTHER
         if isinstance(value, Term) and is_integer(target):
-            convert = reinterpreted if source.size == target.size else narrowed
+            convert = reinterpreted if source.size == target.size < 4 else narrowed
             return convert(self.terms, value, target)
         if blank := self.blank(target):
             return blank

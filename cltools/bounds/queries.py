@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from cltools.bounds.estimates import Estimate
+from cltools.bounds.estimates import Estimate, smoothed
 from cltools.bounds.nodes import (
     Conditions,
     Leaf,
@@ -105,6 +105,9 @@ class Queries:
         if isinstance(condition, int):
             return not condition
         if self.estimate(condition, path) <= 0:
+            return True
+        fact = smoothed(condition)
+        if fact and self.estimate(self._terms.sum(fact[0], fact[1].items()), path) < 0:
             return True
         try:
             related = self._split(condition, path)[0]

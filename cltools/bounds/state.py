@@ -208,12 +208,12 @@ def overwritten(cells: Cells, offset: int, size: int, new: Cells) -> Cells:
 
 
 def as_cells(value: Value, type: Type) -> Cells:
+    if not isinstance(value, (dict, list)):
+        return {0: Cell(type, value)}
     if isinstance(value, dict):
         return value
-    if isinstance(value, list):
-        assert isinstance(type, Vector)
-        return {n * type.element.size: Cell(type.element, lane) for n, lane in enumerate(value)}
-    return {0: Cell(type, value)}
+    assert isinstance(type, Vector)
+    return {n * type.element.size: Cell(type.element, lane) for n, lane in enumerate(value)}
 
 
 def integer_parts(type: Type, offset: int = 0) -> Iterator[tuple[int, Scalar]]:

@@ -110,6 +110,8 @@ class Evaluator(Invariants):
 
     def _jump_back(self, node: typed.Block, base: int, waiting: int) -> None:
         """Go through the block again while some `goto` still waits for one of its labels."""
+        if not any(state.jump for state in self.exits.returns[waiting:]):
+            return
         labels = {name for _, item in node.items for name in _names(item)}
         ends = [self.state]
         while jumps := [

@@ -7,7 +7,7 @@ import pytest
 
 from cltools.bounds.arithmetic import narrowed, operate
 from cltools.bounds.enumeration import Enumerator
-from cltools.bounds.estimates import divisor_of
+from cltools.bounds.estimates import divisor_of, smoothed
 from cltools.bounds.nodes import high, low
 from cltools.bounds.queries import Peak, Queries
 from cltools.bounds.terms import Terms
@@ -69,6 +69,21 @@ class Builder:
         conditions = [self.condition(self.random.randint(1, 2)) for _ in range(2)]
         kept = [x for n, x in enumerate(values) if all(holds[n] for _, holds in conditions)]
         return term, values, tuple(test for test, _ in conditions), max(kept, default=None)
+
+
+@pytest.mark.parametrize("factor", [-5, -1, 1, 3])
+@pytest.mark.parametrize("divisor", [None, 2, 7])
+def test_a_smoothed_condition_follows_from_it_and_is_tight(factor, divisor):
+    terms = Terms()
+    x, y = terms.leaf("index", "x", 0, 9), terms.leaf("index", "y", -20, 20)
+    inner = terms.add(11, x, -3)
+    stair = terms.floor_divide(inner, divisor) if divisor else terms.at_least(inner, 0)
+    condition = terms.at_least(terms.multiply(stair, factor), y)
+    constant, parts = smoothed(condition)
+    assert parts.keys() == {x, y}
+    steps = {a: (11 - 3 * a) // divisor if divisor else 3 * a <= 11 for a in range(10)}
+    margins = [constant + parts[x] * a + parts[y] * factor * step for a, step in steps.items()]
+    assert 0 <= min(margins) < 3 * abs(factor)
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))
