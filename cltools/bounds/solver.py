@@ -58,6 +58,8 @@ class Solver:
                 with suppress(isl.Error, RecursionError):
                     if used not in self._spaces:
                         self._spaces[used] = _Space(self._context, used)
+                        # Reading longer numbers takes more, and makes the question no harder.
+                        self._context.reset_operations()
                     self._answers[key] = answer(self._spaces[used])
         found: T = self._answers.setdefault(key, TooHard)
         if found is TooHard:

@@ -5,10 +5,11 @@ from itertools import product
 
 import pytest
 
+from cltools.bounds import solver
 from cltools.bounds.arithmetic import narrowed, operate
 from cltools.bounds.enumeration import Enumerator
 from cltools.bounds.estimates import divisor_of, smoothed
-from cltools.bounds.nodes import high, low
+from cltools.bounds.nodes import TooHard, high, low
 from cltools.bounds.queries import Peak, Queries
 from cltools.bounds.terms import Terms
 from cltools.language.integers import fold_binary, wrap
@@ -116,3 +117,16 @@ def test_sizes_and_unknowns_never_prove_too_much(batch, roles):
             assert queries.excess(builder.terms.add(term, 1 - peak), path) is not None, seed
         beyond = queries.excess(builder.terms.add(term, -(peak or 0)), path)
         assert not isinstance(beyond, Peak), seed
+
+
+def test_isl_gives_the_answer_or_none_wherever_its_allowance_ends(monkeypatch):
+    terms, answers = Terms(), set()
+    x = terms.leaf("index", "x", 0, 10**9)
+    term, path = terms.add(x, terms.modulo(x, 7)), (terms.at_least(10**6, x),)
+    for allowance in range(1, 4000):
+        monkeypatch.setattr(solver, "ALLOWANCES", {allowance: 1})
+        try:
+            answers.add(solver.Solver().greatest(term, path))
+        except TooHard:
+            answers.add(TooHard)
+    assert answers == {TooHard, max(n + n % 7 for n in range(10**6 - 7, 10**6 + 1))}
