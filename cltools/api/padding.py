@@ -12,7 +12,7 @@ from cltools.api.processes import in_chunks
 from cltools.api.results import Report, VariantResult
 from cltools.bounds.accesses import Unsupported
 from cltools.bounds.footprints import Build
-from cltools.bounds.launches import UNPLACED, Examination
+from cltools.bounds.launches import Examination
 from cltools.bounds.layouts import redefinitions
 from cltools.bounds.needs import End, reaches
 from cltools.bounds.subject import Subject
@@ -172,7 +172,7 @@ def _add(tallies: dict[str, _Tally], subject: Subject, examination: Examination)
     for region, footprint in examination.footprints.items():
         tally = tallies[footprint.name]
         accesses = [each for site in examination.sites for each in site if each.region is region]
-        doubts = (x.doubt or (x not in footprint.positions) * UNPLACED.reason for x in accesses)
+        doubts = (x.doubt or ((why := footprint.doubt(x)) and why.reason) for x in accesses)
         tally.obstacle = tally.obstacle or next(filter(None, doubts), "")
         if accesses and not tally.obstacle:
             long = ([a for a in run if footprint.tensor.extents[a] > 1] for run in footprint.runs)

@@ -12,10 +12,6 @@ from cltools.bounds.subject import Subject
 from cltools.bounds.verdicts import Judge, Verdict, Violated
 from cltools.spec.tensor import Tensor
 
-UNPLACED = Unproved(
-    "its row and column cannot be told, since it does not follow the strides", "layout"
-)
-
 
 class Judged(NamedTuple):
     """One access as written, reached through one chain of calls, at its worst."""
@@ -72,4 +68,4 @@ class Examination:
             return None
         placed = [each for each in accesses if each in footprint.positions]
         verdict = self.judge.within((x, limit) for x in placed for limit in footprint.limits(x))
-        return verdict or (UNPLACED if len(placed) < len(accesses) else None)
+        return verdict or next(filter(None, map(footprint.doubt, accesses)), None)

@@ -4,7 +4,7 @@ Each is assumed only on clear signs. Where an overrun would look much the same, 
 its position, and so is unproved.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import starmap
 from math import gcd, prod
 from typing import NamedTuple
@@ -12,11 +12,17 @@ from typing import NamedTuple
 from cltools.bounds.accesses import Access, Limit
 from cltools.bounds.estimates import divisor_of
 from cltools.bounds.nodes import Node, Term, high, linear
+from cltools.bounds.queries import Unproved
 from cltools.bounds.sizes import term_of
 from cltools.bounds.subject import Subject
 from cltools.spec.tensor import Tensor
 
 Positions = dict[Access, list[Term]]
+
+_UNPLACED = Unproved(
+    "its row and column cannot be told, since it does not follow the strides", "layout"
+)
+_DOUBTFUL = Unproved("it goes past its row or plane, which may be an overrun or be meant", "fold")
 
 
 class Footprint(NamedTuple):
@@ -27,6 +33,19 @@ class Footprint(NamedTuple):
     # Along each run, from the start of the padding: bytes along the first, and else steps. An
     # access whose position could not be told is missing.
     positions: Positions
+    # Those whose position was told, and then given up.
+    doubtful: frozenset[Access] = frozenset()
+
+    def doubt(self, access: Access) -> Unproved | None:
+        if access in self.positions:
+            return None
+        return _DOUBTFUL if access in self.doubtful else _UNPLACED
+
+    def without(self, accesses: Set[Access]) -> "Footprint":
+        if not accesses:
+            return self
+        positions = {x: at for x, at in self.positions.items() if x not in accesses}
+        return self._replace(positions=positions, doubtful=self.doubtful.union(accesses))
 
     def unit(self, run: int) -> int:
         return 1 if run else self.tensor.element.size
@@ -53,7 +72,7 @@ def carried(subject: Subject, footprint: Footprint, has_offset: bool) -> Footpri
             break
         if has_offset and not n and whole == 1:
             # It may as well be `row[width]`.
-            return footprint._replace(positions={})
+            return footprint.without(positions.keys())
         for at in positions.values():
             at[n : n + 2] = terms.add(at[n], -whole * room), terms.add(at[n + 1], whole)
     return footprint
@@ -65,8 +84,7 @@ def folded(subject: Subject, footprint: Footprint) -> Footprint:
     while n < len(footprint.runs) - 1 and footprint.positions:
         walks_on, doubtful = _walk(subject, footprint, n)
         if not walks_on:
-            positions = {x: at for x, at in footprint.positions.items() if x not in doubtful}
-            footprint, n = footprint._replace(positions=positions), n + 1
+            footprint, n = footprint.without(doubtful), n + 1
             continue
         runs, room = footprint.runs, footprint.room(n)
         positions = {

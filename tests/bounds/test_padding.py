@@ -111,6 +111,7 @@ def test_axes_that_are_folded_into_one_dimension_stay_dense(tmp_path, code, size
 def test_what_may_be_an_overrun_is_not_taken_for_a_fold_or_an_offset(tmp_path, code, size, rule):
     [found] = found_in(tmp_path, code, size=size, shape=[4, 3, 7])
     assert found.rule == rule
+    assert rule == "padding" or "may be an overrun" in found.label
 
 
 def test_rows_are_still_told_apart_inside_folded_planes(tmp_path):

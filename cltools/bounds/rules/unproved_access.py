@@ -24,6 +24,7 @@ _ADVICE = {
     "choice": "give the launch a `local` size",
     "budget": f"check a smaller launch, or {_CLAMP}",
     "range": "narrow the ranges, or give fewer sizes a range",
+    "fold": "guard the access; if it is meant, give the tensor a `shape` with those axes as one",
     "layout": "compute the offset as a sum of coordinates times strides",
     "pointer": "make the pointer from a buffer or an array by adding offsets",
     "unknown": _CLAMP,
