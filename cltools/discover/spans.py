@@ -14,6 +14,8 @@ def statement_around(tokens: Sequence[Token], index: int) -> range:
     start, end = index, index
     while start > 0 and tokens[start - 1].text not in _ENDS:
         start -= 1
+    if start > 1 and (tokens[start - 2].text, tokens[start - 1].text) == ("=", "{"):
+        start = statement_around(tokens, start - 2).start
     while end < len(tokens) - 1 and tokens[end].text not in _ENDS:
         end += 1
     return range(start, end + 1)

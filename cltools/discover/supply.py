@@ -52,12 +52,18 @@ class Supplier:
                     yield from filter(is_free, set(error.symbols) - expansion.macros)
         unrolled = (token.text for _, operand in expansion.unrolls for token in operand)
         yield from filter(is_free, filter(looks_like_macro, unrolled))
-        seen: set[str] = set()
-        for index, role in self._unknown_names(trial):
-            token = expansion.tokens[index]
-            if token.text not in seen:
-                seen.add(token.text)
-                yield from self._macros_for(trial, index, role)
+        firsts = {
+            expansion.tokens[use[0]].text: use for use in reversed([*self._unknown_names(trial)])
+        }
+        # A macro that is not found for want of a pasted value leaves its arguments as stray names.
+        for is_pasted in (True, False):
+            uses = (
+                use for use in firsts.values() if bool(expansion.tokens[use[0]].parts) == is_pasted
+            )
+            names = [name for use in uses for name in self._macros_for(trial, *use)]
+            yield from names
+            if not all(name in trial.defines for name in names):
+                return
 
     def _must_be_passed(self, name: str) -> bool:
         survey = self._lab.survey
@@ -90,6 +96,11 @@ class Supplier:
         pieces = [
             each.text for each in unexpanded_pieces(token, macros) if survey.is_free(each.text)
         ]
+        if len(pieces) > 1:
+            # In `CAT(LOAD_, N)`, the first is the stem of a family and not the host's.
+            pieces = [
+                text for text in pieces if not any(name.startswith(text) for name in macros)
+            ] or pieces
         shape = shape_of(token, lambda piece: piece.text if piece.text in pieces else None)
         offers = {name: family_values(shape, name, trial) for name in pieces}
         # In `CAT(INPUT, _SIZE)` the host more likely defines INPUT_SIZE than INPUT.

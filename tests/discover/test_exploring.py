@@ -49,6 +49,8 @@ SOUND = {
     "half behind a guarded pragma": "#ifdef FP16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n" + kernel("#ifdef USE_HALF\nx[0] = HALF_MAX;\n#endif"),
     "the ending of a built-in": PASTE + kernel("x[0] = CAT(read_image, KIND)(image, (int2)0).x;", "read_only image2d_t image, global float *x"),
     "a guard's macro that is pasted": PASTE + "#define relu_op(t, a) (t)a\n#ifdef ACT\n" + kernel("x[0] = CAT(ACT, _op)(float, x[1]);") + "#endif",
+    "a value that its comment leaves out": PASTE + "#define SET_2 a\n#define SET_4 b\n#define SET_8 c\n/** N = 2, 4 */\n" + kernel("int a, b;\nCAT(SET_, N) = 1;"),
+    "a family whose stem is an argument": PASTE + "#define ROWS2(a, t) t a = 0\n#define ROWS4(a, t) t a = 1\n" + kernel("CAT(ROWS, M0)(A, float);\nx[0] = A;"),
     "a later standard": kernel("x[0] = work_group_reduce_add(x[1]);"),
     "a family that outgrows the kernel": PASTE + "#define SET_1(v) v.s0 = 0\n#define SET_2(v) v.s1 = 0\n#define SET_3(v) v.s2 = 0\n" + kernel("float2 v; CAT(SET_, N)(v);"),
 }  # fmt: skip
@@ -92,6 +94,8 @@ FAULTY = {
     "behind the file's own macro": "#ifdef RELU\n#define ACT(a) a\n#endif\n#ifdef SIZE\n#ifdef ACT\n" + kernel("x[SIZE] = ACT(lost); //!") + "#endif\n#endif",
     "behind a macro that a later arm defines": "#ifdef T\n" + kernel("x[0] = lost; //!", "global T *x") + "#endif\n#if SIZE == 1\n#define T uchar\n#endif",
     "in place of a default": "#ifndef BITS\n#define BITS 32\n#endif\n" + kernel("#if BITS == 64\nx[0] = lost; //!\n#endif"),
+    "in a list of values": PASTE + kernel("#if N == 16\nCAT(T, 2) v = {\n1, 2, 3 }; //!\n#endif", "global T *x"),
+    "at a value that its comment lists": PASTE + "#define SET_2 a\n#define SET_4 b\n#define SET_8 c\n/** N = 2, 4, 8 */\n" + kernel("int a, b;\nCAT(SET_, N) = 1; //!"),
     "whatever the type": kernel("T *p = x; //!", "global T *x"),
     "in one member of a family": PASTE + "#define SET_1(v) v = 1\n#define SET_2(v) v = 2\n#define SET_3(v) v = 3)\n#define SET_4(v) v = 4\n" + kernel("CAT(SET_, N)(x[0]); //!"),
     "a hole in a family": PASTE + "#define SET_2(v) v = 2\n#define SET_4(v) v = 4\n#define SET_5(v) v.s1 = 5\n#define SET_6(v) v = 6\n" + kernel("CAT(SET_, N)(x[0]); //!"),
