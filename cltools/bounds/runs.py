@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from cltools.bounds.accesses import Access, Limit
 from cltools.bounds.estimates import divisor_of
-from cltools.bounds.nodes import Node, Term, high, linear
+from cltools.bounds.nodes import Node, Term, high, linear, roots
 from cltools.bounds.queries import Unproved
 from cltools.bounds.sizes import term_of
 from cltools.bounds.subject import Subject
@@ -19,6 +19,7 @@ from cltools.spec.tensor import Tensor
 
 Positions = dict[Access, list[Term]]
 
+_MOST_TAPS = 32
 _UNPLACED = Unproved(
     "its row and column cannot be told, since it does not follow the strides", "layout"
 )
@@ -120,12 +121,24 @@ def _walk(subject: Subject, footprint: Footprint, n: int) -> tuple[bool, set[Acc
     covers_all = reach >= footprint.unit(n) * elements
     spacing = _spacing(subject, [at[beyond] for at in positions.values()])
     if not spacing:
-        return covers_all, outside
+        # Rows are collapsed by a launch. Taps or a tile that run past a plane are an overrun.
+        is_launched = not n or any(_by_ids(subject, positions[x][n]) >= room for x in starts)
+        return covers_all and is_launched, outside
     if n and spacing > 1 and (2 * spacing - 1) * room < 2 * reach <= 2 * spacing * room:
         # The next run is stepped along several steps at a time: by tiles, or by a stride.
         return False, outside
     stays = all(isinstance(positions[each][beyond], int) for each in outside)
     return False, outside if covers_all and stays else set()
+
+
+def _by_ids(subject: Subject, position: Term) -> int:
+    """How far it moves with no help from a loop, or from a constant as small as a tap's."""
+    ids, (constant, parts) = roots(*subject.work_items.ids), linear(position)
+    return constant * (constant > _MOST_TAPS) + sum(
+        abs(c) * (node.high - node.low)
+        for node, c in parts.items()
+        if all(leaf in ids or leaf.role != "index" for leaf in roots(node))
+    )
 
 
 def _spacing(subject: Subject, steps: list[Term]) -> int:

@@ -104,6 +104,7 @@ def test_axes_that_are_folded_into_one_dimension_stay_dense(tmp_path, code, size
         ("*AT(x, 2 * y, 2 * z) = 0;", (7, 3, 2), "unproved-access"),
         ("*AT(x, y, 2 * z) = 0;", (7, 6, 2), "unproved-access"),
         ("*AT(data[0] & 15, y, z) = 0;", (1, 1, 2), "unproved-access"),
+        ("for (int v = 0; v < 10; v++) *AT(x, y + v, z) = 0;", (7, 3, 1), "unproved-access"),
         ("*AT(7, y, z) = 0;", (1, 2, 2), "unproved-access"),
         ("*AT(x, y, 0) = *AT(x, 0, y / 3);", (7, 12, 1), "unproved-access"),
     ],
