@@ -75,7 +75,7 @@ class Expressions(Places, ABC):
         return self.unknown_value(type, "a constant that is not computed")
 
     def _advance(self, node: typed.Advance) -> Value:
-        start, count = self.value(node.pointer), self.term(node.count)
+        start, count = self.value(node.pointer), self.subscript(node.count)
         assert isinstance(start, Address)
         return self.moved(start, count, node.stride)
 
@@ -147,7 +147,8 @@ class Expressions(Places, ABC):
         if target is VOID:
             return Untracked.OTHER
         if isinstance(value, Term) and is_integer(target):
-            convert = reinterpreted if source.size == target.size < 4 else narrowed
+            is_meant = target.size < 4 and (source.size == target.size or id(node) in self.masks)
+            convert = reinterpreted if is_meant else narrowed
             return convert(self.terms, value, target)
         if blank := self.blank(target):
             return blank

@@ -53,6 +53,8 @@ class Machine:
         self.inputs: dict[Region, Memory] = {}
         self.loads = Loads(self.terms)
         self.is_rehearsal = False
+        # The conversions that are meant to wrap, by their identity.
+        self.masks: set[int] = set()
         self.base = 0
         self.calls: tuple[int, ...] = ()
         self.counters: tuple[tuple[str, Term], ...] = ()

@@ -34,6 +34,15 @@ class Places(Transfers, ABC):
     @abstractmethod
     def term(self, node: typed.Expression) -> Term: ...
 
+    def subscript(self, node: typed.Expression) -> Term:
+        """Nothing narrows a subscript but a cast, so one that does is meant, as a mask is."""
+        cast = node
+        while isinstance(cast, typed.Convert) and cast.type.size >= cast.operand.type.size:
+            cast = cast.operand
+        if isinstance(cast, typed.Convert):
+            self.masks.add(id(cast))
+        return self.term(node)
+
     def reference(self, node: typed.Expression) -> Reference:
         match node:
             case typed.Named():
@@ -67,7 +76,7 @@ class Places(Transfers, ABC):
         if isinstance(start.place, typed.Dereference) and array.type.size:
             windows += (Window(f"a row of type `{array.type}`", address.offset, array.type.size),)
         if isinstance(pointer, typed.Advance):
-            distance = self.terms.multiply(self.term(pointer.count), pointer.stride)
+            distance = self.terms.multiply(self.subscript(pointer.count), pointer.stride)
             address = self.moved(address, distance)
         return Reference(address, node.type, node.at, array.aligned, windows)
 

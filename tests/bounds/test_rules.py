@@ -65,7 +65,7 @@ def test_alignment_that_depends_on_data_is_unproved(tmp_path):
         ("uchar2 at = (uchar2)(1, 2) * (uchar2)((uchar)(n * 10)); big[at.y + i] = 0;", "byte 64, not on byte 320"),
         ("big[i * (uchar)(n * 17)] = 0;", "byte 240, not on byte 4080"),
         ("uchar at = i * 20; big[at] = 0;", "byte 4, not on byte 260"),
-        ("for (int j = 0; j < 300; j++) big[(uchar)j] = 0;", "byte 0, not on byte 256"),
+        ("for (int j = 0; j < 300; j++) { uchar at = j; big[at] = 0; }", "byte 0, not on byte 256"),
     ],
 )  # fmt: skip
 def test_a_wrap_in_a_narrow_type_says_where_it_lands(tmp_path, code, label):

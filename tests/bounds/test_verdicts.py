@@ -245,3 +245,11 @@ def test_a_choice_of_members_stays_bound_to_the_one_chosen(tmp_path, other, room
     assert not verdict(tmp_path, code.format(other, 3, room - 1))[1]
     for indices in ((4, 0), (0, room)):
         assert verdict(tmp_path, code.format(other, *indices))[0].violated == 1
+
+
+@pytest.mark.parametrize("table", ["t", "(&t[0] + 1)"])
+def test_a_cast_of_a_whole_subscript_is_a_mask(tmp_path, table):
+    code = "char t[999]; uchar low = i * 40; {}[{}] = 0;"
+    assert not verdict(tmp_path, code.format(table, "(uchar)(i * 40)"))[1]
+    assert [x.rule for x in verdict(tmp_path, code.format(table, "low"))[1]] == ["offset-overflow"]
+    assert verdict(tmp_path, code.format(table, "(char)(i * 40)"))[0].violated == 1
