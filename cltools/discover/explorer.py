@@ -9,14 +9,13 @@ a value selects by pasting. `judge` decides which of the errors on the way are t
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import chain, combinations
+from itertools import combinations
 from typing import Generic, Literal, TypeVar, get_args
 
 from msgspec import Struct
 
 from cltools.discover.companions import Companions, StartAgain
 from cltools.discover.defines import Changes, Defines, as_options, changed
-from cltools.discover.documented import Documented
 from cltools.discover.flips import Flipper
 from cltools.discover.guesses import Guesses
 from cltools.discover.host import Host
@@ -96,7 +95,6 @@ class _Explorer(Generic[T]):
         self._supplier = Supplier(lab, guesses, companions)
         self._judge = Judge(lab, guesses, self._supplier, Repairs(lab, guesses, self._flipper))
         self._members = Members(lab, self._supplier, self._judge)
-        self._documented = Documented(lab, self._supplier, self._judge)
         self._derived: dict[str, Derived[T]] = {}
         # Those of them that were reached only by builds that a wrong guess spoilt, and how.
         self._unsound: dict[Outcome, str] = {}
@@ -226,7 +224,7 @@ class _Explorer(Generic[T]):
                 try_together(first, second)
 
     def _try_members(self, kernels: frozenset[str], start: Defines) -> None:
-        for trial in chain(self._documented.trials(start), self._members.trials(start)):
+        for trial in self._members.trials(start):
             self._record(trial)
 
 

@@ -18,7 +18,7 @@ from cltools.discover.guesses import Guesses
 from cltools.discover.repairs import Repairs
 from cltools.discover.supply import Supplier
 from cltools.discover.trial import Lab, Site, Symptom, Trial, site_of
-from cltools.preprocess.origins import options_read, written
+from cltools.preprocess.origins import written
 
 _MOST_STEPS = 40
 _HEARINGS_OF_ONE_PLACE = 3
@@ -46,19 +46,6 @@ class Judge:
 
     def convict(self, symptom: Symptom) -> None:
         self._faults.add((symptom.site, symptom.message))
-
-    def stands(self, symptom: Symptom, trial: Trial, name: str) -> bool:
-        """Convict the symptom if nothing cures it but another value of `name`, which is given."""
-        is_selected = symptom.kind == "undeclared" and name in options_read([symptom.token])
-        if not is_selected and self._excuses.is_unknowable(symptom, trial):
-            return False
-        repairs = self._repairs
-        ways = (repairs.other_values, repairs.other_arms, repairs.last_resorts)
-        others = (each for way in ways for each in way(symptom, trial) if name not in each)
-        if any(self._cured(symptom, trial, changes) for changes in others):
-            return False
-        self.convict(symptom)
-        return True
 
     def simplest(self, trial: Trial, fault: Symptom) -> Trial:
         """The trial with each macro taken away that the fault does not need."""
