@@ -9,7 +9,7 @@ from cltools.device.memory import same_bits
 from cltools.device.rules.padding_leak import leaking_elements, padding_leak
 from cltools.device.rules.stray_write import changed_input, writes_outside
 from cltools.device.rules.unwritten_output import unwritten_elements, unwritten_output
-from cltools.device.rules.wrong_result import lost_term, unfounded_nans, wrong_result
+from cltools.device.rules.wrong_result import hidden_errors, unfounded_nans, wrong_result
 from cltools.device.tolerance import error_of, is_within
 from cltools.device.trial import Trial
 from cltools.diagnostic import Diagnostic
@@ -32,7 +32,7 @@ def _mismatches(trial: Trial, name: str) -> Iterator[Diagnostic]:
     is_steady = functools.reduce(np.logical_and, (same_bits(first, other) for other in others))
     results = [first] if is_steady.all() else [first, *others]
     if all(is_within(got, output.expected, output.allowed) for got in results):
-        yield from lost_term(trial, name, output.allowed)
+        yield from hidden_errors(trial, name, output.allowed)
         return
     errors = functools.reduce(np.maximum, (error_of(got, output.expected) for got in results))
     allowed = output.allowed
@@ -40,7 +40,7 @@ def _mismatches(trial: Trial, name: str) -> Iterator[Diagnostic]:
         allowed = output.allowed_at_most(first, errors)
     wrong = errors > allowed
     if not wrong.any():
-        yield from lost_term(trial, name, allowed)
+        yield from hidden_errors(trial, name, allowed)
         return
     if (unwritten := unwritten_elements(trial, name, wrong)).any():
         yield unwritten_output(trial, name, unwritten)

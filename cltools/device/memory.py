@@ -53,6 +53,18 @@ def contents_of(tensor: Tensor, seed: str) -> Array:
     return random.integers(int(low), int(high), shape, scalar, endpoint=True)
 
 
+def widened(contents: Array, tensor: Tensor) -> Array:
+    """As a reference gets them: floats as float64, and complex numbers put together."""
+    wide = contents.astype(np.float64) if contents.dtype.kind == "f" else contents
+    return wide.view(np.complex128)[..., 0] if tensor.element.is_complex else wide
+
+
+def narrowed(array: Array, tensor: Tensor) -> Array:
+    """The inverse of `widened`, which rounds to the tensor's type."""
+    parts = np.stack([array.real, array.imag], axis=-1) if tensor.element.is_complex else array
+    return parts.astype(scalar_type(tensor))
+
+
 class Allocation:
     """One tensor's memory. A block is all of its bytes, guard zones included."""
 

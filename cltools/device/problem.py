@@ -6,63 +6,14 @@ in how they compute, such as by vector width or padding, share one problem and o
 
 from collections.abc import Mapping
 
-import numpy as np
-
-from cltools.device.memory import Array, contents_of, scalar_type
+from cltools.device.memory import contents_of, widened
+from cltools.device.output import Output
+from cltools.device.question import Question
 from cltools.device.reference import Reference
-from cltools.device.sparse import SparseCase, sparse_cases
-from cltools.device.terms import Inputs, Terms
-from cltools.device.tolerance import (
-    allowed_error,
-    drift_of_sum,
-    looks_like_rounding,
-    typical_size,
-)
-from cltools.errors import UsageError
 from cltools.spec.launch import Tolerance
 from cltools.spec.tensor import Tensor
 
 _MOST_PROBLEMS, _MOST_BYTES = 256, 1 << 27
-
-
-class Output:
-    def __init__(self, name: str, problem: "Problem", reference: Reference) -> None:
-        self.expected = expected = problem.expected[name]
-        self._tensors, self._tensor = problem.tensors, problem.tensors[name]
-        self._scalar, self._given = scalar_type(self._tensor), problem.tolerance
-        self._typical = typical_size(expected)
-        self.allowed = allowed_error(expected, self._scalar, self._typical, self._given)
-
-        def output(inputs: Inputs) -> Array:
-            try:
-                return reference.expected(inputs).get(name, expected).astype(np.float64)
-            except UsageError:  # it need not accept inputs that its spec never gave it
-                return np.full(expected.shape, np.nan)
-
-        self.terms = Terms(problem.inputs, expected, output)
-        self._sparse: dict[bool, list[SparseCase]] = {}
-
-    def allowed_at_most(self, got: Array, errors: Array) -> Array:
-        """`allowed`, with what the terms of a sum add. Finding those calls the reference again."""
-        if self._scalar.kind != "f" or not np.isfinite(errors).all():
-            return self.allowed
-        terms, expected, scalar = self.terms, self.expected, self._scalar
-        allowed = allowed_error(expected, scalar, max(self._typical, terms.size), self._given)
-        utmost = drift_of_sum(expected, scalar, terms.size, terms.most)
-        if self._given or (errors <= allowed).all() or (errors > allowed + utmost).any():
-            return allowed
-        widened: Array = np.maximum(
-            allowed, drift_of_sum(expected, scalar, terms.size, terms.count)
-        )
-        return widened if looks_like_rounding(got, expected, widened) else allowed
-
-    def sparse_cases(self, allowed: Array) -> list[SparseCase]:
-        """What is left to try, once a result has passed within `allowed`."""
-        if self._scalar.kind != "f" or self._given:
-            return []
-        if (is_usual := allowed is self.allowed) not in self._sparse:
-            self._sparse[is_usual] = sparse_cases(self.terms, self._tensor, allowed, self._tensors)
-        return self._sparse[is_usual]
 
 
 class Problem:
@@ -79,9 +30,13 @@ class Problem:
         takes, values = (reference.takes, reference.values) if reference else ([], {})
         row = repr((seed, values, [(name, tensors[name].shape) for name in sorted(takes)]))
         self.contents = {name: contents_of(each, name + row) for name, each in tensors.items()}
-        self.inputs = {name: _widened(self.contents[name], tensors[name]) for name in takes}
+        self.inputs = {name: widened(self.contents[name], tensors[name]) for name in takes}
         self.expected = reference.expected(self.inputs) if reference else {}
-        self.outputs = {name: Output(name, self, reference) for name in self.expected if reference}
+        self.outputs = {
+            name: Output(Question(name, tensors, reference, tolerance, row), self.inputs, expected)
+            for name, expected in self.expected.items()
+            if reference
+        }
         # The outputs that start as poison.
         self.poisoned = {
             name
@@ -113,9 +68,3 @@ class Problems:
                 del self._known[next(iter(self._known))]
             self._known[key] = problem, size
         return self._known[key][0]
-
-
-def _widened(contents: Array, tensor: Tensor) -> Array:
-    """Floats as float64, and complex numbers put together."""
-    wide = contents.astype(np.float64) if contents.dtype.kind == "f" else contents
-    return wide.view(np.complex128)[..., 0] if tensor.element.is_complex else wide

@@ -6,6 +6,7 @@ several such inputs. Zeros could make other kernels divide by nothing or break t
 way, so this is done only where the reference behaves like a sum of the tensor's elements.
 """
 
+import itertools
 import math
 import time
 from collections.abc import Iterator, Mapping
@@ -37,34 +38,44 @@ class SparseCase(Struct, frozen=True):
         return _thinned(self.full, self.tensor, self.indices)
 
 
-def sparse_cases(
-    terms: Terms, output: Tensor, allowed: Array, tensors: Mapping[str, Tensor]
-) -> list[SparseCase]:
-    """There are none if `allowed` already shows a term, or if no input can be thinned out."""
-    scalar = scalar_type(output)
-    # A sum of this many terms is allowed an error of an eighth of one.
-    short = round(1 / (16 * default_rtol(scalar)))
+def may_hide_a_term(terms: Terms, output: Tensor, allowed: Array) -> bool:
+    short = _short(output)
     if not terms.may_exceed(2 * short) or terms.count < 2 * short:
-        return []
-    term = terms.size / math.sqrt(terms.count)
+        return False
     # Among many outputs some lose a large term, while a lone one may lose a small term.
-    if float(np.median(allowed)) * (2 + 64 / allowed.size) < term:
-        return []
+    return float(np.median(allowed)) * (2 + 64 / allowed.size) >= _term(terms)
+
+
+def sparse_cases(terms: Terms, output: Tensor, tensors: Mapping[str, Tensor]) -> list[SparseCase]:
+    """There are none if no input can be thinned out."""
+    scalar, short = scalar_type(output), _short(output)
     bolder = {name: _bolder(dense, tensors[name]) for name, dense in terms.inputs.items()}
-    full = {name: array for name, array in bolder.items() if array is not None}
+    bold = {name: array for name, array in bolder.items() if array is not None}
 
     def output_for(changed: Inputs) -> Array:
         return terms.output({**terms.inputs, **changed})
 
-    for name in sorted(full, key=lambda name: -full[name].size):
-        nothing, *nearly = (output_for(full | {name: full[name] * k}) for k in (0, 1e-12, -1e-12))
-        if not all(np.allclose(each, nothing, rtol=0, atol=term / 100) for each in nearly):
+    names = sorted(bold, key=lambda name: -bold[name].size)
+    # A sum of products needs its other inputs. A sum of differences is short only without them.
+    zeros = {name: np.zeros_like(array) for name, array in bold.items()}
+    for others, name in itertools.product([bold, zeros][: len(bold)], names):
+        full = others | {name: bold[name]}
+        nothing = output_for(full | {name: zeros[name]})
+        if full[name].dtype.kind == "f":
+            term = _term(terms)
+            nearly = [output_for(full | {name: full[name] * k}) for k in (1e-12, -1e-12)]
+        else:
+            term = typical_size(output_for(_thinned(full, name, np.array([0]))) - nothing) / 2
+            nearly = [nothing]
+        if not term or not all(
+            np.allclose(each, nothing, rtol=0, atol=term / 100) for each in nearly
+        ):
             continue  # a step or a pole at zero
         if typical_size(nothing) > 4 * short * term:
             continue  # the zeros still leave a long sum, of constants or of another tensor
         cases: list[SparseCase] = []
         enough = time.thread_time() + _MOST_SECONDS
-        for hand in _hands(full[name].shape, terms.count, short, allowed.size):
+        for hand in _hands(full[name].shape, terms.count, short, nothing.size):
             if len(cases) > 1 and time.thread_time() > enough:
                 break
             expected = output_for(_thinned(full, name, hand))
@@ -73,18 +84,29 @@ def sparse_cases(
             slack = allowed_error(expected, scalar, typical_size(expected), None)
             slack = np.where(expected == nothing, np.inf, np.maximum(slack, term / 4))
             cases.append(SparseCase(full, name, hand, expected, slack))
-        if len(cases) > 1:
+        if len(cases) > 1 and any(np.isfinite(case.allowed).any() for case in cases):
             return cases
     return []
 
 
+def _short(output: Tensor) -> int:
+    """A sum of this many terms is allowed an error of an eighth of one."""
+    return round(1 / (16 * default_rtol(scalar_type(output))))
+
+
+def _term(terms: Terms) -> float:
+    return terms.size / math.sqrt(terms.count)
+
+
 def _bolder(dense: Array, tensor: Tensor) -> Array | None:
-    """Random floats that may be zero, moved halfway to the end of their range: no term is tiny."""
+    """Random numbers, moved halfway to the end of their range: no term is tiny."""
     span = random_range(tensor)
-    if dense.dtype.kind != "f" or span is None or not span[0] <= 0 <= span[1]:
+    if dense.dtype.kind == "c" or span is None:
         return None
+    if dense.dtype.kind != "f" and not span[0] <= 0 <= span[1]:
+        return None  # it may be a divisor, or an index from 1
     ends = np.where((dense < 0) | (span[1] == 0), span[0], span[1])
-    return (dense / 2 + ends / 2).astype(scalar_type(tensor)).astype(np.float64)
+    return np.clip(dense / 2 + ends / 2, *span).astype(scalar_type(tensor)).astype(dense.dtype)
 
 
 def _hands(shape: tuple[int, ...], count: float, short: int, outputs: int) -> Iterator[Array]:
@@ -105,6 +127,6 @@ def _hands(shape: tuple[int, ...], count: float, short: int, outputs: int) -> It
 
 
 def _thinned(full: Inputs, name: str, indices: Array) -> Inputs:
-    sparse = np.zeros(full[name].shape)
+    sparse = np.zeros_like(full[name])
     sparse.flat[indices] = full[name].flat[indices]
     return {**full, name: sparse}

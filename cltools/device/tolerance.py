@@ -31,7 +31,7 @@ def typical_size(expected: Array) -> float:
 
 
 def allowed_error(
-    expected: Array, scalar: np.dtype[Any], typical: float, given: Tolerance | None
+    expected: Array, scalar: np.dtype[Any], typical: float | Array, given: Tolerance | None
 ) -> Array:
     rtol = default_rtol(scalar)
     atol = rtol * typical + float(np.finfo(scalar).smallest_subnormal) if rtol else 0
@@ -41,14 +41,19 @@ def allowed_error(
     return atol + rtol * _sizes(expected)
 
 
-def drift_of_sum(expected: Array, scalar: np.dtype[Any], terms: float, count: float) -> Array:
+def drift_of_sum(expected: Array, scalar: np.dtype[Any], terms: Array, count: float) -> Array:
     """How far a sum of `count` terms can wander when each partial sum is rounded to `scalar`.
 
     The errors are a random walk, whose steps follow the partial sums. Those grow towards the
     result, and stray from that line by about `terms`.
     """
     share = min(float(np.finfo(scalar).eps) * math.sqrt(count), _MOST_DRIFT)
-    return share * (_sizes(expected) + 2 * terms)
+    drift: Array = share * (_sizes(expected) + 2 * terms)
+    return drift
+
+
+def share_of_answer(expected: Array, typical: float, share: float) -> Array:
+    return share * (_sizes(expected) + typical)
 
 
 def looks_like_rounding(got: Array, expected: Array, allowed: Array) -> bool:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from cltools.device.chain import Chain
 from cltools.device.findings import finding
-from cltools.device.memory import POISONS, Array, Bytes
+from cltools.device.memory import POISONS, Array, Bytes, narrowed
 from cltools.device.problem import Problem
 from cltools.diagnostic import Diagnostic
 
@@ -34,6 +34,12 @@ class Trial:
         allocations = self.chain.allocations
         before = {name: each.block(around, filling[name]) for name, each in allocations.items()}
         return Run(before, *self.chain.run(before))
+
+    def run_on(self, inputs: Mapping[str, Array]) -> tuple[dict[str, Array], Run]:
+        """The contents and the run for other inputs, given as a reference takes them."""
+        tensors = self.problem.tensors
+        replaced = {name: narrowed(each, tensors[name]) for name, each in inputs.items()}
+        return self.problem.contents | replaced, self.run(0, 0, **replaced)
 
     def result(self, name: str, run: Run) -> Array:
         return self.chain.allocations[name].elements(run.after[name])

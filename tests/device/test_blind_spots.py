@@ -1,0 +1,134 @@
+"""Wrong kernels that one launch on random inputs would pass, each beside its right twin."""
+
+import pytest
+
+
+def fold(step, length, result="s", start="0", kind="float"):
+    """A loop over row `i`, in which `a` is the element of `x`, and `at` its index."""
+    body = f"int at = i * {length} + j; float a = x[at]; {step};"
+    loop = f"for (int j = 0; j < {length} - LOST; j++) {{ {body} }}"
+    return f"{kind} s = {start}; {loop} o[i] = {result};"
+
+
+@pytest.fixture
+def judge(make_jobs, outcomes_of, half_device):
+    """The outcomes with each of `lost` as LOST. `x` and `y` are alike, and `o` is the output."""
+
+    def judge(types, shape, outputs, body, answer, span=None, lost=(0, 1), seed=0):
+        given, made = (types.split() * 2)[:2]
+        source = f"""
+            #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+            kernel void k(global const {given} *x, global const {given} *y, global {made} *o)
+            {{ int i = get_global_id(0); {body} }}
+        """
+        tensor = f'{{ dtype = "{given}", shape = {shape}{f", range = {span}" if span else ""} }}'
+        spec = f"""
+            defines.LOST = {list(lost)}
+            tensors.x = {tensor}
+            tensors.y = {tensor}
+            tensors.o = {{ dtype = "{made}", shape = [{outputs}] }}
+            kernels.k = {{ global = [{outputs}], reference = "k.py:k" }}
+        """
+        reference = f"def k({'x, y' if 'y[' in body else 'x'}): return {{'o': {answer}}}"
+        return outcomes_of(make_jobs(source, spec, reference), half_device, seed=seed)
+
+    return judge
+
+
+MEAN = "float m = 0; for (int j = 0; j < 32; j++) m += x[i / 32 * 32 + j] / 32.f;"
+TWINS = {
+    "difference": (
+        "half", [257], 256, "o[i] = LOST ? 0 : x[i + 1] - x[i];", "np.diff(x)", [200, 201],
+    ),
+    "centring": (
+        "half", [8, 32], 256, MEAN + "o[i] = (x[i] - m) / (1 + LOST);",
+        "(x - x.mean(1, keepdims=True)).ravel()", [100, 101],
+    ),
+    "all zero": ("float", [64], 64, "o[i] = LOST ? 0 : trunc(x[i]);", "np.trunc(x)"),
+    "positive sum": ("half", [8, 1024], 8, fold("s += a", 1024), "x.sum(1)", [0.5, 1]),
+    "squared error": (
+        "half", [8, 2048], 8, fold("s += (a - y[at]) * (a - y[at])", 2048), "((x - y) ** 2).sum(1)",
+    ),
+    "mean of bytes": ("uchar half", [8, 1024], 8, fold("s += a", 1024, "s / 1024"), "x.mean(1)"),
+    "log of a sum": (
+        "half", [8, 64], 8, fold("s += exp(a)", 64, "log(s)"), "np.log(np.exp(x).sum(1))",
+    ),
+    "large bias": ("half", [4, 1024], 4, fold("s += a", 1024, "s + 100"), "x.sum(1) + 100"),
+    "tanh of a sum": (
+        "half", [512, 256], 512, fold("s += (half)a * y[at]", 256, "tanh(s)", kind="half"),
+        "np.tanh((x * y).sum(1))",
+    ),
+    "leaky sum": (
+        "half", [512, 512], 512,
+        fold("s += (half)a * y[at]", 512, "s > 0 ? s : s * .01h", kind="half"),
+        "np.maximum((x * y).sum(1), (x * y).sum(1) / 100)",
+    ),
+    "pole": (
+        "float", [4096], 4096, "o[i] = tan(x[i] * 3.1f) * (1 + LOST * 1e-3f);",
+        "np.tan(x * np.float32(3.1))",
+    ),
+    "wrap": (
+        "uchar", [256], 256, "o[i] = LOST ? x[i] + y[i] : add_sat(x[i], y[i]);",
+        "np.minimum(x.astype(int) + y, 255)",
+    ),
+    "top bit": ("uchar float", [64], 64, "o[i] = LOST ? (char)x[i] : x[i];", "x"),
+    "top bit of a short": ("ushort float", [64], 64, "o[i] = LOST ? (short)x[i] : x[i];", "x"),
+    "clamp": (
+        "float", [64], 64, "o[i] = clamp(x[i], 0.f, LOST ? INFINITY : 6);", "np.clip(x, 0, 6)",
+    ),
+    "tail of a maximum": (
+        "half", [4, 1003], 4, fold("s = fmax(s, a)", 1003, start="-INFINITY"), "x.max(1)",
+    ),
+    "tail of an integer minimum": (
+        "int", [2, 1003], 2, fold("s = fmin(s, a)", 1003, start="INFINITY"), "x.min(1)",
+    ),
+    "maximum from zero": (
+        "float", [8, 32], 8,
+        "float s = LOST ? 0 : -INFINITY; for (int j = 0; j < 32; j++) s = fmax(s, x[i * 32 + j]);"
+        "o[i] = 2 * s;", "2 * x.max(1)",
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", TWINS)
+def test_only_the_right_twin_passes(judge, verdicts, case):
+    assert verdicts(judge(*TWINS[case])) == ["passed", "wrong-result"]
+
+
+@pytest.mark.parametrize(
+    ("body", "answer", "span"),
+    [("o[i] = 0;", "x.prod(1)", None), ("o[i] = INFINITY;", "(x * x).sum(1)", [0, 100])],
+)
+def test_answers_that_all_overflow_or_underflow_compare_nothing(judge, body, answer, span):
+    [outcome] = judge("half", [8, 64], 8, body, answer, span, lost=[0])
+    [found] = outcome.diagnostics
+    assert "cannot be checked" in found.message
+    assert "`range`" in found.help
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_lone_relu_is_compared_whatever_the_seed(judge, verdicts, seed):
+    body = "o[i] = LOST ? 0 : fmax(x[i], 0.f);"
+    outcomes = judge("float", [1], 1, body, "np.maximum(x, 0)", seed=seed)
+    assert verdicts(outcomes) == ["passed", "wrong-result"]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("float", [8], 8, "o[i] = 0;", "0 * x"),
+        ("uchar", [101], 101, "o[i] = y[x[i]];", "y[x]"),
+        ("uchar ushort", [64], 64, "o[i] = x[i] + y[i];", "x + y"),
+        ("half", [64], 64, "half e = exp(2 * x[i]); o[i] = (e - 1) / (e + 1);", "np.tanh(x)"),
+    ],
+    ids=["zero fill", "indices", "a reference that wraps", "a curve with no clamp"],
+)
+def test_further_inputs_raise_no_false_alarm(judge, verdicts, case):
+    assert verdicts(judge(*case, lost=[0])) == ["passed"]
+
+
+def test_a_few_integers_that_are_off_by_one_suggest_a_tolerance(judge):
+    body = "o[i] = x[i] + (LOST || i == 5);"
+    few, every = (each.diagnostics[0] for each in judge("int", [64], 64, body, "x"))
+    assert "tolerance = { atol = 1 }" in few.help
+    assert not every.help
