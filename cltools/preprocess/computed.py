@@ -7,7 +7,7 @@ from itertools import count
 
 from cltools.preprocess.expander import Computed
 from cltools.preprocess.macros import Macro
-from cltools.preprocess.origins import position, written
+from cltools.preprocess.origins import position
 from cltools.preprocess.tokens import PreprocessError, Source, Token, quoted
 
 _LINE_NUMBER = re.compile(r"[0-9]{1,10}")
@@ -39,7 +39,9 @@ class ComputedMacros:
         self._renumbered[directive.source] = int(words[0]) - position(directive)[0] - 1, name
 
     def _presumed(self, token: Token) -> tuple[int, str]:
-        """The line and the quoted file name."""
-        site = written(token)
+        """The line and the quoted file name. A call over several lines counts where it ends."""
+        site = token
+        while site.via:
+            site = site.via.end
         shift, name = self._renumbered.get(site.source, (0, quoted(site.source.path)))
         return position(site)[0] + shift, name

@@ -80,12 +80,13 @@ class Expander:
                     steps.append(Step(token, None, len(output) - 1, 1, output[-1:]))
                 continue
             waiting = len(pending)
+            end = token
             arguments: list[list[Token]] | None = []
             if macro.parameters is not None:
                 if not pending or pending[-1].text != "(":
                     output.append(token)
                     continue
-                arguments = self._take_arguments(macro, pending, open_macros)
+                arguments, end = self._take_arguments(macro, pending, open_macros)
             if arguments is None:
                 if held is None:
                     message = f"the call of {token.text} is never closed with `)`"
@@ -103,7 +104,8 @@ class Expander:
             ):
                 body = [self._fail(error)]
             else:
-                body = self._substitute(macro.slots, macro, token, arguments, {}, condition, inner)
+                via = MacroCall(token, macro.name, end)
+                body = self._substitute(macro.slots, macro, via, arguments, {}, condition, inner)
             if steps is not None:
                 length = 1 + waiting - len(pending)
                 steps.append(Step(token, macro, len(output), length, body, arguments, inner or {}))
@@ -126,8 +128,8 @@ class Expander:
 
     def _take_arguments(
         self, macro: Macro, pending: list[Token], open_macros: list[tuple[int, str]]
-    ) -> list[list[Token]] | None:
-        """Pop a parenthesised argument list, or return None if it does not close."""
+    ) -> tuple[list[list[Token]] | None, Token]:
+        """Pop a parenthesised argument list, or None if it does not close, and its last token."""
         most = len(macro.parameters or ()) if macro.variadic else len(pending)
         disabled = self._disabled
         current: list[Token] = []
@@ -145,27 +147,27 @@ class Expander:
                 if not nesting:
                     del pending[depth:]
                     self._leave(open_macros, depth)
-                    return arguments
+                    return arguments, token
                 nesting -= 1
             elif text in disabled:
                 self._leave(open_macros, depth)
                 if text in disabled:
                     token = replace(token, painted=True)
             current.append(token)
-        return None
+        return None, pending[0]
 
     def _substitute(
         self,
         slots: tuple[Slot, ...],
         macro: Macro,
-        name: Token,
+        via: MacroCall,
         arguments: list[list[Token]],
         expanded: dict[int, list[Token]],
         condition: bool,
         inner: dict[int, list[Step]] | None,
     ) -> list[Token]:
         """`expanded` holds the arguments that have been expanded so far."""
-        via = MacroCall(name, macro.name)
+        name = via.name
         last = macro.arity - 1
         body: list[Token] = []
         left_is_empty = False
@@ -189,7 +191,7 @@ class Expander:
                     if use != "expanded" and piece:
                         inside = macro.optionals[index]
                         piece = self._substitute(
-                            inside, macro, name, arguments, expanded, condition, inner
+                            inside, macro, via, arguments, expanded, condition, inner
                         )
                 if use == "string" or use == "optional string":
                     text = self._charged(_stringify(piece))

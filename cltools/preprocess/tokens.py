@@ -143,6 +143,8 @@ class MacroCall(Struct, frozen=True, gc=False):
     name: Token
     # The same name, where `#define` or `-D` introduces it.
     definition: Token
+    # The call's `)`, or its name if it has no arguments.
+    end: Token
 
 
 class PreprocessError(Exception):

@@ -47,6 +47,7 @@ CASES = {
     "form feed after a backslash": ("in\\ \f\nt", "", "int"),
     "no comment after a lone quote": ("#if 0\nit's /*\n#else\nyes\n#endif", "", "yes"),
     "pushed macros": ('#define A 1\n#pragma push_macro("A")\n#undef A\nA\n#pragma pop_macro("A")\n#if A\nA\n#endif', "", "A 1"),
+    "line of a long call": ("#define L(x) __LINE__ x\nL(\n__LINE__\n)", "", "4 3"),
     "line in a condition": ('#line 7 "a/b.cl"\n#if __LINE__ == 7\n__FILE_NAME__\n#endif', "", '"b.cl"'),
     "comma in a condition": ("#if (0, 1)\nyes\n#endif", "", "yes"),
     "newline in an option": ("A", "'-DA=1\n2'", "1"),
