@@ -137,10 +137,19 @@ def _selects(question: Question, inputs: Inputs, expected: Array, name: str) -> 
         return np.unique(expected).size < np.unique(usual).size
     ranked = np.sort(usual, axis=None)
     low, middle, high = (ranked[ranked.size * quarter // 4] for quarter in (1, 2, 3))
-    flat = np.where((low <= usual) & (usual <= high), middle, usual)
+    is_inner = (low <= usual) & (usual <= high)
+
+    def levelled(where: Array | bool) -> Array | None:
+        return question.answer({**inputs, name: np.where(where, middle, usual)})
+
     live = expected != 0 if expected.any() else np.ones(expected.shape, bool)
-    answer = question.answer({**inputs, name: flat})
-    return answer is not None and bool(np.mean((answer == expected)[live]) >= 1 / 4)
+    if (outer_only := levelled(is_inner)) is None:
+        return False
+    ignores_inner = live & (outer_only == expected)
+    if ignores_inner.sum() < live.sum() / 4:
+        return False
+    # A maximum turns to the inner values once the outer are gone. A short sum never held them.
+    return bool((ignores_inner & (levelled(~is_inner) != levelled(True))).any())
 
 
 def _slope(share: Array) -> Array:

@@ -53,6 +53,10 @@ TWINS = {
     "log of a sum": (
         "half", [8, 64], 8, fold("s += exp(a)", 64, "log(s)"), "np.log(np.exp(x).sum(1))",
     ),
+    "undefined at zero": (
+        "half", [8, 64], 8, fold("s -= a * log(a)", 64), "-(x * np.log(x + 1e-30)).sum(1)",
+        [0.3, 1],
+    ),
     "large bias": ("half", [4, 1024], 4, fold("s += a", 1024, "s + 100"), "x.sum(1) + 100"),
     "tanh of a sum": (
         "half", [512, 256], 512, fold("s += (half)a * y[at]", 256, "tanh(s)", kind="half"),
@@ -125,6 +129,12 @@ def test_a_lone_relu_is_compared_whatever_the_seed(judge, verdicts, seed):
 )
 def test_further_inputs_raise_no_false_alarm(judge, verdicts, case):
     assert verdicts(judge(*case, lost=[0])) == ["passed"]
+
+
+def test_rounding_that_would_drown_the_answer_is_not_passed(judge):
+    _, shape, outputs, _, answer, span = TWINS["centring"]
+    [outcome] = judge("half", shape, outputs, MEAN + "o[i] = x[i] - (half)m;", answer, span, [0])
+    assert "a `range` nearer zero" in outcome.diagnostics[0].help
 
 
 def test_a_few_integers_that_are_off_by_one_suggest_a_tolerance(judge):

@@ -91,8 +91,8 @@ def _lost_term(trial: Trial, name: str, allowed: Array) -> Iterator[Diagnostic]:
     output = trial.problem.outputs[name]
     if not output.may_hide_a_term(allowed):
         return
-    if output.sparse_cases:
-        yield from _wrong_when_sparse(trial, name)
+    if output.sparse_cases and (found := _wrong_when_sparse(trial, name)) is not None:
+        yield from found
     elif output.swings:
         yield from _ignored_end(trial, name)
     elif output.needed_drift(allowed):
@@ -119,10 +119,15 @@ def _ignored_end(trial: Trial, name: str) -> Iterator[Diagnostic]:
             yield _finding(trial, name, wrong, (note,))
 
 
-def _wrong_when_sparse(trial: Trial, name: str) -> Iterator[Diagnostic]:
-    for case in trial.problem.outputs[name].sparse_cases:
+def _wrong_when_sparse(trial: Trial, name: str) -> list[Diagnostic] | None:
+    """None if the kernel is undefined at a zero that its `range` promised it would not get."""
+    output = trial.problem.outputs[name]
+    may_refuse = any(not low <= 0 <= high for low, high in output.question.random.values())
+    for case in output.sparse_cases:
         contents, run = trial.run_on(case.inputs())
         errors = error_of(got := trial.result(name, run), case.expected)
+        if may_refuse and not np.isfinite(got).all():
+            return None
         if (wrong := errors > case.allowed).any():
             trial.exhibit = contents, {name: case.expected}, run
             notes = (
@@ -130,7 +135,8 @@ def _wrong_when_sparse(trial: Trial, name: str) -> Iterator[Diagnostic]:
                 f"this is with all but {case.indices.size} elements of `{case.tensor}` zero: in"
                 " the full sum, a term that is lost or counted twice passes for rounding",
             )
-            yield _finding(trial, name, wrong, notes)
+            return [_finding(trial, name, wrong, notes)]
+    return []
 
 
 def unfounded_nans(trial: Trial, name: str) -> list[Diagnostic]:
