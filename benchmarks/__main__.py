@@ -1,11 +1,12 @@
 """Run the races of the groups that are named, or of all, and print a table."""
 
+import resource
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import checking, proving, validating
-from benchmarks.timing import outcome
+from benchmarks.timing import Cost, outcome
 from benchmarks.workspace import Workspace
 from cltools.cores import usable_cores
 
@@ -19,6 +20,14 @@ GROUPS = {
 }
 
 
+def _shown(cost: Cost) -> str:
+    """A child starts as a copy of this process, so a smaller peak cannot be seen."""
+    floor = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return (
+        f"{cost.seconds:.3g} s, {'at most ' * (cost.megabytes < floor + 1)}{cost.megabytes:.0f} MB"
+    )
+
+
 def main(names: list[str]) -> None:
     if unknown := set(names) - GROUPS.keys():
         raise SystemExit(f"no such group: {min(unknown)}; there are {', '.join(GROUPS)}")
@@ -28,7 +37,7 @@ def main(names: list[str]) -> None:
         with TemporaryDirectory() as scratch:
             for race in GROUPS[name](Workspace(Path(scratch))):
                 *costs, ratio = outcome(race)
-                ours, theirs = (f"{cost.seconds:.3g} s, {cost.megabytes:.0f} MB" for cost in costs)
+                ours, theirs = (_shown(cost) for cost in costs)
                 goal = f"{race.goal:.2g}x{'' if ratio >= race.goal else ', missed'}"
                 cells = race.work, ours, race.peer, theirs, f"{ratio:.3g}x", goal
                 print(f"| {' | '.join(cells)} |", flush=True)

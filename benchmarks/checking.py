@@ -1,8 +1,10 @@
 """`check`, the hook and `expand`, beside clang and pcpp."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -10,7 +12,8 @@ from benchmarks.timing import Cost, Race, cost_of
 from benchmarks.workspace import TOOLS, Workspace
 from cltools.spec.variant import Variant
 
-_EDITED = "depthwise_nhwc.cl"
+_SAMPLE = "depthwise_nhwc.cl"
+_LEAST_VARIANTS = 48
 _COPIES = 150
 
 
@@ -33,34 +36,36 @@ def check_races(space: Workspace) -> Iterator[Race]:
             work,
             "clang",
             goal,
-            lambda words=words: space.cltools("check", *words),  # type: ignore[misc]
-            lambda variants=variants: space.clang(variants),  # type: ignore[misc]
+            partial(space.cltools, "check", *words),
+            partial(space.clang, variants),
         )
 
 
 def hook_races(space: Workspace) -> Iterator[Race]:
-    file, edits = space.kernels / _EDITED, count(1)
-    text, variants = file.read_text(), space.variants(_EDITED)
-
-    def unchanged() -> Cost:
-        return space.cltools("hook", f"kernels/{_EDITED}")
-
-    def edited() -> Cost:
-        body = text.rstrip().removesuffix("}")
-        file.write_text(f"{body}    const int edit = {next(edits)};\n}}\n")
-        return unchanged()
-
-    def bare_python() -> Cost:
-        return cost_of([sys.executable, "-c", "pass"], space.root)
-
-    work = f"hook, one kernel of {len(variants)} variants edited"
-    yield Race(work, "clang", 3, edited, lambda: space.clang(variants), rounds=5)
+    for file in sorted(space.kernels.glob("*.cl")):
+        if len(variants := space.variants(file.name)) >= _LEAST_VARIANTS:
+            work = f"hook, {file.name} edited ({len(variants)} variants)"
+            yield Race(work, "clang", 3, _editing(space, file), partial(space.clang, variants))
+    unchanged = partial(space.cltools, "hook", f"kernels/{_SAMPLE}")
+    bare_python = partial(cost_of, [sys.executable, "-c", "pass"], space.root)
     yield Race("hook, nothing changed", "python -c pass", 0.1, unchanged, bare_python, rounds=15)
 
 
+def _editing(space: Workspace, file: Path) -> Callable[[], Cost]:
+    """Each edit adds a statement to the file's last kernel, so no earlier result can serve."""
+    before, brace, after = file.read_text().rpartition("}")
+    edits = count(1)
+
+    def edit_and_check() -> Cost:
+        file.write_text(f"{before}    const int edit = {next(edits)};\n{brace}{after}")
+        return space.cltools("hook", file.relative_to(space.root))
+
+    return edit_and_check
+
+
 def expand_races(space: Workspace) -> Iterator[Race]:
-    variant = space.variants(_EDITED)[-1]
-    text = (space.kernels / _EDITED).read_text()
+    variant = space.variants(_SAMPLE)[-1]
+    text = (space.kernels / _SAMPLE).read_text()
     large = space.kernels / "large.opencl"
     large.write_text("".join(text.replace("depthwise_nhwc(", f"k{n}(") for n in range(_COPIES)))
     options = variant.options.split()
