@@ -15,7 +15,9 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
 def shell(command, folder):
-    who = {f"GIT_{role}_{key}": "test" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
+    who = {
+        f"GIT_{role}_{key}": "test" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
+    }
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return subprocess.run(
         command,
@@ -53,7 +55,9 @@ def test_the_tutorial_gives_the_output_that_it_shows(tmp_path):
 
 def test_the_readmes_commands_succeed(tmp_path):
     shutil.copytree(ROOT / "kernels", tmp_path / "kernels")
-    commands = re.findall(r"^cltools \w+ .*kernels/.*", (ROOT / "README.md").read_text(), re.MULTILINE)
+    commands = re.findall(
+        r"^cltools \w+ .*kernels/.*", (ROOT / "README.md").read_text(), re.MULTILINE
+    )
     assert len(commands) > 4
     for command in commands:
         done = shell(command, tmp_path)
@@ -61,12 +65,16 @@ def test_the_readmes_commands_succeed(tmp_path):
 
 
 def test_the_readmes_finding_is_a_real_one(tmp_path):
-    [shown] = [text for _, kind, text in BLOCK.findall((ROOT / "README.md").read_text()) if kind == "text"]
+    [shown] = [
+        text for _, kind, text in BLOCK.findall((ROOT / "README.md").read_text()) if kind == "text"
+    ]
     (tmp_path / "helpers.h").write_text("#define CAT(a, b) a##b\n#define VEC(t, n) CAT(t, n)\n")
     (tmp_path / "scale.cl").write_text(
         '#include "helpers.h"\nkernel void scale(void) {\n#ifdef WIDE\n    VEC(T, WIDTH) row = 0;\n#endif\n}\n'
     )
-    (tmp_path / "scale.cl.toml").write_text('defines = { T = ["float", "int"], WIDE = [false, true] }')
+    (tmp_path / "scale.cl.toml").write_text(
+        'defines = { T = ["float", "int"], WIDE = [false, true] }'
+    )
     assert shown in shell("cltools check scale.cl", tmp_path).stdout
 
 
@@ -78,4 +86,6 @@ def test_each_link_leads_to_a_page_and_a_heading(page):
         assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in {re.sub(r"[^\w\- ]", "", h.lower()).replace(" ", "-") for h in headings}
+            assert anchor in {
+                re.sub(r"[^\w\- ]", "", h.lower()).replace(" ", "-") for h in headings
+            }

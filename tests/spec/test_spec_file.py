@@ -121,7 +121,10 @@ def test_a_byte_order_mark_and_crlf_change_nothing(load_spec):
         (TENSOR + "paddings = 1", "tensors.x: unknown key `paddings`; did you mean `padding`?"),
         (KERNEL + "globl = 1", "kernels.a: unknown key `globl`; did you mean `global`?"),
         (KERNEL + "tolerance = { rtl = 1 }", "kernels.a.tolerance: unknown key `rtl`; did you"),
-        (KERNEL + "args.s = { bytes = 1, dtpye = 1 }", "kernels.a.args.s: unknown key `dtpye`; did you"),
+        (
+            KERNEL + "args.s = { bytes = 1, dtpye = 1 }",
+            "kernels.a.args.s: unknown key `dtpye`; did you",
+        ),
         ('include = "a"', "include: expected `array`, got `str`"),
         (
             'tensors.x = { dtype = "int", shape = ["{3 / 2}"] }',
