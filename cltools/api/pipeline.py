@@ -35,6 +35,7 @@ class Pipeline:
         self._bounds = bounds
         self._coverage = coverage
         self._hosts = hosts
+        self._use_cache = use_cache
         self._frontend = Frontend(use_cache)
         self._source = self._frontend.files.source
         self._spelt = cache(lambda file: frozenset(spelt_kernels(self._source(file))))
@@ -75,7 +76,7 @@ class Pipeline:
         notes: Sequence[str] = (),
         consulted: Sequence[str] = (),
     ) -> Checked:
-        if self._is_unrepeatable:
+        if self._is_unrepeatable or not self._use_cache:
             return Checked(tuple(results), tuple(notes))
         read = (variant.file, *results[0].includes, *filter(None, [variant.profile]), *consulted)
         inputs = [

@@ -62,8 +62,9 @@ class Repairs:
         ]
         if symptom.kind == "syntax" and not options_behind(symptom.token):
             # The file offers this macro for this value, and its text does not parse.
-            names = [name for name in names if name not in selectors(symptom.token)]
-            deciding = [name for name in deciding if name not in selectors(symptom.token)]
+            selecting = selectors(symptom.token)
+            names = [name for name in names if name not in selecting]
+            deciding = [name for name in deciding if name not in selecting]
         menus = [self._alternatives(name, symptom, trial) for name in names]
         together = [
             [dict.fromkeys(group, value) for value in values] if len(group) > 1 else []
@@ -134,21 +135,16 @@ class Repairs:
 
     def _by_use(self, name: str, symptom: Symptom, trial: Trial) -> Iterator[str]:
         """A guard asks for a macro before any use of it has been seen, so its value may not fit."""
-        tokens = trial.expansion.tokens
+        tokens, current = trial.expansion.tokens, trial.defines[name]
         for index in statement_around(tokens, symptom.index) if symptom.index is not None else ():
             token = tokens[index]
-            if (
-                not token.parts
-                and option_of(token) == name
-                and trial.defines[name] == f"={token.text}"
-            ):
-                if (
-                    index + 1 < len(tokens)
-                    and tokens[index + 1].text == "("
-                    and not is_type(f"={token.text}")
-                ):
-                    yield from self._callees(argument_count(tokens, index + 1), trial)
-                yield from by_context(tokens, index) if is_number(trial.defines[name]) else ()
+            if token.parts or option_of(token) != name or current != f"={token.text}":
+                continue
+            is_called = index + 1 < len(tokens) and tokens[index + 1].text == "("
+            if is_called and not is_type(current):
+                yield from self._callees(argument_count(tokens, index + 1), trial)
+            if is_number(current):
+                yield from by_context(tokens, index)
 
     def _callees(self, count: int, trial: Trial) -> list[str]:
         """The file's own macros that take so many arguments, and a built-in that does."""

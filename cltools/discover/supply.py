@@ -121,13 +121,13 @@ class Supplier:
         name, survey = token.text, self._lab.survey
         if not survey.is_free(name) or name in trial.expansion.macros or options_read([token]):
             return False
-        if not looks_like_macro(name) and trial.program and name in trial.program.declared:
+        if looks_like_macro(name):
+            return True
+        if trial.program and name in trial.program.declared:
             return False
-        if not looks_like_macro(name) and not all(
-            each.is_macro for each in hidden_declarations(name, trial.expansion)
-        ):
+        if not all(each.is_macro for each in hidden_declarations(name, trial.expansion)):
             return False
-        if looks_like_macro(name) or name in survey.tested:
+        if name in survey.tested:
             return True
         uses = trial.program.undeclared if trial.program else ()
         is_a_slip = any(use.similar for use in uses if use.name == name)

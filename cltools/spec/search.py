@@ -7,7 +7,6 @@ from cltools.errors import UsageError
 from cltools.spec.project import Project, Projects
 
 KERNEL_SUFFIXES = (".cl", ".opencl")
-SPEC_SUFFIXES = (".cl.toml", ".opencl.toml")
 VARIANTS_SUFFIX = ".variants.json"
 
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
