@@ -43,6 +43,16 @@ class Options(Struct, frozen=True):
     # Each word such as `-DN=4-DIM`, with the two macros that it may be meant to define.
     doubtful: tuple[tuple[str, str, str], ...] = ()
 
+    @property
+    def definitions(self) -> dict[str, str | None]:
+        """The body of each macro that is named, or None if its last option is `-U`."""
+        return {macro_name(head): body for head, body in self.macros}
+
+
+def macro_name(head: str) -> str:
+    """`MAX` of `MAX(a,b)`."""
+    return head.partition("(")[0]
+
 
 def parse_options(text: str) -> Options:
     """Read as much as can be read, and list the rest in `problems`."""
@@ -89,7 +99,7 @@ def parse_options(text: str) -> Options:
         tuple(path for flag, path in named if flag == each) for each in (*_FOLDER_FLAGS, _FILE_FLAG)
     )
     doubtful = tuple(
-        (f"-D{head}={body}", head.partition("(")[0], second)
+        (f"-D{head}={body}", macro_name(head), second)
         for head, body in macros
         for second in _MAYBE_A_DEFINE.findall(body or "")
     )
@@ -130,7 +140,7 @@ def _macros(flag: str, value: str, problems: list[Problem]) -> Iterator[tuple[st
             problems.append((f"`{flag}{value}` does not give a valid macro name", ()))
         return
     if "-" in body and (second := _SECOND_FLAG.search(_STRING_LITERAL.sub("", body))):
-        names = (head.partition("(")[0], *filter(None, [second["macro"]]))
+        names = (macro_name(head), *filter(None, [second["macro"]]))
         problems.append(run_together(flag + value, names))
     if "\n" in body:
         body = body.partition("\n")[0]  # as the specification says of `-D`
