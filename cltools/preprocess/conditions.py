@@ -120,7 +120,8 @@ class Condition:
         first, second = (integers.wrap(side.number, _BITS, signed) for side in (left, right))
         number = integers.fold_binary(operator.text, first, second, _BITS, signed)
         if number is None and live:
-            raise PreprocessError(operator, "this condition divides by zero", right.causes)
+            message = "this condition divides by zero"
+            raise PreprocessError(operator, message, right.causes, kind="division by zero")
         signed = signed or operator.text in integers.COMPARISONS
         return Value(number or 0, signed, (left.causes + right.causes)[:_MOST_CAUSES])
 
@@ -153,7 +154,7 @@ class Condition:
         if self._next() == "(":
             if name != "__has_include" and name not in FEATURE_TESTS:
                 message = f"{name} is called in a condition, but is not a defined macro"
-                raise PreprocessError(token, message, (name,))
+                raise PreprocessError(token, message, (name,), kind="undefined call")
             self._take()
             operand = []
             while (word := self._take()).text != ")":

@@ -249,7 +249,8 @@ class _Preprocessor(DirectiveLoop):
 
     def _refuse(self, piece: Piece, message: str) -> None:
         """Go on, since a file often has one #error for each macro that it needs."""
-        refusal = PreprocessError(piece.anchor, message, _causes_of(piece, self._decisions))
+        causes = _causes_of(piece, self._decisions)
+        refusal = PreprocessError(piece.anchor, message, causes, kind="refusal")
         if len(self._expander.errors) + 1 >= MOST_ERROR_DIRECTIVES:
             raise refusal
         self._expander.errors.append(refusal)

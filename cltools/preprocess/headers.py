@@ -31,7 +31,8 @@ def header_name(directive: Token, operand: list[Token]) -> str:
         words = operand[: texts.index(">") + 1]
         return "".join(" " * token.spaced + token.text for token in words).lstrip()
     unexpanded = tuple(text for text in texts[:1] if text.isidentifier())
-    raise PreprocessError(directive, 'an include needs "FILE" or <FILE>', unexpanded)
+    message = 'an include needs "FILE" or <FILE>'
+    raise PreprocessError(directive, message, unexpanded, kind="no header name")
 
 
 def header_candidates(name: str, includer: str, folders: tuple[str, ...]) -> Iterator[str]:

@@ -11,6 +11,7 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate, islice
+from typing import Literal
 
 from msgspec import Struct
 
@@ -147,11 +148,22 @@ class MacroCall(Struct, frozen=True, gc=False):
     end: Token
 
 
+# The errors that other options can cure are told apart: an `#error` or `#pragma GCC error`, a
+# condition that divides by zero or calls what is no macro, and an include that names no file.
+ErrorKind = Literal["refusal", "division by zero", "undefined call", "no header name", "other"]
+
+
 class PreprocessError(Exception):
     def __init__(
-        self, token: Token, message: str, symbols: tuple[str, ...] = (), help: str = ""
+        self,
+        token: Token,
+        message: str,
+        symbols: tuple[str, ...] = (),
+        help: str = "",
+        kind: ErrorKind = "other",
     ) -> None:
         super().__init__(message)
+        self.kind = kind
         self.token = token
         self.message = message
         self.symbols = symbols

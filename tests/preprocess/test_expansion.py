@@ -160,6 +160,21 @@ def test_a_fault_is_reported_at_its_line(tmp_path, source, line, words, symbols)
 
 
 @pytest.mark.parametrize(
+    ("source", "kind"),
+    [
+        ("#error no", "refusal"),
+        ('#pragma GCC error "no"', "refusal"),
+        ("#if 1 % N\n#endif", "division by zero"),
+        ("#if F(1)\n#endif", "undefined call"),
+        ("#include HEADER", "no header name"),
+        ("#defne A", "other"),
+    ],
+)
+def test_an_error_that_options_can_cure_has_a_kind(tmp_path, source, kind):
+    assert [error.kind for error in expansion_of(tmp_path, source).errors] == [kind]
+
+
+@pytest.mark.parametrize(
     ("source", "limit"),
     [
         ("".join(f"#define M{n} M{n + 1} M{n + 1}\n" for n in range(60)) + "M0", "10,000 tokens"),

@@ -16,9 +16,14 @@ from cltools.preprocess.origins import finding, options_behind
 from cltools.preprocess.tokens import Token
 
 
+def is_type_name(name: str) -> bool:
+    """No `-D` can define it, so a condition that compares it is wrong in every variant."""
+    return name in TYPE_WORDS or name in built_in_type_names(120)
+
+
 def undefined_in_condition(token: Token) -> Diagnostic:
     name = token.text
-    if name in TYPE_WORDS or name in built_in_type_names(120):
+    if is_type_name(name):
         message = f"a condition cannot compare types: it reads `{name}` as 0"
         advice = "have the host pass a number or a switch, and test that"
     else:
