@@ -95,7 +95,8 @@ class Calls(Initializers, ABC):
             passed = _passed("this block", type.inner, arguments)
             return typed.BuiltinCall(node.at, type.inner.result, "a block", passed)
         hides = f"the variable {name} hides the built-in" if overloads.is_builtin(name) else ""
-        raise Mismatch(f"a `{type}` cannot be called", help=hides)
+        message = f"a `{type}` cannot be called"
+        return scopes.fault(node.at, message, node, help=hides, kind="not-callable")
 
 
 def _check_count(name: str, wanted: int, arguments: Arguments, variadic: bool = False) -> None:

@@ -238,7 +238,10 @@ class Checker(_Typer):
         # Its tokens are not among the variant's, so what is said of them is said at the loop.
         faults, uses = scopes.take(Fault, noted), scopes.take(UndeclaredUse, noted)
         del scopes.notes[noted:]
-        scopes.notes += [replace(each, index=index, start=index, end=index + 1) for each in faults]
+        scopes.notes += [
+            replace(each, index=index, start=index, end=index + 1, kind="unroll-count")
+            for each in faults
+        ]
         scopes.notes += [replace(each, index=index) for each in uses]
 
 

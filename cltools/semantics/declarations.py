@@ -169,9 +169,11 @@ class Declarations(Expressions, ABC):
         known = scopes.names.get(name)
         overloads = known if isinstance(known, tuple) else ()
         earlier = next((each for each in overloads if _is_same_function(each, new)), None)
-        problem = _clash(earlier, new) if earlier else ""
+        clash = _clash(earlier, new) if earlier else ""
         new = _merged(earlier, new) if earlier else new
-        if problem := problem or _of_function(new, attributes, scopes.depth, node):
+        if clash:
+            scopes.fault(node.at, clash, specifiers, names=(name,), kind="redeclared")
+        elif problem := _of_function(new, attributes, scopes.depth, node):
             scopes.fault(node.at, problem, specifiers, names=(name,))
         others = tuple(each for each in overloads if each is not earlier)
         scopes.declare(node.at, name, (*others, new), bool(overloads))

@@ -141,7 +141,9 @@ class Declarators(Constants, ABC):
             if problem := placement.of_parameter(declared):
                 self.scopes.fault(at, problem, node)
             elif name and name in seen and not is_definition:
-                self.scopes.fault(at, f"{name} is already declared in this scope")
+                self.scopes.fault(
+                    at, f"{name} is already declared in this scope", kind="redeclared"
+                )
             self.check_half(at, declared.type, "a parameter of type", node)
             seen.add(name)
         return parameters

@@ -181,11 +181,14 @@ class Expressions(Intrinsics, ABC):
 
     def _member(self, node: tree.Member) -> Expression:
         at, name = node.at, node.name
-        base = (
-            places.dereference(at, self.value(node.base))
-            if node.arrow
-            else self.expression(node.base)
-        )
+        try:
+            base = (
+                places.dereference(at, self.value(node.base))
+                if node.arrow
+                else self.expression(node.base)
+            )
+        except Mismatch as mismatch:
+            return self.scopes.fault(at, str(mismatch), node, kind="bad-member", member=name)
         type = base.type
         if isinstance(type, Vector) and (lanes := selected_lanes(name, type.lanes)):
             return typed.Lanes(at, types.with_lanes(type.element, len(lanes)), base, lanes)
@@ -208,7 +211,10 @@ class Expressions(Intrinsics, ABC):
             advice = f"its lanes are s0 to s{type.lanes - 1:x}, taken 1, 2, 3, 4, 8 or 16 at a time"
         elif isinstance(type, Pointer):
             advice = "it is a pointer: use `->`"
-        raise Mismatch(f"`{type}` has no part named `{name}`", help=advice)
+        message = f"`{type}` has no part named `{name}`"
+        return self.scopes.fault(
+            node.at, message, node, help=advice, kind="bad-member", member=name
+        )
 
     def _index(self, node: tree.Index) -> Expression:
         at, base, index = node.at, self.value(node.base), self.value(node.index)

@@ -137,7 +137,9 @@ class Functions(Statements, ABC):
         for note in pending if is_whole else ():
             at = note.index - scopes.base
             if isinstance(note, Label) and labels[note.name] is not note:
-                scopes.fault(at, f"this function already has a label {note.name}")
+                scopes.fault(
+                    at, f"this function already has a label {note.name}", kind="redeclared"
+                )
             elif isinstance(note, Goto) and note.name not in labels:
                 advice = "".join(f"did you mean {each}?" for each in nearest(note.name, labels))
                 scopes.fault(at, f"this function has no label {note.name}", help=advice)

@@ -13,6 +13,8 @@ from cltools.semantics import typed
 # role is "unknown" in code that does not parse with the name left as it is.
 Role = Literal["type", "value", "constant", "function", "member", "unknown"]
 Kind = Literal["kernel", "function", "parameter", "variable", "type", "field", "enumerator"]
+# The faults that other code has to tell from the rest.
+FaultKind = Literal["not-callable", "redeclared", "bad-member", "unroll-count", "other"]
 
 
 class UndeclaredUse(Struct, frozen=True):
@@ -36,6 +38,9 @@ class Fault(Struct, frozen=True):
     help: str = ""
     # The extension, standard or pragma whose absence is the fault, if that is what it is.
     lacking: str = ""
+    kind: FaultKind = "other"
+    # Of a "bad-member" fault, the name after the `.` or the `->`.
+    member: str = ""
 
 
 class Widening(Struct, frozen=True):

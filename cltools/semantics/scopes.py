@@ -17,7 +17,7 @@ from cltools.semantics import overloads, typed
 from cltools.semantics.conversions import Mismatch
 from cltools.semantics.links import Links
 from cltools.semantics.predeclared import RESERVED, Predeclared
-from cltools.semantics.program import Fault, Kind, Role, UndeclaredUse
+from cltools.semantics.program import Fault, FaultKind, Kind, Role, UndeclaredUse
 from cltools.semantics.types import ERROR, Qualified, Record, Signature, Type
 
 _MOST_SUGGESTIONS = 50
@@ -100,7 +100,9 @@ class Scopes:
         if name in RESERVED:
             self.fault(at, f"{name} is predefined, and cannot be declared", rule="syntax-error")
         elif earlier and not repeats and not is_excused(earlier):
-            self.fault(at, f"{name} is already declared in this scope", names=(name,))
+            self.fault(
+                at, f"{name} is already declared in this scope", names=(name,), kind="redeclared"
+            )
         elif not self.depth and isinstance(symbol, typed.Variable) and self._is_standard(name):
             self.fault(at, f"{name} is the name of a built-in function")
         self.bind(name, symbol)
@@ -148,6 +150,8 @@ class Scopes:
         names: tuple[str, ...] = (),
         help: str = "",
         lacking: str = "",
+        kind: FaultKind = "other",
+        member: str = "",
     ) -> typed.Invalid:
         """`code` is what is wrong, where that is more than the token `at`."""
         nodes = [node for node in tree.walk(*code) if _is_spelt(node)]
@@ -156,7 +160,9 @@ class Scopes:
         involved = dict.fromkeys([*names, *(name for _, name in used if self.names.get(name))])
         message = _BEFORE_A_VOWEL.sub("an ", message)
         span = min(places), max(places) + 1
-        self.notes.append(Fault(places[0], rule, message, *span, tuple(involved), help, lacking))
+        self.notes.append(
+            Fault(places[0], rule, message, *span, tuple(involved), help, lacking, kind, member)
+        )
         return typed.Invalid(at, ERROR)
 
     def mismatch(self, error: Mismatch, node: tree.Node) -> typed.Invalid:

@@ -184,7 +184,11 @@ class Statements(Declarations, ABC):
     def _check_labels(self, labels: list[CaseLabel], type: Scalar) -> None:
         scopes = self.scopes
         for label in [each for each in labels if each.values is None][1:]:
-            scopes.fault(label.index - scopes.base, "this `switch` already has a `default`")
+            scopes.fault(
+                label.index - scopes.base,
+                "this `switch` already has a `default`",
+                kind="redeclared",
+            )
         ranges = sorted(
             (*(wrap(value, type.bits, type.signed) for value in label.values), label.index)
             for label in labels
@@ -193,7 +197,7 @@ class Statements(Declarations, ABC):
         for (_, last, _), (first, _, index) in pairwise(ranges):
             if first <= last:
                 at = index - scopes.base
-                scopes.fault(at, f"this `switch` already has a case for {first}")
+                scopes.fault(at, f"this `switch` already has a case for {first}", kind="redeclared")
 
     def _cases(self, node: tree.Node) -> typed.Statement:
         """By a loop, since any number of labels may lead to one statement."""

@@ -42,7 +42,7 @@ class Tags(Declarators, ABC):
         if was != keyword:
             self.scopes.fault(tag.at, f"{tag.text} is the tag of a `{was}`, not of a `{keyword}`")
         elif defines and not (isinstance(known, Record) and known.fields is None):
-            self.scopes.fault(tag.at, f"`{keyword} {tag.text}` is defined twice")
+            self.scopes.fault(tag.at, f"`{keyword} {tag.text}` is defined twice", kind="redeclared")
         else:
             self.scopes.link(tag.at, known)
             return known

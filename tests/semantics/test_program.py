@@ -36,6 +36,23 @@ def test_a_fault_has_its_range_and_its_variables(tmp_path):
     assert (texts[fault.start : fault.end], fault.names) == (["a", "%", "b"], ("a", "b"))
 
 
+@pytest.mark.parametrize(
+    ("code", "kind", "member"),
+    [
+        ("void f(int x) { x(); }", "not-callable", ""),
+        ("void f(int x) { int x; }", "redeclared", ""),
+        ("void f(int); void f(float);", "redeclared", ""),
+        ("struct S { int a; }; struct S { int a; };", "redeclared", ""),
+        ("void f(int x) { x.width; }", "bad-member", "width"),
+        ("void f(int x) { x->width; }", "bad-member", "width"),
+        ("void f(float x) { ~x; }", "other", ""),
+    ],
+)
+def test_a_fault_has_its_kind(tmp_path, code, kind, member):
+    [fault] = typed(tmp_path, code)[0].faults
+    assert (fault.kind, fault.member) == (kind, member)
+
+
 def test_each_name_leads_to_its_declaration(tmp_path):
     source = """
         typedef struct P { union { int a; }; } T; typedef T U; enum { ONE };

@@ -24,7 +24,7 @@ def fault_findings(program: Program, expansion: Expansion) -> Iterator[Diagnosti
 
 
 def _explained(fault: Fault, token: Token, program: Program, expansion: Expansion) -> Diagnostic:
-    operand = dict(expansion.unrolls).get(fault.index, ()) if "unroll" in fault.message else ()
+    operand = dict(expansion.unrolls)[fault.index] if fault.kind == "unroll-count" else ()
     options = [option for each in (token, *operand) for option in options_behind(each)]
     symbols, notes, advice = [], [], [fault.help]
     if fault.rule == syntax_error.RULE:
