@@ -24,8 +24,8 @@ from cltools.api.results import Report
 from cltools.diagnostic import Diagnostic
 from cltools.errors import UsageError
 from cltools.source import read_source
-from cltools.spec.documents import BadKey, convert, read_json, reading
-from cltools.spec.tensor import Record
+from cltools.spec.documents import convert, read_versioned, reading
+from cltools.spec.record import Record
 
 VERSION = 1
 
@@ -64,10 +64,7 @@ class Comparison(Struct, frozen=True):
 
 def read_baseline(path: str) -> tuple[Entry, ...]:
     with reading(path):
-        document = read_json(path)
-        if isinstance(document, dict) and document.get("version", VERSION) != VERSION:
-            raise BadKey("version", f"only version {VERSION} can be read")
-        return convert(document, _Document).findings
+        return convert(read_versioned(path, VERSION), _Document).findings
 
 
 def write_baseline(path: str, entries: Iterable[Entry]) -> None:

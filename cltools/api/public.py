@@ -13,8 +13,8 @@ from cltools.api.results import Report
 from cltools.errors import UsageError
 from cltools.spec.defines import define_options, join_options
 from cltools.spec.documents import reading
+from cltools.spec.hosts import host_folders
 from cltools.spec.load import Flags, load_variants
-from cltools.spec.variant import Variant
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Sequence[StrPath]
@@ -34,6 +34,7 @@ def check(
     paths: Paths,
     *,
     explore: bool = False,
+    host: Paths = (),
     use_cache: bool = True,
     processes: int = 1,
     **flags: Unpack[CompilerFlags],
@@ -41,9 +42,15 @@ def check(
     """Apply every static rule to every variant. It runs none of the project's Python."""
     from cltools.api import check
 
+    inputs, added = _listed(paths), _flags(flags)
     with _tuned():
-        variants = _variants(paths, flags)
-        return check.check(variants, explore=explore, use_cache=use_cache, processes=processes)
+        return check.check(
+            load_variants(inputs, added),
+            explore=explore,
+            hosts=host_folders(inputs, _listed(host), added),
+            use_cache=use_cache,
+            processes=processes,
+        )
 
 
 def run(
@@ -64,8 +71,9 @@ def run(
     if not 0 < timeout < float("inf"):
         raise UsageError("timeout: give a positive number of seconds")
     with _tuned():
+        variants = load_variants(_listed(paths), _flags(flags).trusting_all())
         return run.run(
-            selection.select(_variants(paths, flags), wanted=variant),
+            selection.select(variants, wanted=variant),
             device=device,
             timeout=timeout,
             static=check,
@@ -84,7 +92,8 @@ def expand(
     from cltools.preprocess.layout import expansion_text
 
     with _tuned():
-        _, expansion = expand.expand(expand.matching_variants(_variants(path, flags), variant)[0])
+        variants = load_variants(_listed(path), _flags(flags))
+        _, expansion = expand.expand(expand.matching_variants(variants, variant)[0])
         for found in expansion.diagnostics:
             if found.severity == "error":
                 raise UsageError(f"{found.file}:{found.line}: {found.message}")
@@ -130,7 +139,7 @@ def _tuned() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _variants(paths: Paths, flags: CompilerFlags) -> tuple[Variant, ...]:
+def _flags(flags: CompilerFlags) -> Flags:
     if unknown := flags.keys() - CompilerFlags.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     with reading("cltools"):
@@ -138,7 +147,7 @@ def _variants(paths: Paths, flags: CompilerFlags) -> tuple[Variant, ...]:
     options = join_options(defines, flags.get("options", ""))
     include, prepend = _listed(flags.get("include", ())), _listed(flags.get("prepend", ()))
     profile = os.fspath(flags["profile"]) if "profile" in flags else None
-    return load_variants(_listed(paths), Flags(options, include, prepend, profile))
+    return Flags(options, include, prepend, profile)
 
 
 def _listed(paths: Paths) -> tuple[str, ...]:

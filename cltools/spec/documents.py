@@ -52,6 +52,14 @@ def read_json(path: str) -> Any:
     return _parse(read_text(path), json.loads, "JSON")
 
 
+def read_versioned(path: str, version: int) -> Any:
+    """JSON whose version is checked first, since another version has other keys."""
+    document = read_json(path)
+    if isinstance(document, dict) and document.get("version", version) != version:
+        raise BadKey("version", f"only version {version} can be read")
+    return document
+
+
 def _parse(text: str, loads: Callable[[str], Any], language: str) -> Any:
     if "\\" in text and _ESCAPED_NUL.search(text):
         raise BadKey("", "it holds a NUL character, which no name, path or option can")
@@ -66,13 +74,6 @@ def existing_file(folder: str, path: str, key: str) -> str:
     if not os.path.isfile(found):
         raise BadKey(key, f"no such file: {found}")
     return found
-
-
-def refuse_unsupported(table: Any, keys: tuple[str, ...]) -> None:
-    """Ignoring one of these would pass for a check that never happened."""
-    for key in keys:
-        if isinstance(table, dict) and key in table:
-            raise BadKey(key, "this key is not supported yet")
 
 
 def convert(data: Any, kind: type[T], key: str = "") -> T:

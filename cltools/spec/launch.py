@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from cltools.spec.tensor import Buffer, Natural, Record, Values
+from cltools.spec.record import Natural, Record
+from cltools.spec.tensor import Buffer, Values
 
 SamplerFlags = Annotated[str, Meta(pattern=r"^\s*CLK_")]
 Argument = bool | int | float | Values | Buffer | SamplerFlags

@@ -10,10 +10,12 @@ from msgspec.structs import replace
 
 from cltools.errors import UsageError
 from cltools.spec.defines import join_options
+from cltools.spec.fences import Fences
+from cltools.spec.options import option_folders
 from cltools.spec.paths import files_before, with_option_includes
 from cltools.spec.profiles import read_profile
-from cltools.spec.project import Projects
-from cltools.spec.reach import Reach, is_under, marked_root
+from cltools.spec.project import Project, Projects
+from cltools.spec.reach import Reach, home_of, is_under, marked_root, project_root
 from cltools.spec.search import find_inputs, is_kernel_file
 from cltools.spec.variant import Variant
 from cltools.spec.variants_file import read_variants_file
@@ -28,21 +30,22 @@ class Flags(Struct, frozen=True):
     profile: str | None = None
     # Of each spec's matrix, take only enough rows for every two values to meet.
     pairwise: bool = False
+    # Folders that committed files may name, besides those above.
+    trusted: tuple[str, ...] = ()
+
+    def fences(self) -> Fences:
+        return Fences((*self.trusted, *self.include, *option_folders(self.options)), self.prepend)
+
+    def trusting_all(self) -> "Flags":
+        """For a command that runs the project's Python, which no fence can hold."""
+        return replace(self, trusted=(os.sep,))
 
 
 def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant, ...]:  # noqa: B008
     """Every variant that `paths` describe. Any mistake in them is a UsageError."""
-    for file in flags.prepend:
-        if not os.path.isfile(file):
-            raise UsageError(f"--prepend: no such file: {file}")
-    read_profile(flags.profile)
-    projects = Projects()
-    names = _short_names(find_inputs(paths, projects))
-    loaded = {path: _read(path, name, projects, flags.pairwise) for path, name in names.items()}
-    searched = [path for path in paths if os.path.isdir(path)]
-    for path, found in loaded.items():
-        if project := _unmarked_project(path, searched):
-            loaded[path] = [replace(variant, project=project) for variant in found]
+    loader = _Loader(paths, flags)
+    names = _short_names(find_inputs(paths, loader.projects))
+    loaded = {path: loader.read(path, name) for path, name in names.items()}
     covered = _covered_files(loaded)
     variants: dict[str, Variant] = {}
     for path, found in loaded.items():
@@ -53,50 +56,81 @@ def load_variants(paths: Sequence[str], flags: Flags = Flags()) -> tuple[Variant
             if first is not variant and first != variant:
                 other = next(other for other, held in loaded.items() if first in held)
                 raise UsageError(f"{path}: id: `{variant.id}` is also a variant of {other}")
-    _refuse_outsiders(loaded)
     return tuple(_with_flags(variant, flags) for variant in variants.values())
 
 
 def load_draft(file: str, text: str) -> tuple[Variant, ...]:
     """The variants that a kernel file would have if `text` were the spec beside it."""
     path = f"{file}.toml"
-    return tuple(_read(path, _short_names([path])[path], Projects(), False, text))
+    return tuple(_Loader([file], Flags()).read(path, _short_names([path])[path], text))
 
 
-def _unmarked_project(path: str, searched: Sequence[str]) -> str | None:
-    """The outermost searched folder above the file's own, if nothing else marks a project."""
-    home = os.path.realpath(os.path.dirname(path))
-    above = {os.path.realpath(folder): folder for folder in searched}
-    top = min((folder for folder in above if is_under(home, folder)), key=len, default=home)
-    return None if top == home or marked_root(home) else above[top]
+class _Loader:
+    """Reads the inputs of one command, and settles which other files each may read."""
 
+    def __init__(self, paths: Sequence[str], flags: Flags) -> None:
+        for file in flags.prepend:
+            if not os.path.isfile(file):
+                raise UsageError(f"--prepend: no such file: {file}")
+        read_profile(flags.profile)
+        self.projects = Projects()
+        self._pairwise = flags.pairwise
+        self._searched = [path for path in paths if os.path.isdir(path)]
+        self._fences = flags.fences()
+        self._fences.refuse_links(paths)
 
-def _refuse_outsiders(loaded: dict[str, list[Variant]]) -> None:
-    for path, variants in loaded.items():
+    def read(self, path: str, name: str, text: str | None = None) -> Sequence[Variant]:
+        folder = os.path.dirname(path)
+        variants, uses_settings = self._as_written(path, name, text)
+        settings = self.projects.of(folder) if uses_settings else Project()
+        named = {path: _folders_named(variants)}
+        if settings.path:
+            named[settings.path] = {*settings.include, *map(home_of, settings.prepend)}
+        project, fence = self._unmarked_project(folder), self._fences.around(path, named)
+        variants = [settings.apply(variant) for variant in variants]
+        if project or fence:
+            variants = [replace(variant, project=project, fence=fence) for variant in variants]
         for files in {(*variant.prepend, variant.file) for variant in variants}:
-            reach = Reach(path, files, (), variants[0].project)
-            for file in filterfalse(reach.allows, files):
+            self._fences.refuse_links(files)
+            for file in filterfalse(Reach(path, files, (), project, fence).allows, files):
+                if Reach(path, files, (), project).allows(file):
+                    advice = "if its folder may be read and quoted, pass that with -I"
+                    raise UsageError(f"{path}: {file} is outside the repository: {advice}")
                 raise UsageError(f"{path}: {file} leads outside the project, to no source file")
+        return variants
+
+    def _as_written(self, path: str, name: str, text: str | None) -> tuple[Sequence[Variant], bool]:
+        """Its variants, and whether the project's settings apply to them."""
+        variants: Sequence[Variant]
+        if is_kernel_file(path):
+            return [Variant(id=name, file=path)], True
+        if path.lower().endswith(".toml"):
+            from cltools.spec.spec_file import read_spec  # only specs need the expression evaluator
+
+            variants = read_spec(path, name, self._pairwise, text)
+        else:
+            document = read_variants_file(path)
+            if document.standalone:
+                return document.variants, False
+            variants = document.variants
+        return [with_option_includes(each, os.path.dirname(path)) for each in variants], True
+
+    def _unmarked_project(self, folder: str) -> str | None:
+        """The outermost searched folder above this one, if nothing else marks a project."""
+        home = os.path.realpath(folder)
+        above = {os.path.realpath(each): each for each in self._searched}
+        top = min((each for each in above if is_under(home, each)), key=len, default=home)
+        return None if top == home or marked_root(home) else above[top]
 
 
-def _read(
-    path: str, name: str, projects: Projects, pairwise: bool, text: str | None = None
-) -> list[Variant]:
-    folder = os.path.dirname(path)
-    variants: Sequence[Variant]
-    if is_kernel_file(path):
-        variants = [Variant(id=name, file=path)]
-    elif path.lower().endswith(".toml"):
-        from cltools.spec.spec_file import read_spec  # only specs need the expression evaluator
-
-        variants = read_spec(path, name, pairwise, text)
-    else:
-        document = read_variants_file(path)
-        if document.standalone:
-            return list(document.variants)
-        variants = document.variants
-    project = projects.of(folder)
-    return [project.apply(with_option_includes(variant, folder)) for variant in variants]
+def _folders_named(variants: Sequence[Variant]) -> set[str]:
+    """Those that `Reach` would open for them."""
+    files = {file for each in variants for file in (each.file, *each.prepend)}
+    origins = {os.path.dirname(each.origin) for each in variants if each.origin}
+    folders = {
+        folder for each in variants for folder in (*each.include, *option_folders(each.options))
+    }
+    return {os.curdir, *folders, *map(home_of, files), *map(project_root, origins)}
 
 
 def _short_names(paths: list[str]) -> dict[str, str]:
@@ -113,7 +147,7 @@ def _short_names(paths: list[str]) -> dict[str, str]:
     }
 
 
-def _covered_files(loaded: dict[str, list[Variant]]) -> set[str]:
+def _covered_files(loaded: dict[str, Sequence[Variant]]) -> set[str]:
     """The kernel files that a spec or a variants file builds, or that go in front of another."""
     files = {
         file
@@ -126,7 +160,7 @@ def _covered_files(loaded: dict[str, list[Variant]]) -> set[str]:
 
 
 def _with_flags(variant: Variant, flags: Flags) -> Variant:
-    if flags == Flags():
+    if not (flags.options or flags.profile or flags.include or flags.prepend):
         return variant
     return replace(
         variant,

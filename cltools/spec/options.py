@@ -109,6 +109,11 @@ def parse_options(text: str) -> Options:
     )
 
 
+def option_folders(text: str) -> tuple[str, ...]:
+    """Quicker than parsing, for the many option strings that name none."""
+    return parse_options(text).include if "-I" in text or "-i" in text else ()
+
+
 def run_together(word: str, names: tuple[str, ...]) -> Problem:
     return f"`{word}` is two options run together", names
 

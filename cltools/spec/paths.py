@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from cltools.source import path_from
 from cltools.spec.documents import existing_file
 from cltools.spec.launch import Launch
-from cltools.spec.options import parse_options
+from cltools.spec.options import option_folders
 from cltools.spec.profiles import refuse_bad_extensions
 from cltools.spec.variant import Variant
 
@@ -27,11 +27,9 @@ def resolve_paths(variant: Variant, folder: str, prefix: str = "") -> Variant:
 
 def with_option_includes(variant: Variant, folder: str) -> Variant:
     """A relative `-I` in a file's options is relative to that file, like its other paths."""
-    if "-I" not in variant.options and "-i" not in variant.options:
-        return variant
-    written = parse_options(variant.options).include
+    written = option_folders(variant.options)
     found = [path_from(folder, path) for path in written if not os.path.isabs(path)]
-    return replace(variant, include=(*variant.include, *found))
+    return replace(variant, include=(*variant.include, *found)) if found else variant
 
 
 def files_before(file: str, prepend: tuple[str, ...]) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from cltools.spec.documents import BadKey, convert, existing_file, read_toml, re
 from cltools.spec.paths import files_before
 from cltools.spec.profiles import refuse_bad_extensions
 from cltools.spec.reach import is_under, project_root
-from cltools.spec.tensor import Record
+from cltools.spec.record import Record
 from cltools.spec.variant import Variant
 
 

@@ -3,11 +3,12 @@
 Reports and sites quote what they read, and the kernels may come from a stranger's pull request.
 So a variant reads the visible files of its own project. Elsewhere it reads only source files: the
 ones that it names, and those under its `-I` folders or the working folder. Links are followed
-before any of this is decided.
+before any of this is decided. `fences.py` narrows it further for committed files.
 """
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from cltools.diagnostic import COMMAND_LINE
 from cltools.spec.variant import Variant
@@ -24,32 +25,48 @@ def project_root(folder: str) -> str:
 
 
 def marked_root(folder: str) -> str | None:
-    above = [os.path.realpath(folder)]
-    while (parent := os.path.dirname(above[-1])) != above[-1]:
-        above.append(parent)
-    for mark in (".git", "cltools.toml"):
-        for candidate in above:
-            if os.path.exists(os.path.join(candidate, mark)):
-                return candidate
-    return None
+    return nearest_with(".git", folder) or nearest_with("cltools.toml", folder)
+
+
+def nearest_with(name: str, folder: str | Path) -> str | None:
+    """The real path of `folder`, or of the nearest one above it, that has an entry `name`."""
+    folder = os.path.realpath(folder)
+    while not os.path.exists(os.path.join(folder, name)):
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def home_of(file: str) -> str:
+    """The project that naming `file` opens."""
+    return project_root(os.path.dirname(os.path.realpath(file)))
 
 
 class Reach:
     def __init__(
-        self, anchor: str, named: Iterable[str], folders: Iterable[str], project: str | None = None
+        self,
+        anchor: str,
+        named: Iterable[str],
+        folders: Iterable[str],
+        project: str | None = None,
+        fence: tuple[str, ...] = (),
     ) -> None:
         """`anchor` is the file that the user pointed at, and `named` the sources that it names."""
         self.root = os.path.realpath(project) if project else project_root(os.path.dirname(anchor))
-        homes = (project_root(os.path.dirname(os.path.realpath(file))) for file in named)
-        self._open = {self.root, *homes, *map(os.path.realpath, (os.curdir, *folders))}
+        opened = map(os.path.realpath, (os.curdir, *folders))
+        self._open = {self.root, *map(home_of, named), *opened}
+        self._fence = fence
 
     @classmethod
     def of(cls, variant: Variant, folders: Iterable[str] = ()) -> "Reach":
         named = *variant.prepend, variant.file
-        return cls(variant.origin or variant.file, named, folders, variant.project)
+        return cls(variant.origin or variant.file, named, folders, variant.project, variant.fence)
 
     def allows(self, path: str, includer: str | None = None) -> bool:
         real = os.path.realpath(path)
+        if self._fence and not any(is_under(real, folder) for folder in self._fence):
+            return False
         if real.lower().endswith(_SOURCE_SUFFIXES):
             return any(is_under(real, folder) for folder in self._open)
         # A spec can name a source file of another project. That must not open the rest of it.

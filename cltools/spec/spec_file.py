@@ -12,16 +12,18 @@ from msgspec.structs import replace
 
 from cltools.spec.conventions import tensor_macros
 from cltools.spec.defines import define_options, join_options
-from cltools.spec.documents import BadKey, convert, read_toml, reading, refuse_unsupported
+from cltools.spec.documents import BadKey, convert, read_toml, reading
 from cltools.spec.launch import Launch, flat_arguments
 from cltools.spec.matrix import Entries, Row, entries, rows
 from cltools.spec.paths import resolve_paths
 from cltools.spec.ranges import Point, first_point
+from cltools.spec.record import Record
 from cltools.spec.templates import Scope, as_text, unbraced
-from cltools.spec.tensor import Record, Tensor
+from cltools.spec.tensor import Tensor
 from cltools.spec.variant import RANGED_IN_LAUNCH, RANGED_IN_TENSOR, Bound, Ranges, Variant
 
 MOST_CHARACTERS_IN_ALL = 300_000_000
+_PROJECT_WIDE = {"exclude", "extensions", "host", "profile"}
 # A tensor with one of these has a size that is fixed before the launch.
 _FIXING = {"macros", "values"}
 _NOT_AT_RUN_TIME = "it is fixed before the launch, so it cannot read a size out of `[ranges]`"
@@ -66,7 +68,8 @@ def read_spec(
     """
     with reading(path):
         document = read_toml(path, text)
-        refuse_unsupported(document, ("extensions", "host", "profile"))
+        if misplaced := document.keys() & _PROJECT_WIDE:
+            raise BadKey(min(misplaced), "this is set for a whole project, in cltools.toml")
         spec = convert(document, _Spec)
         variants: dict[str, Variant] = {}
         size = 0

@@ -4,12 +4,11 @@ import math
 from functools import cached_property
 from typing import Annotated
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 
 from cltools.spec.dtypes import Element, as_scalar, element
+from cltools.spec.record import Natural, Positive, Record
 
-Positive = Annotated[int, Meta(gt=0)]
-Natural = Annotated[int, Meta(ge=0)]
 Widths = tuple[tuple[Natural, Natural], ...]
 Values = tuple[int | float, ...]
 Range = tuple[int | float, int | float]
@@ -17,10 +16,6 @@ Range = tuple[int | float, int | float]
 # A tensor with a `layout` lists its axes in this order, whatever order memory has them in.
 AXIS_LETTERS = "gbofiwzyx"
 MOST_AXES = 16
-
-
-class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Data that is read from a user's file as it stands."""
 
 
 class Border(Record, frozen=True):

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 
 from cltools.spec.launch import Launch
+from cltools.spec.record import Record
 from cltools.spec.spelling import suggest
-from cltools.spec.tensor import Record, Tensor
+from cltools.spec.tensor import Tensor
 
 RANGED_IN_TENSOR = frozenset({"shape", "step", "start", "padding", "border", "range"})
 RANGED_IN_LAUNCH = frozenset({"global", "local", "offset", "args", "tolerance"})
@@ -58,9 +59,11 @@ class Variant(Record, frozen=True, kw_only=True):
     names: dict[str, Any] = field(default_factory=dict)
     # With these it stands for every choice of sizes, and the fields above hold the first.
     ranges: Ranges | None = None
-    # The folder that was searched for it, if no repository or settings show where its project
-    # starts. Only the command line can say this: a variants file's value is not read.
+    # These two decide what may be read, so they are never written to a file or taken from one.
+    # The folder that was searched for it, if no repository or settings mark its project.
     project: str | None = None
+    # If there are any, no file outside these folders is read: see `fences.py`.
+    fence: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.ranges:

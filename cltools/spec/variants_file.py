@@ -7,11 +7,12 @@ from functools import cache
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from cltools.spec.documents import BadKey, convert, read_json, reading
+from cltools.spec.documents import BadKey, convert, read_versioned, reading
 from cltools.spec.paths import relative_paths, resolve_paths
 from cltools.spec.reach import is_under, project_root
-from cltools.spec.tensor import Record
+from cltools.spec.record import Record
 from cltools.spec.variant import Variant
 
 VERSION = 1
@@ -36,9 +37,7 @@ def read_variants_file(path: str) -> VariantsFile:
         return is_under(claimed, root) or (os.path.isfile(origin) and not is_under(root, claimed))
 
     with reading(path):
-        document = read_json(path)
-        if isinstance(document, dict) and document.get("version", VERSION) != VERSION:
-            raise BadKey("version", f"only version {VERSION} can be read")
+        document = read_versioned(path, VERSION)
         parsed = convert(document, VariantsFile)
         if not parsed.variants:
             raise BadKey("variants", "the list is empty")
@@ -47,15 +46,15 @@ def read_variants_file(path: str) -> VariantsFile:
             key = f"variants[{index}]."
             if variant.id in variants:
                 raise BadKey(f"{key}id", f"`{variant.id}` is used twice")
-            if variant.project is not None:
-                variant = msgspec.structs.replace(variant, project=None)
+            if variant.project or variant.fence:
+                variant = replace(variant, project=None, fence=())
             if "origin" not in document["variants"][index]:
-                variant = msgspec.structs.replace(variant, origin=name)
+                variant = replace(variant, origin=name)
             variant = resolve_paths(variant, folder, key)
             if not is_credible(variant.origin or variant.file):
-                variant = msgspec.structs.replace(variant, origin=path)
+                variant = replace(variant, origin=path)
             variants[variant.id] = variant
-    return msgspec.structs.replace(parsed, variants=tuple(variants.values()))
+    return replace(parsed, variants=tuple(variants.values()))
 
 
 def dump_variants(variants: Iterable[Variant], folder: str) -> str:
@@ -63,8 +62,7 @@ def dump_variants(variants: Iterable[Variant], folder: str) -> str:
 
     def entry(variant: Variant) -> dict[str, Any]:
         moved = relative_paths(variant, folder)
-        fields: dict[str, Any] = msgspec.to_builtins(moved)
-        fields.pop("project", None)
+        fields: dict[str, Any] = msgspec.to_builtins(replace(moved, project=None, fence=()))
         return fields | {"options": moved.options, "origin": moved.origin}
 
     lines = ",\n".join(json.dumps(entry(variant)) for variant in variants)
