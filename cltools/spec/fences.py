@@ -13,6 +13,8 @@ from pathlib import Path
 from cltools.errors import UsageError
 from cltools.spec.reach import home_of, is_under, nearest_with
 
+_LINK_MODE = b"120000"
+
 
 class Fences:
     def __init__(self, folders: Sequence[str], files: Sequence[str]) -> None:
@@ -80,12 +82,14 @@ def _is_committed(path: str) -> bool:
     if root is None:
         return False
     # Started in the root, so that git cannot take committed files for a repository's settings.
-    command = ["git", "--git-dir=.git", "--literal-pathspecs", "-c", "core.fsmonitor=", "ls-files"]
-    command += "--", os.path.join(os.path.realpath(folder), name)
+    command = ["git", "--git-dir=.git", "--literal-pathspecs", "-c", "core.fsmonitor="]
+    command += "ls-files", "--stage", "--", os.path.join(os.path.realpath(folder), name)
     # In a hook, git's own variables describe the repository that is being committed to.
     environment = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
     try:
         done = subprocess.run(command, cwd=root, env=environment, capture_output=True)
     except OSError:
         return True
-    return bool(done.stdout or done.returncode)
+    # A link that stands where git has a plain file was put there by the user.
+    wanted = _LINK_MODE if os.path.islink(path) else b""
+    return bool(done.returncode or (done.stdout and done.stdout.startswith(wanted)))
