@@ -5,6 +5,8 @@
   language: python
   # Any file can be a header, and so can a link or a submodule.
   types: []
+  # Files follow `args` with no `--` between, so one named `--help` would be taken for that flag.
+  exclude: '^-[^.]*$'
   # A commit that only deletes a header passes no file.
   always_run: true
   # One process sees all the changes, and shares out the work itself.

@@ -1,6 +1,6 @@
 """Check, prove and run every variant of an OpenCL kernel."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name is imported when it is first used, since every command starts by loading this file.
 # Type checkers read `__init__.pyi`.

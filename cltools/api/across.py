@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cltools.api.results import Arm, Coverage, VariantResult
 from cltools.diagnostic import Diagnostic
 from cltools.source import read_source
-from cltools.spec.bind import refuse_unbound_tensors
+from cltools.spec.unbound import refuse_unbound_tensors
 
 
 def refuse_unbound(results: Sequence[VariantResult]) -> None:

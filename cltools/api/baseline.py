@@ -21,6 +21,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cltools.api.results import Report
+from cltools.api.writing import overwrite
 from cltools.diagnostic import Diagnostic
 from cltools.errors import UsageError
 from cltools.source import read_source
@@ -62,6 +63,37 @@ class Comparison(Struct, frozen=True):
     unmatched: tuple[Entry, ...]
 
 
+class Outcome(Struct, frozen=True):
+    # With its new findings alone. After an update there are none.
+    report: Report
+    known: int
+    new: int
+    # Entries whose findings are no longer there.
+    gone: int
+
+
+class Baseline:
+    def __init__(self, path: str, update: bool) -> None:
+        """It is read at once, so that a bad one is refused before any checking."""
+        if not (update or os.path.exists(path)):
+            raise UsageError(f"no such baseline: {path}; --update-baseline creates it")
+        self._path = path
+        self._update = update
+        self._entries = read_baseline(path) if os.path.exists(path) else ()
+
+    def apply(self, report: Report, whole: bool) -> Outcome:
+        """A report that is not `whole`, in its rules or a file's variants, shows nothing gone."""
+        folder = os.path.dirname(self._path)
+        comparison = compare(report, self._entries, folder)
+        gone = settled(comparison, folder) if whole and comparison.unmatched else []
+        shown = comparison.new
+        if self._update:
+            kept = Counter(comparison.unmatched) - Counter(gone)
+            write_baseline(self._path, [*comparison.current, *kept.elements()])
+            shown = replace(report, diagnostics=())
+        return Outcome(shown, comparison.known, len(comparison.new.diagnostics), len(gone))
+
+
 def read_baseline(path: str) -> tuple[Entry, ...]:
     with reading(path):
         return convert(read_versioned(path, VERSION), _Document).findings
@@ -69,15 +101,8 @@ def read_baseline(path: str) -> tuple[Entry, ...]:
 
 def write_baseline(path: str, entries: Iterable[Entry]) -> None:
     """Sorted, with one entry on each line, so that a review shows what was excused."""
-    lines = ",\n".join(json.dumps(msgspec.to_builtins(entry)) for entry in sorted(entries)).encode()
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(b'{"version": %d, "findings": [\n%s\n]}\n' % (VERSION, lines))
-        draft.replace(target)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+    lines = ",\n".join(json.dumps(msgspec.to_builtins(entry)) for entry in sorted(entries))
+    overwrite(path, f'{{"version": {VERSION}, "findings": [\n{lines}\n]}}\n')
 
 
 def compare(report: Report, entries: Iterable[Entry], folder: str) -> Comparison:

@@ -1,11 +1,22 @@
 """Files that were edited, added or deleted. A folder stands for all that is in it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
 from cltools.api import git
+from cltools.errors import UsageError
+
+
+def changed_paths(named: Sequence[str]) -> list[str]:
+    """Those that are `named`, or else those that git has staged."""
+    if named or os.environ.get("PRE_COMMIT"):
+        # pre-commit never passes a deleted file.
+        return [*named, *(git.changed_files("D") or ())]
+    if (staged := git.changed_files("ADMT")) is None:
+        raise UsageError("this is not a git repository, so name the files that changed")
+    return staged
 
 
 class Changes:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from cltools.api import across
@@ -62,16 +63,20 @@ def _lost(variant: Variant, reason: str) -> Checked:
     return Checked((VariantResult(variant=variant, not_checked=reason, broke_down=True),))
 
 
-class _Checker:
-    def __init__(self, explore: bool, *settings: Any) -> None:
-        self._explore = explore
-        self._settings = settings
+class _Checker(Struct, frozen=True, dict=True):
+    """Small enough to send to a worker, which then starts a pipeline of its own."""
+
+    explore: bool
+    bounds: bool
+    coverage: bool
+    hosts: Sequence[str]
+    use_cache: bool
 
     @cached_property
     def _pipeline(self) -> "Pipeline":
         from cltools.api.pipeline import Pipeline  # a run that finds all stored needs no stage
 
-        return Pipeline(*self._settings)
+        return Pipeline(self.bounds, self.coverage, self.hosts, self.use_cache)
 
     def __call__(self, variants: Sequence[Variant]) -> list[Checked]:
-        return [self._pipeline.check(each, self._explore and not each.origin) for each in variants]
+        return [self._pipeline.check(each, self.explore) for each in variants]

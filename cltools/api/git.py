@@ -2,6 +2,9 @@
 
 import os
 import subprocess
+from contextlib import suppress
+
+from cltools.errors import UsageError
 
 
 def tracked_files() -> list[str] | None:
@@ -43,8 +46,19 @@ def _names(*words: str) -> list[str] | None:
 
 
 def _git(*words: str) -> bytes | None:
+    with suppress(UsageError):
+        return run_git(os.curdir, *words)
+    return None
+
+
+def run_git(folder: str, *words: str, given: bytes = b"") -> bytes:
+    """Its output. It takes no lock, and starts no file monitor that the settings name."""
+    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", *words]
     try:
-        done = subprocess.run(["git", *words], capture_output=True)
-    except OSError:
-        return None
-    return None if done.returncode else done.stdout
+        done = subprocess.run(command, cwd=folder, input=given, capture_output=True)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot run git: {error}") from None
+    if done.returncode:
+        complaint = done.stderr.decode(errors="replace").partition("\n")[0]
+        raise UsageError(f"git: {complaint.removeprefix('fatal: ')}")
+    return done.stdout

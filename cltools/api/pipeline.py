@@ -40,8 +40,6 @@ class Pipeline:
         self._source = self._frontend.files.source
         self._spelt = cache(lambda file: frozenset(spelt_kernels(self._source(file))))
         self._digest = cache(lambda path: digest(path, self._source(path).text))
-        # Whether the present variant's results rest on more than the files that it lists.
-        self._is_unrepeatable = False
 
     @cached_property
     def _host(self) -> "Host":
@@ -50,44 +48,55 @@ class Pipeline:
         return Host(self._hosts)
 
     def check(self, variant: Variant, explore: bool = False) -> Checked:
-        self._is_unrepeatable = False
-        result = self._built(variant)
-        if result.has_errors and (placeholder := template_placeholder(self._source(variant.file))):
-            reason = f"it is a text template (`{placeholder}`): check the file that it renders to"
+        options, expansion = self._frontend.expand(variant)
+        result = self._built(variant, options, expansion)
+        if reason := self._why_not_opencl_c(result, options):
             result = replace(result, diagnostics=(), kernels={}, not_checked=reason)
-        elif explore and not any(each.rule == "bad-option" for each in result.diagnostics):
-            return self._explored(variant)
-        return self._checked(variant, [result])
+        elif explore and _can_be_explored(result):
+            return self._explored(variant, expansion)
+        checked = Checked((result,))
+        return checked if _lacks_a_header(expansion) else self._with_inputs(checked, variant)
 
-    def _explored(self, variant: Variant) -> Checked:
+    def _why_not_opencl_c(self, result: VariantResult, options: Options) -> str:
+        if options.is_cpp:
+            return "it is built as C++ for OpenCL, and cltools reads OpenCL C"
+        source = self._source(result.variant.file)
+        if result.has_errors and (placeholder := template_placeholder(source)):
+            return f"it is a text template (`{placeholder}`): check the file that it renders to"
+        return ""
+
+    def _explored(self, variant: Variant, first: Expansion) -> Checked:
         from cltools.api.explored import explored
 
+        lacks_a_header = _lacks_a_header(first)
+
         def result_of(trial: "Trial") -> VariantResult:
+            nonlocal lacks_a_header
+            lacks_a_header |= _lacks_a_header(trial.expansion)
             return self._result(variant, Options(), trial.expansion, trial.program)
 
         results, notes, consulted = explored(variant, self._frontend, self._host, result_of)
-        self._is_unrepeatable |= consulted is None
-        return self._checked(variant, results, notes, consulted or ())
+        checked = Checked(tuple(results), tuple(notes))
+        if lacks_a_header or consulted is None:
+            return checked
+        return self._with_inputs(checked, variant, consulted)
 
-    def _checked(
-        self,
-        variant: Variant,
-        results: Sequence[VariantResult],
-        notes: Sequence[str] = (),
-        consulted: Sequence[str] = (),
+    def _with_inputs(
+        self, checked: Checked, variant: Variant, consulted: Sequence[str] = ()
     ) -> Checked:
-        if self._is_unrepeatable or not self._use_cache:
-            return Checked(tuple(results), tuple(notes))
-        read = (variant.file, *results[0].includes, *filter(None, [variant.profile]), *consulted)
+        """With a digest of all that it rests on, which lets it be stored."""
+        if not self._use_cache:
+            return checked
+        first = checked.results[0]
+        read = (variant.file, *first.includes, *filter(None, [variant.profile]), *consulted)
         inputs = [
             (path, listing_digest(path) if path.endswith(os.sep) else self._digest(path))
             for path in read
         ]
-        inputs += ((path, ABSENT) for path in results[0].absent)
-        return Checked(tuple(results), tuple(notes), tuple(inputs))
+        inputs += ((path, ABSENT) for path in first.absent)
+        return replace(checked, inputs=tuple(inputs))
 
-    def _built(self, variant: Variant) -> VariantResult:
-        options, expansion = self._frontend.expand(variant)
+    def _built(self, variant: Variant, options: Options, expansion: Expansion) -> VariantResult:
         program = self._frontend.program(expansion) if expansion.complete else None
         result = self._result(variant, options, expansion, program)
         if program is None:
@@ -103,7 +112,6 @@ class Pipeline:
     def _result(
         self, variant: Variant, options: Options, expansion: Expansion, program: Program | None
     ) -> VariantResult:
-        self._is_unrepeatable |= any(isinstance(each, HeaderError) for each in expansion.errors)
         read = dict.fromkeys([*(source.path for source in expansion.sources), *expansion.probed])
         arms = expansion.arms_taken() if self._coverage else ()
         result = VariantResult(
@@ -131,6 +139,16 @@ class Pipeline:
                 *unused_defines(options, expansion, undeclared),
             ),
         )
+
+
+def _can_be_explored(result: VariantResult) -> bool:
+    has_bad_options = any(found.rule == "bad-option" for found in result.diagnostics)
+    return not (result.variant.origin or has_bad_options)
+
+
+def _lacks_a_header(expansion: Expansion) -> bool:
+    """Its finding comes from a search of the whole project, which no list of inputs covers."""
+    return any(isinstance(each, HeaderError) for each in expansion.errors)
 
 
 def _place(kernel: typed.Function, expansion: Expansion) -> Place:

@@ -1,6 +1,9 @@
-"""Put a new file among the user's own."""
+"""Write among the user's own files, so that a failure loses nothing."""
 
 import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
 
 from cltools.errors import UsageError
 
@@ -22,3 +25,22 @@ def create(path: str, text: str) -> bool:
         os.remove(path)
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
     return True
+
+
+def overwrite(path: str, contents: str | bytes) -> None:
+    """Whole or not at all. A link is followed, and the file keeps its permissions."""
+    data = contents.encode() if isinstance(contents, str) else contents
+    target = Path(path).resolve()
+    draft = target.parent / f".cltools-{os.urandom(8).hex()}"
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/stdout
+            Path(path).write_bytes(data)
+            return
+        draft.write_bytes(data)
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None

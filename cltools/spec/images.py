@@ -61,10 +61,8 @@ def image_of(tensor: Tensor, type: str, is_view: bool) -> Image:
     return Image(tuple(size), channels, row_pitch)
 
 
-def sampler_flags(given: object) -> int:
+def sampler_flags(given: str) -> int:
     """A setting that is left out has its first choice."""
-    if not isinstance(given, str):
-        raise ValueError('a sampler takes flags, such as "CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST"')
     words = [word.strip() for word in given.split("|")]
     known = {**COORDINATES, **ADDRESSING, **FILTERS}
     for word in words:

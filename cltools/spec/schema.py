@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from cltools.spec.launch import Launch
-from cltools.spec.spec_file import _Spec
+from cltools.spec.spec_keys import Spec
 from cltools.spec.tensor import Tensor
 from cltools.spec.variants_file import VariantsFile
 
@@ -25,7 +25,7 @@ def variants_schema() -> Schema:
 
 
 def spec_schema() -> Schema:
-    spec, tensor, launch = (_inlined(kind) for kind in (_Spec, Tensor, Launch))
+    spec, tensor, launch = (_inlined(kind) for kind in (Spec, Tensor, Launch))
     # A spec may nest a tensor's values, and give a struct as a table.
     tensor["properties"]["values"] = {"type": "array"}
     launch["properties"]["args"]["additionalProperties"]["anyOf"].append({"type": "object"})

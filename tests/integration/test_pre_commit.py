@@ -42,6 +42,7 @@ def test_a_header_edit_that_breaks_one_variant_stops_the_commit(published, offli
     assert committed and "2 kernels checked, 0 could not be checked" in shown, shown
 
     (project / "common/scales.h").write_text(HEADER.replace("2 *", "FACTOR *"))
+    (project / "--help").touch()
     committed, shown = try_to_commit()
     assert not committed and "FACTOR is not defined" in shown, shown
     assert "in 1 of 2 variants" in shown and "1 kernel checked" in shown

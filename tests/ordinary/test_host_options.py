@@ -14,6 +14,11 @@ import pytest
         ("-DF(x,y)=x-y -DA=F(2,-1)", "2 - - 1 B"),
         ("-DA=1\t-DA=-2\r\n-DB=-0.5f", "- 2 - 0.5f"),
         ("-cl-fast-relaxed-math -cl-intel-greater-than-4GB-buffer-required -O3 -DA", "1 B"),
+        ("-cl-nv-verbose -cl-no-mad-enable -cl-opt-enable -cl-ext=-cl_khr_fp16 -DA", "1 B"),
+        (
+            "-cl-no-signed-zeroes -cl-no-stdinc -cl-arm-non-uniform-work-group-size -cl-intel-no-spill -DA",
+            "1 B",
+        ),
         ("-Dgröße=2 -Da$b=3 -DA=größe -DB=a$b", "2 3"),
         ("-DA=4-DBL_DIG", "4 - DBL_DIG B"),
         ("-isystem lib -include a.h", "7 B"),
@@ -35,12 +40,23 @@ def test_these_are_read(folder, cltools, options, wanted):
         ("-DROWS=4 -cl-mad-enable-cl-finite-math-only", "two options run together"),
         ("-DROWS=4 -include nowhere.h", 'cannot find the header "nowhere.h"'),
         ("-DROWS=4 -isystem", "not followed by a path"),
+        ("-cl-fast-relaxed-maths", "did you mean `-cl-fast-relaxed-math`?"),
+        ("--cl-mad-enable", "did you mean `-cl-mad-enable`?"),
+        ("-cl_mad_enable", "did you mean `-cl-mad-enable`?"),
+        ("-cl-unsafe-math-optimisations", "did you mean `-cl-unsafe-math-optimizations`?"),
     ],
 )
 def test_these_are_refused(folder, cltools, options, problem):
     Path("k.cl").write_text("#ifdef BIASED\n#endif\nkernel void k() {}")
     status, text = cltools("check", "k.cl", "--options", options)
     assert (status, problem in text) == (1, True)
+
+
+@pytest.mark.parametrize("source", ["template <class T> T f(T x);", ""])
+def test_cpp_for_opencl_is_counted_as_not_checked(folder, cltools, source):
+    Path("k.cl").write_text(source + "kernel void k() {}")
+    status, text = cltools("check", "k.cl", "--options=-cl-std=CLC++2021")
+    assert (status, "built as C++ for OpenCL" in text, "error[" in text) == (2, True, False)
 
 
 def test_a_spec_finds_the_files_of_its_options_from_its_own_folder(folder, cltools):

@@ -1,10 +1,11 @@
 import pytest
 
 from cltools.errors import UsageError
-from cltools.spec.bind import BindError, bind, refuse_unbound_tensors
+from cltools.spec.bind import BindError, bind
 from cltools.spec.call import Member, Memory, Number, Parameter
 from cltools.spec.launch import Launch
 from cltools.spec.tensor import Buffer, Tensor
+from cltools.spec.unbound import refuse_unbound_tensors
 from cltools.spec.variant import Variant
 
 SRC = Tensor("float", (2, 3, 7))
