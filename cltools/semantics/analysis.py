@@ -7,8 +7,8 @@ from cltools.grammar.parser import Parser
 from cltools.language.dialect import Dialect
 from cltools.preprocess.expansion import Expansion
 from cltools.semantics.checker import Checker, Memo
-from cltools.semantics.pragmas import Pragmas
-from cltools.semantics.predeclared import Predeclared
+from cltools.semantics.environment.pragmas import Pragmas
+from cltools.semantics.environment.predeclared import Predeclared
 from cltools.semantics.program import Program
 from cltools.semantics.rules.double_precision import double_precision
 from cltools.semantics.rules.faults import fault_findings

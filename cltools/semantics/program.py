@@ -15,6 +15,7 @@ Role = Literal["type", "value", "constant", "function", "member", "unknown"]
 Kind = Literal["kernel", "function", "parameter", "variable", "type", "field", "enumerator"]
 # The faults that other code has to tell from the rest.
 FaultKind = Literal["not-callable", "redeclared", "bad-member", "unroll-count", "other"]
+HALF_PRAGMA = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"
 
 
 class UndeclaredUse(Struct, frozen=True):

@@ -11,8 +11,9 @@ from cltools.language.keywords import IMAGE_TYPES
 from cltools.preprocess.origins import position
 from cltools.semantics import overloads
 from cltools.semantics.analysis import Analyser
-from cltools.semantics.predeclared import Predeclared
-from cltools.semantics.ranking import Argument
+from cltools.semantics.environment.predeclared import Predeclared
+from cltools.semantics.operations.ranking import Argument
+from cltools.semantics.operations.resolution import Builtins
 from cltools.semantics.types import NAMED_TYPES, Opaque, Pointer, Scalar, Vector, is_atomic
 from cltools.spec.variant import Variant
 from tests.semantics.oracle import clang_errors, written
@@ -42,7 +43,7 @@ def slipped(chance, type, spaces):
 
 def random_calls(dialect, seed):
     chance, built_in = random.Random(seed), Predeclared(dialect)
-    table = overloads.Builtins(dialect)
+    table = Builtins(dialect)
     spaces = SPACES + ["generic"] * built_in.has_generic_space
     names = [name for name in overloads.builtin_names() if not VENDORS.match(name)]
     names = [name for name in names if not overloads.is_special(name)]

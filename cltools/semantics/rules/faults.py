@@ -6,8 +6,7 @@ from cltools.diagnostic import Diagnostic
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.origins import finding, options_behind, written
 from cltools.preprocess.tokens import FAILED_EXPANSION, Source, Token
-from cltools.semantics.declarators import HALF_PRAGMA
-from cltools.semantics.program import Fault, Program
+from cltools.semantics.program import HALF_PRAGMA, Fault, Program
 from cltools.semantics.rules import syntax_error, type_error
 from cltools.semantics.rules.guards import guard_advice, hidden_half_pragma
 

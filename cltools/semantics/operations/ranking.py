@@ -9,7 +9,7 @@ from operator import le
 from typing import NamedTuple
 
 from cltools.semantics import types
-from cltools.semantics.conversions import Mismatch, pointers_fit
+from cltools.semantics.operations.conversions import Mismatch, pointers_fit
 from cltools.semantics.types import (
     BOOL,
     DOUBLE,

@@ -5,8 +5,8 @@ from abc import ABC
 from cltools.grammar import tree
 from cltools.language.literals import string_bytes
 from cltools.semantics import typed
-from cltools.semantics.conversions import Mismatch, convert
-from cltools.semantics.tags import Tags
+from cltools.semantics.operations.conversions import Mismatch, convert
+from cltools.semantics.typer.tags import Tags
 from cltools.semantics.types import (
     ERROR,
     SCALARS,

@@ -12,13 +12,21 @@ from msgspec.structs import replace
 from cltools.grammar import tree
 from cltools.language.literals import float_literal, integer_literal
 from cltools.language.names import looks_like_macro
-from cltools.semantics import operators, places, typed, types
-from cltools.semantics.conversions import Mismatch, address_of, as_value, convert, integer_value
-from cltools.semantics.intrinsics import Intrinsics
+from cltools.semantics import typed, types
+from cltools.semantics.environment.scopes import nearest
+from cltools.semantics.operations import operators, places
+from cltools.semantics.operations.conversions import (
+    Mismatch,
+    address_of,
+    as_value,
+    convert,
+    integer_value,
+)
+from cltools.semantics.operations.swizzles import selected_lanes
+from cltools.semantics.operations.widening import widening_literal
 from cltools.semantics.program import Widening
-from cltools.semantics.scopes import nearest
-from cltools.semantics.swizzles import selected_lanes
 from cltools.semantics.typed import Constant, Expression, Invalid
+from cltools.semantics.typer.intrinsics import Intrinsics
 from cltools.semantics.types import (
     CHAR,
     DOUBLE,
@@ -33,7 +41,6 @@ from cltools.semantics.types import (
     Type,
     Vector,
 )
-from cltools.semantics.widening import widening_literal
 
 _POSTFIX = (tree.Member, tree.Index)
 _LIKE_A_SWIZZLE = re.compile("[sS][0-9a-fA-F]+")

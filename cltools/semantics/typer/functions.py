@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from cltools.grammar import tree
 from cltools.semantics import typed, types
-from cltools.semantics.declarations import header_of
-from cltools.semantics.declarators import Parameter
+from cltools.semantics.environment.scopes import Prototype, nearest
 from cltools.semantics.program import Fault, UndeclaredUse
-from cltools.semantics.scopes import Prototype, nearest
-from cltools.semantics.statements import (
+from cltools.semantics.typer.declarations import header_of
+from cltools.semantics.typer.declarators import Parameter
+from cltools.semantics.typer.statements import (
     Break,
     CaseLabel,
     Continue,

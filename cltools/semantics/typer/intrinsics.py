@@ -4,10 +4,10 @@ from abc import ABC
 
 from cltools.grammar import tree
 from cltools.semantics import typed, types
-from cltools.semantics.calls import Calls
-from cltools.semantics.conversions import Mismatch
-from cltools.semantics.special_calls import reinterpreted
+from cltools.semantics.operations.conversions import Mismatch
+from cltools.semantics.operations.special_calls import reinterpreted
 from cltools.semantics.typed import BuiltinCall, Constant, Expression, Invalid
+from cltools.semantics.typer.calls import Calls
 from cltools.semantics.types import ERROR, INT, ULONG, VOID, Array, Record, Scalar, Type, Vector
 
 

@@ -7,14 +7,15 @@ from msgspec.structs import replace
 
 from cltools.grammar import tree
 from cltools.language.keywords import STORAGE_CLASSES
-from cltools.semantics import placement, typed, types
-from cltools.semantics.attributes import UNROLL_HINT, Attributes
-from cltools.semantics.constness import varying_part
-from cltools.semantics.conversions import integer_value
-from cltools.semantics.declarators import Parameter
-from cltools.semantics.expressions import Expressions
-from cltools.semantics.placement import Site
-from cltools.semantics.scopes import Prototype, Scopes
+from cltools.semantics import typed, types
+from cltools.semantics.environment.scopes import Prototype, Scopes
+from cltools.semantics.operations.constness import varying_part
+from cltools.semantics.operations.conversions import integer_value
+from cltools.semantics.typer import placement
+from cltools.semantics.typer.attributes import UNROLL_HINT, Attributes
+from cltools.semantics.typer.declarators import Parameter
+from cltools.semantics.typer.expressions import Expressions
+from cltools.semantics.typer.placement import Site
 from cltools.semantics.types import ERROR, SAMPLER, VOID, Array, Qualified, Signature
 
 _OF_FUNCTIONS = frozenset({"kernel", "inline", "_Noreturn"})

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cltools.language.keywords import IMAGE_TYPES, PIPE
-from cltools.semantics.predeclared import Predeclared
+from cltools.semantics.environment.predeclared import Predeclared
 from cltools.semantics.types import (
     BLOCK,
     BOOL,

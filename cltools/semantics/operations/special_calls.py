@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from cltools.language.keywords import PIPE
 from cltools.semantics import typed
-from cltools.semantics.conversions import Mismatch, is_null
+from cltools.semantics.operations.conversions import Mismatch, is_null
 from cltools.semantics.types import (
     BLOCK,
     INT,

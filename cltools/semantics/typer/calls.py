@@ -6,12 +6,12 @@ from contextlib import suppress
 from cltools.grammar import tree
 from cltools.language.names import looks_like_macro
 from cltools.semantics import overloads, typed
-from cltools.semantics.conversions import Mismatch, convert, is_null
-from cltools.semantics.initializers import Initializers
+from cltools.semantics.environment.scopes import Prototype
+from cltools.semantics.operations.conversions import Mismatch, convert, is_null
+from cltools.semantics.operations.ranking import Argument, best_matches, refusal
+from cltools.semantics.operations.special_calls import Arguments, reinterpreted, special_result
 from cltools.semantics.program import UndeclaredUse
-from cltools.semantics.ranking import Argument, best_matches, refusal
-from cltools.semantics.scopes import Prototype
-from cltools.semantics.special_calls import Arguments, reinterpreted, special_result
+from cltools.semantics.typer.initializers import Initializers
 from cltools.semantics.types import BLOCK, ERROR, NAMED_TYPES, Opaque, Signature
 
 

@@ -13,10 +13,11 @@ from cltools.language.keywords import (
     PIPE,
     STORAGE_CLASSES,
 )
-from cltools.semantics import placement, typed, types
-from cltools.semantics.attributes import ARRAY_SIZE, Constants
-from cltools.semantics.program import Widening
-from cltools.semantics.scopes import Scopes, is_excused
+from cltools.semantics import typed, types
+from cltools.semantics.environment.scopes import Scopes, is_excused
+from cltools.semantics.program import HALF_PRAGMA, Widening
+from cltools.semantics.typer import placement
+from cltools.semantics.typer.attributes import ARRAY_SIZE, Constants
 from cltools.semantics.types import (
     BLOCK,
     DOUBLE,
@@ -33,7 +34,6 @@ from cltools.semantics.types import (
     Type,
 )
 
-HALF_PRAGMA = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"
 _SPACES = frozenset(ADDRESS_SPACES.values())
 _ACCESS = frozenset({*ACCESS_QUALIFIERS.values(), PIPE})
 _DECLARING = frozenset({*STORAGE_CLASSES, "kernel", "inline"})

@@ -4,7 +4,7 @@ import struct
 
 from cltools.language.integers import COMPARISONS
 from cltools.semantics import typed
-from cltools.semantics.constness import is_folded
+from cltools.semantics.operations.constness import is_folded
 from cltools.semantics.types import DOUBLE, FLOAT, HALF
 
 _ARITHMETIC = ("+", "-", "*", "/")

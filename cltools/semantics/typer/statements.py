@@ -8,10 +8,11 @@ from msgspec import Struct
 from cltools.grammar import tree
 from cltools.language.integers import wrap
 from cltools.language.names import looks_like_macro
-from cltools.semantics import operators, typed
-from cltools.semantics.conversions import Mismatch, convert
-from cltools.semantics.declarations import Declarations, VariableMaker
-from cltools.semantics.scopes import Scopes
+from cltools.semantics import typed
+from cltools.semantics.environment.scopes import Scopes
+from cltools.semantics.operations import operators
+from cltools.semantics.operations.conversions import Mismatch, convert
+from cltools.semantics.typer.declarations import Declarations, VariableMaker
 from cltools.semantics.types import ERROR, LONG, VOID, Record, Scalar, Type, is_integer, promoted
 
 

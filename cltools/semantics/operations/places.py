@@ -1,8 +1,15 @@
 """Expressions that name memory: reaching it, taking its address, and storing to it."""
 
 from cltools.grammar import tree
-from cltools.semantics import operators, typed, types
-from cltools.semantics.conversions import Mismatch, address_of, convert, is_const, root_of
+from cltools.semantics import typed, types
+from cltools.semantics.operations import operators
+from cltools.semantics.operations.conversions import (
+    Mismatch,
+    address_of,
+    convert,
+    is_const,
+    root_of,
+)
 from cltools.semantics.typed import Expression, Invalid
 from cltools.semantics.types import BLOCK, ERROR, EVENT, Array, Opaque, Pointer, Record, Vector
 

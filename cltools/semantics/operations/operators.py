@@ -4,7 +4,13 @@ from msgspec.structs import replace
 
 from cltools.language.integers import COMPARISONS, SHIFTS, fold_binary, fold_unary
 from cltools.semantics import typed, types
-from cltools.semantics.conversions import Mismatch, convert, encloses, integer_value, is_null
+from cltools.semantics.operations.conversions import (
+    Mismatch,
+    convert,
+    encloses,
+    integer_value,
+    is_null,
+)
 from cltools.semantics.typed import Expression
 from cltools.semantics.types import (
     BOOL,

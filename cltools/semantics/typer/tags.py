@@ -6,10 +6,11 @@ from msgspec.structs import replace
 
 from cltools.grammar import tree
 from cltools.language.integers import wrap
-from cltools.semantics import placement, typed, types
-from cltools.semantics.attributes import Attributes, requested_alignment
-from cltools.semantics.declarators import Declarators
-from cltools.semantics.scopes import is_excused
+from cltools.semantics import typed, types
+from cltools.semantics.environment.scopes import is_excused
+from cltools.semantics.typer import placement
+from cltools.semantics.typer.attributes import Attributes, requested_alignment
+from cltools.semantics.typer.declarators import Declarators
 from cltools.semantics.types import ERROR, INT, LONG, Array, Qualified, Record, Scalar
 
 Members = list[tuple[tree.Declarator, Qualified]]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from cltools.semantics import typed
-from cltools.semantics.conversions import root_of
+from cltools.semantics.operations.conversions import root_of
 from cltools.semantics.types import ERROR, has_floats
 
 

@@ -1,8 +1,4 @@
-"""The first layer of the typing pass: integer constants, and the attributes that hold them.
-
-Types hold expressions, and expressions hold types and statements, so the pass is one object. Each
-layer is a class in a file of its own, and names as abstract what it needs from a later one.
-"""
+"""Integer constant expressions, and the attributes that hold them."""
 
 from abc import ABC, abstractmethod
 
@@ -11,10 +7,10 @@ from msgspec.structs import replace
 from cltools.grammar import tree
 from cltools.language.keywords import VECTOR_WIDTHS
 from cltools.semantics import typed
-from cltools.semantics.constness import computes_with_floats, varying_part
-from cltools.semantics.conversions import integer_value
+from cltools.semantics.environment.scopes import Scopes
+from cltools.semantics.operations.constness import computes_with_floats, varying_part
+from cltools.semantics.operations.conversions import integer_value
 from cltools.semantics.program import Role
-from cltools.semantics.scopes import Scopes
 from cltools.semantics.types import BOOL, ERROR, Qualified, Scalar, Type, Vector, is_integer
 
 ARRAY_SIZE = "an array's size"

@@ -6,6 +6,7 @@ from functools import lru_cache
 from cltools.language import constants, keywords
 from cltools.language.dialect import Dialect
 from cltools.semantics import overloads
+from cltools.semantics.operations.resolution import Builtins
 from cltools.semantics.program import Role
 from cltools.semantics.types import (
     BOOL,
@@ -49,7 +50,7 @@ class Predeclared:
         self.unsuffixed = FLOAT if is_single or dialect.lacks(needs_of(DOUBLE)) else DOUBLE
         self.lacks_function = lru_cache(10_000)(self._lacks_function)
         self.has_function = lru_cache(10_000)(self._has_function)
-        self.resolve = lru_cache(10_000)(overloads.Builtins(dialect).resolve)
+        self.resolve = lru_cache(10_000)(Builtins(dialect).resolve)
         self.types = {
             name: Qualified(type, device_sized=name in keywords.DEVICE_SIZED_TYPES)
             for name, type in NAMED_TYPES.items()
@@ -69,7 +70,8 @@ class Predeclared:
         return ""
 
     def _lacks_function(self, name: str) -> str:
-        return min(map(self.dialect.lacks, overloads.needs_of_forms(name)), key=bool, default="")
+        lacking = (self.dialect.lacks(form.needs) for form in overloads.forms(name))
+        return min(lacking, key=bool, default="")
 
     def _has_function(self, name: str) -> bool:
         return overloads.is_builtin(name) and not self._lacks_function(name)

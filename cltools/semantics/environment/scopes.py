@@ -14,9 +14,9 @@ from msgspec import Struct
 from cltools.grammar import tree
 from cltools.language.names import looks_like_macro
 from cltools.semantics import overloads, typed
-from cltools.semantics.conversions import Mismatch
-from cltools.semantics.links import Links
-from cltools.semantics.predeclared import RESERVED, Predeclared
+from cltools.semantics.environment.links import Links
+from cltools.semantics.environment.predeclared import RESERVED, Predeclared
+from cltools.semantics.operations.conversions import Mismatch
 from cltools.semantics.program import Fault, FaultKind, Kind, Role, UndeclaredUse
 from cltools.semantics.types import ERROR, Qualified, Record, Signature, Type
 
