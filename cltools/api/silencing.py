@@ -1,7 +1,7 @@
-"""A comment that names a rule silences it on its line, or on the next if it stands alone."""
+"""A comment that names rules silences them on its line, or on the next if it stands alone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -12,7 +12,8 @@ from cltools.diagnostic import Diagnostic
 from cltools.errors import UsageError
 from cltools.source import read_source
 
-_COMMENT = re.compile(r"^(.*?)/[/*].*?\bcltools:\s*ignore\[\s*([\w-]+)\s*\]")
+_REQUEST = re.compile(r"\bcltools:\s*ignore\[([\w\s,-]+)\]")
+_COMMENT_OPENING = re.compile(r"/[/*]")
 
 
 def without_silenced(results: Sequence[VariantResult]) -> list[VariantResult]:
@@ -31,9 +32,13 @@ def without_silenced(results: Sequence[VariantResult]) -> list[VariantResult]:
 
 def _silenced(file: str) -> set[tuple[int, str]]:
     with suppress(UsageError):
-        return {
-            (number + (not comment[1].strip()), comment[2])
-            for number, line in enumerate(read_source(file).split("\n"), start=1)
-            if "cltools:" in line and (comment := _COMMENT.match(line))
-        }
+        lines = enumerate(read_source(file).split("\n"), start=1)
+        return {pair for number, line in lines for pair in _silenced_by(number, line)}
     return set()
+
+
+def _silenced_by(number: int, line: str) -> Iterator[tuple[int, str]]:
+    opening = _COMMENT_OPENING.search(line) if "cltools:" in line else None
+    if opening and (request := _REQUEST.search(line, opening.end())):
+        stands_alone = not line[: opening.start()].strip()
+        yield from ((number + stands_alone, rule.strip()) for rule in request[1].split(","))

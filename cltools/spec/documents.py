@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import UnionType
@@ -66,7 +67,17 @@ def _parse(text: str, loads: Callable[[str], Any], language: str) -> Any:
     try:
         return loads(text)
     except ValueError as error:
-        raise BadKey("", f"not valid {language}: {error}") from None
+        hint = _odd_character(text, str(error))
+        raise BadKey("", f"not valid {language}: {error}{hint}") from None
+
+
+def _odd_character(text: str, error: str) -> str:
+    """Text that was pasted from a page has spaces, quotes and dashes that only look plain."""
+    place = re.search(r"line (\d+),? column (\d+)", error)
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if found.isascii():
+        return ""
+    return f"; the character there is U+{ord(found):04X} {unicodedata.name(found, '')}".rstrip()
 
 
 def existing_file(folder: str, path: str, key: str) -> str:

@@ -13,10 +13,12 @@ WIDE = "x[0] *= 0.1;"
         (f"{WIDE} /* on purpose. cltools:ignore[double-precision] */", []),
         (f"  // cltools: ignore[double-precision]\r\n{WIDE}\r\n{WIDE}", [4]),
         (f"{WIDE} // cltools: ignore[type-error]", [2]),
+        (f"{WIDE} // cltools: ignore[type-error, double-precision]", []),
         (f"{WIDE} // cltools: ignore", [2]),
+        pytest.param(f"{WIDE} {'//' * 200_000} cltools:", [2], id="a long line"),
     ],
 )
-def test_a_comment_silences_one_rule_on_one_line(tmp_path, body, lines):
+def test_a_comment_silences_the_rules_that_it_names_on_one_line(tmp_path, body, lines):
     report = checked(tmp_path, f"kernel void k(global float *x) {{\n{body}\n}}")
     assert [found.line for found in report.diagnostics] == lines
 

@@ -171,3 +171,19 @@ def test_a_searched_folder_is_the_project_where_nothing_marks_one(folder, cltool
     assert cltools("check", str(source))[0] == 0
     (source / "nchw/k.cl").write_text(kernel.format(""))
     assert f"pass -I{source}," in cltools("check", str(source))[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "plain", "pasted", "cause"),
+    [
+        ("k.cl.toml", "BIAS = ", "BIAS =\N{NO-BREAK SPACE}", "U+00A0 NO-BREAK SPACE"),
+        ("k.cl.toml", '"float"', "\u201cfloat\u201d", "U+201C LEFT DOUBLE QUOTATION MARK"),
+        ("cltools.toml", "= 1", "= \N{MINUS SIGN}1", "U+2212 MINUS SIGN"),
+        ("more.variants.json", '"id"', "\u201cid\u201d", "U+201C LEFT DOUBLE QUOTATION MARK"),
+    ],
+)
+def test_a_character_that_only_looks_plain_is_named(folder, cltools, name, plain, pasted, cause):
+    write(folder)
+    Path(name).write_text(FILES[name].replace(plain, pasted), encoding="utf-8")
+    status, text = cltools("check", ".")
+    assert (status, name in text, cause in text) == (2, True, True)
