@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from cltools.api.frontend import Frontend
 from cltools.api.results import Accesses
-from cltools.bounds.accesses import Unsupported
+from cltools.bounds.evaluator.accesses import Unsupported
+from cltools.bounds.examination import Examination
 from cltools.bounds.findings import findings
-from cltools.bounds.footprints import Build
-from cltools.bounds.launches import Examination
+from cltools.bounds.reporter import Reporter
 from cltools.bounds.rules.unproved_access import unfollowed_kernel
-from cltools.bounds.sites import Reporter
 from cltools.bounds.subject import Subject
+from cltools.bounds.tensors.footprints import Build
 from cltools.diagnostic import Diagnostic
 from cltools.preprocess.expansion import Expansion
 from cltools.semantics.program import Program

@@ -10,12 +10,12 @@ from cltools.api.check import check
 from cltools.api.frontend import Frontend
 from cltools.api.processes import in_chunks
 from cltools.api.results import Report, VariantResult
-from cltools.bounds.accesses import Unsupported
-from cltools.bounds.footprints import Build
-from cltools.bounds.launches import Examination
-from cltools.bounds.layouts import redefinitions
-from cltools.bounds.needs import End, reaches
+from cltools.bounds.evaluator.accesses import Unsupported
+from cltools.bounds.examination import Examination
 from cltools.bounds.subject import Subject
+from cltools.bounds.tensors.footprints import Build
+from cltools.bounds.tensors.layouts import redefinitions
+from cltools.bounds.tensors.needs import End, reaches
 from cltools.diagnostic import Diagnostic
 from cltools.semantics.rules.bad_launch import bind_launch
 from cltools.spec.call import Call, Memory

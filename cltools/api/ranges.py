@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cltools.bounds.accesses import Access, Unsupported
+from cltools.bounds.boxes import subject_for
+from cltools.bounds.evaluator.accesses import Access, Unsupported
+from cltools.bounds.examination import Examination
 from cltools.bounds.findings import findings
-from cltools.bounds.footprints import Build
-from cltools.bounds.launches import Examination
-from cltools.bounds.queries import Unproved
-from cltools.bounds.ranges import subject_for
+from cltools.bounds.reporter import Reporter
 from cltools.bounds.rules.unproved_access import unfollowed_kernel, unproved_access
-from cltools.bounds.sites import Reporter
-from cltools.bounds.sizes import FUNCTIONS, Undecided
+from cltools.bounds.solving.queries import Unproved
 from cltools.bounds.subject import Subject
+from cltools.bounds.tensors.footprints import Build
+from cltools.bounds.terms.sizes import FUNCTIONS, Undecided
 from cltools.diagnostic import Diagnostic
 from cltools.semantics.rules.bad_launch import bind_launch
 from cltools.spec.call import Call

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from cltools.bounds.launches import Judged
-from cltools.bounds.queries import Unproved
+from cltools.bounds.examination import Judged
+from cltools.bounds.reporter import Reporter
 from cltools.bounds.rules import padding
 from cltools.bounds.rules.misaligned import misaligned
 from cltools.bounds.rules.offset_overflow import offset_overflow
 from cltools.bounds.rules.out_of_bounds import out_of_bounds
 from cltools.bounds.rules.unproved_access import unproved_access
-from cltools.bounds.sites import Reporter
+from cltools.bounds.solving.queries import Unproved
 from cltools.bounds.verdicts import Violated
 from cltools.diagnostic import Diagnostic
 

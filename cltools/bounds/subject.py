@@ -1,9 +1,9 @@
 """One launch of one build, with the terms and the solvers that all its evaluations share."""
 
-from cltools.bounds.nodes import Conditions, high
-from cltools.bounds.queries import Queries
-from cltools.bounds.sizes import term_of
-from cltools.bounds.terms import Terms
+from cltools.bounds.solving.queries import Queries
+from cltools.bounds.terms.factory import Terms
+from cltools.bounds.terms.nodes import Conditions, high
+from cltools.bounds.terms.sizes import term_of
 from cltools.bounds.work_items import WorkItems
 from cltools.semantics.rules.bad_launch import needs_even_groups
 from cltools.spec.call import Call, Memory

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cltools.bounds.accesses import Access, Limit
-from cltools.bounds.estimates import divisor_of
-from cltools.bounds.nodes import Conditions, Node, Term, high, is_exact, low
-from cltools.bounds.queries import Peak, Point, Unproved
+from cltools.bounds.evaluator.accesses import Access, Limit
+from cltools.bounds.solving.estimates import divisor_of
+from cltools.bounds.solving.queries import Peak, Point, Unproved
 from cltools.bounds.subject import Subject
+from cltools.bounds.terms.nodes import Conditions, Node, Term, high, is_exact, low
 
 
 class Violated(NamedTuple):

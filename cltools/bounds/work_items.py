@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
-from cltools.bounds.nodes import Conditions, Term, high
-from cltools.bounds.terms import Terms
+from cltools.bounds.terms.factory import Terms
+from cltools.bounds.terms.nodes import Conditions, Term, high
 
 DIMENSIONS = 3
 _UNCHOSEN = "the work-group size, which this launch leaves to the driver"

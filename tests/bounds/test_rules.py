@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from cltools.api import accesses
-from cltools.bounds import enumeration
+from cltools.bounds.solving import enumeration
 from cltools.bounds.subject import Subject
 from tests.bounds.specs import report_of, variants_of
 from tests.bounds.test_verdicts import verdict

@@ -5,13 +5,13 @@ from itertools import product
 
 import pytest
 
-from cltools.bounds import solver
-from cltools.bounds.arithmetic import narrowed, operate
-from cltools.bounds.enumeration import Enumerator
-from cltools.bounds.estimates import divisor_of, smoothed
-from cltools.bounds.nodes import TooHard, high, low
-from cltools.bounds.queries import Peak, Queries
-from cltools.bounds.terms import Terms
+from cltools.bounds.solving import solver
+from cltools.bounds.solving.enumeration import Enumerator
+from cltools.bounds.solving.estimates import divisor_of, smoothed
+from cltools.bounds.solving.queries import Peak, Queries
+from cltools.bounds.terms.arithmetic import narrowed, operate
+from cltools.bounds.terms.factory import Terms
+from cltools.bounds.terms.nodes import TooHard, high, low
 from cltools.language.integers import fold_binary, wrap
 from cltools.semantics.types import SCALARS
 from tests.bounds.oracle import BATCHES

@@ -8,7 +8,7 @@ others round the address down. `vload` and `vstore` need only the alignment of o
 Fix: use `vload4` or `vstore4`, or make the offset a multiple of the type's size.
 """
 
-from cltools.bounds.sites import Reporter, amount
+from cltools.bounds.reporter import Reporter, amount
 from cltools.bounds.verdicts import Violated
 from cltools.diagnostic import Diagnostic
 

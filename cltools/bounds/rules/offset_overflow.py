@@ -8,7 +8,7 @@ A wrap counts as a mistake if, without it, the access would be in bounds for eve
 Fix: compute the offset in a wider type. If the wrap is meant, write it as a mask: `x & 0xff`.
 """
 
-from cltools.bounds.sites import Reporter
+from cltools.bounds.reporter import Reporter
 from cltools.bounds.verdicts import Violated
 from cltools.diagnostic import Diagnostic
 

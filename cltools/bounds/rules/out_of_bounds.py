@@ -9,7 +9,7 @@ array in a struct or a union count as arrays of their own.
 Fix: guard the access, or make the allocation larger.
 """
 
-from cltools.bounds.sites import Reporter, amount
+from cltools.bounds.reporter import Reporter, amount
 from cltools.bounds.verdicts import Violated
 from cltools.diagnostic import Diagnostic
 

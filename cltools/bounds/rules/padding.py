@@ -9,8 +9,8 @@ simulator and no guard zone sees it, but the kernel reads or overwrites other el
 Fix: guard the access, or declare the padding that `cltools padding` gives.
 """
 
-from cltools.bounds.runs import Footprint
-from cltools.bounds.sites import Reporter, amount
+from cltools.bounds.reporter import Reporter, amount
+from cltools.bounds.tensors.runs import Footprint
 from cltools.bounds.verdicts import Violated
 from cltools.diagnostic import Diagnostic
 

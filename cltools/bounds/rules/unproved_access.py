@@ -7,9 +7,9 @@ It may be fine. The finding says what the proof could not see through.
 Fix: clamp the index or test it against the size, or state the contents that it is loaded from.
 """
 
-from cltools.bounds.accesses import Access, Unsupported
-from cltools.bounds.queries import Unproved
-from cltools.bounds.sites import call_notes
+from cltools.bounds.evaluator.accesses import Access, Unsupported
+from cltools.bounds.reporter import call_notes
+from cltools.bounds.solving.queries import Unproved
 from cltools.diagnostic import Diagnostic
 from cltools.preprocess.origins import finding
 from cltools.preprocess.tokens import Token

@@ -1,0 +1,57 @@
+"""What evaluating a launch yields: each access, with the conditions under which it happens."""
+
+from typing import Literal, NamedTuple
+
+from cltools.bounds.evaluator.state import Region
+from cltools.bounds.terms.nodes import Conditions, Term
+
+Kind = Literal["read", "write"]
+
+
+class Unsupported(Exception):
+    """The kernel cannot be followed past the token at `index`."""
+
+    def __init__(self, index: int, reason: str) -> None:
+        super().__init__(reason)
+        self.index = index
+
+
+class TooManySteps(Unsupported):
+    pass
+
+
+class Limit(NamedTuple):
+    """`size` units at `position` must lie in the first `room`."""
+
+    name: str
+    position: Term
+    size: int
+    room: Term
+    unit: str = "byte"
+
+
+class Access(NamedTuple):
+    # Token indices: of each call that led here, and last of the access itself.
+    site: tuple[int, ...]
+    kind: Kind
+    # None if the pointer could point anywhere.
+    region: Region | None
+    offset: Term
+    size: int
+    path: Conditions
+    counters: tuple[tuple[str, Term], ...]
+    # Those inside the allocation: of the arrays that it indexes, or of an image's coordinates.
+    limits: tuple[Limit, ...] = ()
+    # The offset that was dereferenced, and the number that it must be a multiple of.
+    aligned: tuple[Term, int] = (0, 1)
+    # Why its extent is not known, if it is not.
+    doubt: str = ""
+
+    @property
+    def key(self) -> tuple[tuple[int, ...], Kind, str]:
+        """What the iterations of an unrolled loop share: they get one verdict."""
+        return self.site, self.kind, self.region.name if self.region else ""
+
+    @property
+    def positions(self) -> tuple[Term, ...]:
+        return self.offset, *(limit.position for limit in self.limits)

@@ -1,0 +1,268 @@
+"""Built-in functions that compute: the integer and float ones that addresses are made of."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import cast
+
+from cltools.bounds.evaluator.machine import Machine
+from cltools.bounds.evaluator.state import (
+    NOWHERE,
+    NULL,
+    Address,
+    Atom,
+    Untracked,
+    Value,
+    choose,
+    unknown,
+)
+from cltools.bounds.terms import reals
+from cltools.bounds.terms.arithmetic import clamped, limits, magnitude_of, narrowed, operate
+from cltools.bounds.terms.factory import Terms
+from cltools.bounds.terms.nodes import Term, high, low
+from cltools.bounds.terms.reals import Real
+from cltools.bounds.work_items import DIMENSIONS
+from cltools.semantics import overloads, typed
+from cltools.semantics.types import (
+    Opaque,
+    Pointer,
+    Scalar,
+    Type,
+    Vector,
+    element_of,
+    is_integer,
+    lanes_of,
+)
+
+# Exact over all the integers. The result then saturates if the name says so, and else wraps.
+_INTEGER_FUNCTIONS: dict[str, Callable[..., Term]] = {
+    "min": Terms.minimum,
+    "max": Terms.maximum,
+    "clamp": clamped,
+    "abs": magnitude_of,
+    "abs_diff": lambda terms, a, b: magnitude_of(terms, terms.subtract(a, b)),
+    "add_sat": Terms.add,
+    "sub_sat": Terms.subtract,
+    "hadd": lambda terms, a, b: terms.floor_divide(terms.add(a, b), 2),
+    "rhadd": lambda terms, a, b: terms.floor_divide(terms.sum(1, [(a, 1), (b, 1)]), 2),
+    "mul24": Terms.multiply,
+    "mad24": lambda terms, a, b, c: terms.add(terms.multiply(a, b), c),
+    "mad_sat": lambda terms, a, b, c: terms.add(terms.multiply(a, b), c),
+    "__builtin_expect": lambda terms, value, _likely: value,
+}
+# Those that depend on the width of their operands.
+_BIT_FUNCTIONS: dict[str, Callable[..., Term]] = {
+    "mul_hi": lambda terms, type, a, b: terms.floor_divide(terms.multiply(a, b), 1 << type.bits),
+    "mad_hi": lambda terms, type, a, b, c: terms.add(
+        _BIT_FUNCTIONS["mul_hi"](terms, type, a, b), c
+    ),
+    "upsample": lambda terms, type, upper, lower: terms.add(lower, upper, 1 << type.bits // 2),
+    "bitselect": lambda terms, type, a, b, c: operate(
+        terms, "^", a, operate(terms, "&", operate(terms, "^", a, b, type), c, type), type
+    ),
+    "clz": lambda terms, type, a: terms.sum(
+        type.bits,
+        ((terms.at_least(terms.modulo(a, 1 << type.bits), 1 << n), -1) for n in range(type.bits)),
+    ),
+    "popcount": lambda terms, type, a: terms.sum(
+        0, ((terms.modulo(terms.floor_divide(a, 1 << n), 2), 1) for n in range(type.bits))
+    ),
+}
+# A comparison as one that `reals` has, the order of its operands, and whether it is negated.
+_FLOAT_TESTS = {
+    "<": ("<", 1, False),
+    ">": ("<", -1, False),
+    ">=": ("<", 1, True),
+    "<=": ("<", -1, True),
+    "==": ("==", 1, False),
+    "!=": ("==", 1, True),
+}
+_TWO_STEPS = {"clamp": ("max", "min"), "fma": ("*", "+"), "mad": ("*", "+")}
+_ROUNDINGS = {"rte": "rint", "rtp": "ceil", "rtn": "floor"}
+
+
+def lanes(value: Value) -> list[Atom]:
+    assert not isinstance(value, dict)
+    return value if isinstance(value, list) else [value]
+
+
+def _is_whole(value: Value) -> bool:
+    return isinstance(value, dict)
+
+
+def from_lanes(atoms: list[Atom], type: Type) -> Value:
+    return atoms if isinstance(type, Vector) else atoms[0]
+
+
+class Builtins(Machine):
+    # Set while the strides are probed, when offsets may be larger than the launch's own.
+    ignores_domains = False
+    sub_group_size: int | None = None
+
+    def convert_atom(
+        self, value: Atom, target: Type, saturate: bool = False, rounding: str | None = None
+    ) -> Atom:
+        if isinstance(target, Pointer):
+            return value if isinstance(value, Address) else NULL if value == 0 else NOWHERE
+        if isinstance(target, Opaque):
+            return value
+        if not is_integer(target):
+            return (
+                value
+                if isinstance(value, Untracked)
+                else self.real("float", target, value, form=rounding)
+            )
+        if isinstance(value, Term):
+            if saturate:
+                return clamped(self.terms, self.terms.plain(value), *limits(target))
+            return narrowed(self.terms, value, target)
+        if isinstance(value, Address):
+            if target.kind == "bool" and (is_null := self.is_null(value)) is not None:
+                return self.terms.negate(is_null)
+            return unknown(self.terms, target, "an address used as a number")
+        if target.kind == "bool":
+            return self.float_test("!=", value, Real((0.0, 0.0)), value is Untracked.INPUT)
+        if isinstance(value, Real):
+            whole, (least, most) = reals.whole(self.terms, value), limits(target)
+            if saturate or least <= low(whole) <= high(whole) <= most:
+                return clamped(self.terms, whole, least, most)
+            fits = self.terms.equal(whole, clamped(self.terms, whole, least, most))
+            beyond = unknown(self.terms, target, f"a float that `{target}` cannot hold")
+            return choose(self.terms, fits, clamped(self.terms, whole, least, most), beyond)
+        return unknown(self.terms, target, "floating-point arithmetic")
+
+    def is_null(self, address: Address) -> Term | None:
+        if address.region is None:
+            return None
+        regions = (holds for holds, each in address.alternatives() if each.region is NULL.region)
+        return self.terms.all([self.terms.any(regions), self.terms.equal(address.offset, 0)])
+
+    def real(self, function: str, type: Type, *operands: Atom, form: Hashable = None) -> Atom:
+        """A float operation. `half` is not followed."""
+        known = [each for each in operands if isinstance(each, Real | Term)]
+        size = element_of(type).size if isinstance(type, Scalar | Vector) else 0
+        is_loose = function in ("+", "-", "*", "/") and not self.subject.follows_floats
+        if len(known) < len(operands) or size < 4 or is_loose:
+            return Untracked.OTHER
+        return reals.real(self.terms, function, *known, form=(size, form)) or Untracked.OTHER
+
+    def float_test(self, symbol: str, left: Atom, right: Atom, is_free: bool) -> Term:
+        """`is_free` says that the host can make it come out either way."""
+        if isinstance(left, Real) and isinstance(right, Real) and symbol in _FLOAT_TESTS:
+            function, order, is_negated = _FLOAT_TESTS[symbol]
+            if outcome := reals.real(self.terms, function, *(left, right)[::order]):
+                holds = self.terms.nonzero(reals.whole(self.terms, outcome))
+                return self.terms.negate(holds) if is_negated else holds
+        free = self.terms.leaf("input" if is_free else "unknown", "a comparison of floats", 0, 1)
+        return self.terms.nonzero(free)
+
+    def lane_test(self, value: Atom, type: Type) -> Term:
+        """Whether `select` takes its second operand: a vector's lanes go by their top bit."""
+        assert isinstance(value, Term)
+        if not isinstance(type, Vector):
+            return self.terms.nonzero(value)
+        return self.terms.at_least(-1, self.terms.wrap(value, type.element.bits, signed=True))
+
+    def builtin(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
+        name = node.name
+        if blank := self.blank(node.type):
+            return blank
+        if isinstance(node.type, Scalar | Vector) and values and not any(map(_is_whole, values)):
+            result = self._computed(node, element_of(node.type), [lanes(value) for value in values])
+            if result is not None:
+                return from_lanes(result, node.type)
+        return self.unknown_value(node.type, f"the result of {name}")
+
+    def unknown_value(self, type: Type, reason: str) -> Value:
+        if isinstance(type, Vector):
+            return [unknown(self.terms, type.element, reason) for _ in range(type.lanes)]
+        return (
+            unknown(self.terms, type, reason) if isinstance(type, Scalar | Pointer | Opaque) else {}
+        )
+
+    def work_item(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
+        dimension = values[0] if values else 0
+        assert isinstance(dimension, Term)
+        if high(dimension) >= DIMENSIONS:
+            return self.unknown_value(node.type, f"a dimension beyond the third in {node.name}")
+        of = partial(self.subject.work_items.value, node.name, self.sub_group_size)
+        if (result := of(high(dimension))) is None:
+            return self.unknown_value(node.type, f"the result of {node.name}")
+        for n in range(low(dimension), high(dimension)):
+            result = self.terms.select(self.terms.equal(dimension, n), of(n) or 0, result)
+        return result
+
+    def _computed(
+        self, node: typed.BuiltinCall, result: Scalar, operands: list[list[Atom]]
+    ) -> list[Atom] | None:
+        name, last = node.name, node.arguments[-1].type
+        if name == "select":
+            return [
+                choose(self.terms, self.lane_test(test, last), then, otherwise)
+                for otherwise, then, test in zip(*operands, strict=True)
+            ]
+        if name in ("any", "all") and isinstance(last, Scalar | Vector):
+            tests = [self.lane_test(lane, Vector(element_of(last), 2)) for lane in operands[0]]
+            return [self.terms.any(tests) if name == "any" else self.terms.all(tests)]
+        if match := overloads.CONVERT.fullmatch(name):
+            given = operands[0]
+            if is_integer(result) and (rounding := _ROUNDINGS.get(name[-3:])):
+                given = [self.real(rounding, last, x) if isinstance(x, Real) else x for x in given]
+            mode = name[-3:] if "_rt" in name else None
+            return [self.convert_atom(x, result, bool(match["saturate"]), mode) for x in given]
+        flat = [lane for operand in operands for lane in operand]
+        if not is_integer(result):
+            if name not in (*reals.FUNCTIONS, *_TWO_STEPS):
+                return None
+            return [self._float(name, result, *row) for row in zip(*operands, strict=True)]
+        if name in ("shuffle", "shuffle2") and all(isinstance(n, int) for n in operands[-1]):
+            sources = flat[: -len(operands[-1])]
+            return [sources[n % len(sources)] for n in operands[-1] if isinstance(n, int)]
+        if not all(isinstance(lane, Term) for lane in flat):
+            return None
+        if overloads.REINTERPRET.fullmatch(name) and lanes_of(last) == lanes_of(node.type):
+            return [self.convert_atom(lane, result) for lane in operands[0]]
+        if name in _BIT_FUNCTIONS:
+            rows = (
+                map(self.terms.plain, cast("Sequence[Term]", row))
+                for row in zip(*operands, strict=True)
+            )
+            exact = (_BIT_FUNCTIONS[name](self.terms, result, *row) for row in rows)
+            return [self.terms.plain(narrowed(self.terms, each, result)) for each in exact]
+        if name in _INTEGER_FUNCTIONS:
+            return [self._integer(name, result, *row) for row in zip(*operands, strict=True)]
+        return None
+
+    def _float(self, name: str, type: Scalar, *operands: Atom) -> Atom:
+        steps = _TWO_STEPS.get(name)
+        if steps is None:
+            return self.real(name, type, *operands)
+        value, least, most = operands
+        if name == "clamp" and isinstance(least, Real) and isinstance(most, Real):
+            # Whatever it is given, even NaN, the result lies between the two.
+            ends = int(least.span[0] // 1) - 1, int(most.span[1] // 1) + 1
+            if not isinstance(value, Real) and ends[0] < ends[1]:
+                anything = self.terms.leaf("unknown", "floating-point arithmetic", *ends)
+                operands = self.real("float", type, anything), least, most
+        first = self.real(steps[0], type, *operands[:2])
+        return self.real(steps[1], type, first, operands[2], form=name)
+
+    def _integer(self, name: str, type: Scalar, *operands: Term) -> Atom:
+        terms = self.terms
+        if not name.endswith("24"):
+            operands = tuple(map(terms.plain, operands))
+        exact = _INTEGER_FUNCTIONS[name](terms, *operands)
+        result = self.convert_atom(exact, type, saturate=name.endswith("_sat"))
+        # Outside these conditions the specification leaves the result to the device.
+        if name.endswith("24"):
+            defined = terms.all(
+                terms.equal(n, terms.wrap(n, 24, type.signed)) for n in operands[:2]
+            )
+        else:
+            defined = terms.at_least(operands[2], operands[1]) if name == "clamp" else 1
+        if (
+            defined == 1
+            or self.ignores_domains
+            or self.queries.estimate(terms.negate(defined), self.state.path) == 0
+        ):
+            return result
+        return choose(terms, defined, result, unknown(terms, type, f"{name} outside its domain"))

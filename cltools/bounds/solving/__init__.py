@@ -1,0 +1,1 @@
+"""How large a term gets under conditions. `queries.py` picks among the methods."""

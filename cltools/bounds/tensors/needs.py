@@ -1,0 +1,72 @@
+"""How far a launch reaches along each axis of a tensor, and so the padding that it needs."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cltools.bounds.evaluator.accesses import Access
+from cltools.bounds.solving.queries import Peak, Unproved
+from cltools.bounds.subject import Subject
+from cltools.bounds.tensors.runs import Footprint
+from cltools.bounds.terms.nodes import Conditions, Term
+
+
+class End(NamedTuple):
+    """The furthest index on one side. Where they differ, the truth is from `certain` to `safe`."""
+
+    certain: int | None = None
+    safe: int | None = None
+    doubt: str = ""
+
+
+def reaches(subject: Subject, footprint: Footprint) -> Iterator[tuple[int, End, End]]:
+    """Each axis, with its first index negated and its last. Index 0 is the first element.
+
+    An axis inside a run can only be overrun into the next step of the run, so whatever leaves the
+    run counts against its outermost axis that has more than one step.
+    """
+    terms, tensor = subject.terms, footprint.tensor
+    for n, run in enumerate(footprint.runs):
+        leading = next((axis for axis in reversed(run) if tensor.extents[axis] > 1), run[0])
+        unit = footprint.unit(n)
+        for axis in run[: run.index(leading) + 1]:
+            extent, origin = tensor.extents[axis], tensor.margins[axis][0]
+            if axis != leading and extent == tensor.shape[axis]:
+                yield axis, End(0, 0), End(extent - 1, extent - 1)
+            else:
+                first = last = End()
+                for access, at in footprint.positions.items():
+                    start = at[n] if axis == leading else terms.modulo(at[n], unit * extent)
+                    end = terms.add(start, _size(access, n) - 1)
+                    end = end if axis == leading else terms.minimum(end, unit * extent - 1)
+                    first = _further(subject, first, terms.subtract(unit - 1, start), access.path)
+                    last = _further(subject, last, end, access.path)
+                yield axis, _in_steps(first, unit, origin), _in_steps(last, unit, -origin)
+            unit *= extent
+
+
+def _size(access: Access, run: int) -> int:
+    return 1 if run else access.size
+
+
+def _further(subject: Subject, end: End, term: Term, path: Conditions) -> End:
+    known = end.certain
+    if known is None:
+        known = -subject.queries.estimate(subject.terms.subtract(0, term), path) - 1
+    found = subject.queries.excess(subject.terms.add(term, -known), path)
+    if found is None:
+        return end
+    certain = known + found.value if isinstance(found, Peak) else end.certain
+    if isinstance(found, Peak) and not found.is_partial:
+        safe, doubt = known + found.value, ""
+    elif isinstance(found, Unproved) and found.most is not None:
+        safe, doubt = known + found.most, found.reason
+    else:
+        safe, doubt = subject.queries.estimate(term, path), "not every value in it is known"
+    if end.safe is not None and end.safe >= safe:
+        return end._replace(certain=certain)
+    return End(certain, safe, doubt)
+
+
+def _in_steps(end: End, unit: int, shift: int) -> End:
+    certain, safe = (None if each is None else each // unit + shift for each in end[:2])
+    return End(certain, safe, end.doubt)

@@ -1,0 +1,163 @@
+"""C's integer operators on terms. What is not quasi-affine becomes a computed leaf."""
+
+from functools import cache
+from itertools import islice
+
+from cltools.bounds.terms.factory import Terms
+from cltools.bounds.terms.nodes import Leaf, Term, high, in_order, low, roots
+from cltools.language.integers import COMPARISONS, fold_binary
+from cltools.semantics.types import BOOL, Scalar
+
+_MOST_LEAVES = 40
+
+
+@cache
+def limits(type: Scalar) -> tuple[int, int]:
+    if type is BOOL:
+        return 0, 1
+    least = -(1 << type.bits - 1) if type.signed else 0
+    return least, least + (1 << type.bits) - 1
+
+
+def narrowed(terms: Terms, value: Term, type: Scalar) -> Term:
+    if type is BOOL:
+        return terms.nonzero(value)
+    least, most = limits(type)
+    if (
+        least <= value <= most
+        if isinstance(value, int)
+        else least <= value.low <= value.high <= most
+    ):
+        return value
+    return terms.wrap(value, type.bits, type.signed)
+
+
+def reinterpreted(terms: Terms, value: Term, type: Scalar) -> Term:
+    """The same bits with the other sign. Nothing is lost, so it leaves no trace of a wrap."""
+    least, most = limits(type)
+    if type.size >= 4 or type is BOOL or least <= low(value) <= high(value) <= most:
+        return narrowed(terms, value, type)
+    return terms.add(terms.modulo(terms.add(value, -least), 1 << type.bits), least)
+
+
+def clamped(terms: Terms, value: Term, least: Term, most: Term) -> Term:
+    return terms.minimum(terms.maximum(value, least), most)
+
+
+def compare(terms: Terms, symbol: str, left: Term, right: Term) -> Term:
+    if symbol in ("==", "!="):
+        holds = terms.equal(left, right)
+    else:
+        holds = (
+            terms.at_least(left, right) if symbol in (">=", "<") else terms.at_least(right, left)
+        )
+    return terms.negate(holds) if symbol in ("!=", "<", ">") else holds
+
+
+def operate(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) -> Term:
+    """`left symbol right` for operands of `type`. A comparison gives 0 or 1."""
+    if terms.has_losses and symbol not in ("+", "-", "*"):
+        left, right = left if symbol == "<<" else terms.plain(left), terms.plain(right)
+    if symbol not in ("+", "-", "*", "<<") and isinstance(left, int) and isinstance(right, int):
+        folded = fold_binary(symbol, left, right, type.bits, type.signed)
+        if folded is not None:
+            return folded
+    if symbol in COMPARISONS:
+        return compare(terms, symbol, left, right)
+    match symbol:
+        case "&&" | "||":
+            tests = terms.nonzero(left), terms.nonzero(right)
+            return terms.all(tests) if symbol == "&&" else terms.any(tests)
+        case "+" | "-":
+            result = terms.add(left, right, 1 if symbol == "+" else -1)
+        case "*":
+            if not (isinstance(left, int) or isinstance(right, int)):
+                left, right = (terms.unwrapped(side, type.bits) for side in (left, right))
+            result = terms.multiply(left, right)
+        case "/" | "%":
+            result = _divide(terms, symbol, left, right, type)
+        case "<<" | ">>":
+            result = _shift(terms, symbol, left, terms.modulo(right, type.bits), type)
+        case _:
+            result = _bitwise(terms, symbol, left, right, type)
+    result = narrowed(terms, result, type)
+    is_short = isinstance(result, int) or len(result.leaves) <= _MOST_LEAVES
+    return result if is_short else _summarised(terms, result)
+
+
+def _summarised(terms: Terms, term: Term) -> Term:
+    """A long sum of data makes no address, and each step of it would cost its length."""
+    leaf = terms.applied("unknown", "a sum of too many values", (term,), low(term), high(term))
+    if isinstance(leaf, Leaf):
+        inputs = (root for root in in_order(roots(term)) if root.role == "input")
+        leaf.roots = frozenset([leaf, *islice(inputs, 1)])
+    return leaf
+
+
+def _divide(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) -> Term:
+    if isinstance(right, int) and right:
+        magnitude = terms.floor_divide if symbol == "/" else terms.modulo
+        result = magnitude(left, abs(right))
+        if low(left) < 0:
+            negative = terms.subtract(0, magnitude(terms.subtract(0, left), abs(right)))
+            result = terms.select(terms.at_least(left, 0), result, negative)
+        return terms.subtract(0, result) if symbol == "/" and right < 0 else result
+    # The quotient of the magnitudes, by a divisor that is kept from 0.
+    is_negative = terms.at_least(-1, left), terms.at_least(-1, right)
+    dividend, divisor = magnitude_of(terms, left), terms.maximum(magnitude_of(terms, right), 1)
+    result = terms.divided(symbol, dividend, divisor)
+    for flips in is_negative[: 2 if symbol == "/" else 1]:
+        result = terms.select(flips, terms.subtract(0, result), result)
+    if (is_defined := terms.nonzero(right)) == 1:
+        return result
+    undefined = terms.applied("unknown", "a division by zero", (symbol, left, right), *limits(type))
+    return terms.select(is_defined, result, undefined)
+
+
+def magnitude_of(terms: Terms, value: Term) -> Term:
+    magnitude = terms.maximum(value, terms.subtract(0, value))
+    return terms.maximum(magnitude, 0)
+
+
+def _shift(terms: Terms, symbol: str, value: Term, count: Term, type: Scalar) -> Term:
+    def by(term: Term, places: int) -> Term:
+        scale = 1 << places
+        return terms.multiply(term, scale) if symbol == "<<" else terms.floor_divide(term, scale)
+
+    if isinstance(count, int):
+        return by(value, count)
+    ends = [low(by(end, n)) for end in (low(value), high(value)) for n in (count.low, count.high)]
+    reason = "a shift by a count that varies"
+    return terms.computed(symbol, reason, (value, count), min(ends), max(ends))
+
+
+def _bitwise(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) -> Term:
+    both = _common_bits(terms, left, right, type)
+    if both is not None:
+        # a | b = a + b - (a & b), and a ^ b = a + b - 2 * (a & b).
+        removed = {"|": -1, "^": -2}.get(symbol)
+        return terms.add(terms.add(left, right), both, removed) if removed else both
+    least, most = limits(type)
+    nonnegative = [high(side) for side in (left, right) if low(side) >= 0]
+    if symbol == "&" and nonnegative:
+        least, most = 0, min(nonnegative)
+    elif len(nonnegative) == 2:
+        least, most = 0, (1 << max(nonnegative).bit_length()) - 1
+    reason = f"a bitwise `{symbol}` of values that vary"
+    return terms.computed(symbol, reason, (left, right), least, most)
+
+
+def _common_bits(terms: Terms, left: Term, right: Term, type: Scalar) -> Term | None:
+    """`left & right`, where one side is a truth value, a lane mask or one run of bits."""
+    if low(left) >= 0 and low(right) >= 0 and max(high(left), high(right)) <= 1:
+        return terms.all([terms.nonzero(left), terms.nonzero(right)])
+    for mask, value in ((left, right), (right, left)):
+        if low(mask) >= -1 and high(mask) <= 0:
+            return terms.select(terms.nonzero(mask), value, 0)
+        if isinstance(mask, int):
+            lowest = mask & -mask
+            above = mask + lowest
+            if above & above - 1 == 0 and above >= 0:
+                upper = terms.modulo(value, above) if 0 < above < 1 << type.bits else value
+                return terms.subtract(upper, terms.modulo(value, lowest))
+    return None

@@ -1,0 +1,341 @@
+"""Make terms, simplified as they are made.
+
+A value that wraps in a narrow type keeps a trace of what it lost: a `wrap` node, or, where the loss
+is certain, a `lost` node that is worth 0. Sums and products carry both along, so that an address
+can be compared with the one that wider arithmetic would have given.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from itertools import count
+from operator import attrgetter
+from typing import Any
+
+from cltools.bounds.terms import products
+from cltools.bounds.terms.nodes import (
+    Leaf,
+    Node,
+    Role,
+    Term,
+    conjuncts,
+    high,
+    is_size,
+    linear,
+    low,
+    newest,
+    roots,
+)
+
+_CONDITIONS = ("nonnegative", "zero", "and", "not")
+_SERIAL = attrgetter("serial")
+
+
+class Terms:
+    """Makes terms, simplified. Those of two instances must not be mixed."""
+
+    def __init__(self) -> None:
+        # Wraps of at most this many bits are taken as possible mistakes.
+        self.watched_bits = 16
+        self.has_losses = False
+        self._nodes: dict[Hashable, Node] = {}
+        self._sums: dict[tuple[Term, Term, int], Term] = {}
+        self._negations: dict[Node, Term] = {}
+        self._conjunctions: dict[tuple[Term, ...], Term] = {}
+        self._serials = count(1)
+
+    def now(self) -> int:
+        """A serial later than every leaf made so far."""
+        return next(self._serials)
+
+    def leaf(self, role: Role, name: str, least: int, most: int) -> Term:
+        """A new leaf. For an unknown, `name` completes "it depends on"."""
+        if least == most:
+            return least
+        leaf = Leaf("leaf", (), least, most, self.now())
+        leaf.role, leaf.name, leaf.function, leaf.facts = role, name, "", ()
+        leaf.leaves = leaf.roots = frozenset([leaf])
+        leaf.newest = leaf.serial
+        return leaf
+
+    def applied(self, role: Role, name: str, key: tuple[Any, ...], least: int, most: int) -> Term:
+        """A leaf for a value that depends only on `key`. Equal keys give the same leaf."""
+        known = self._nodes.get((name, key, least, most))
+        leaf = known or self.leaf(role, name, least, most)
+        if not known and isinstance(leaf, Node):
+            leaf.newest = max((part.newest for part in key if isinstance(part, Node)), default=0)
+            self._nodes[name, key, least, most] = leaf
+        return leaf
+
+    def computed(
+        self,
+        function: str,
+        name: str,
+        operands: tuple[Term, ...],
+        least: int,
+        most: int,
+        *key: Hashable,
+    ) -> Term:
+        """A leaf for one of the functions that `enumeration.py` knows."""
+        role: Role = "size" if all(map(is_size, operands)) else "computed"
+        leaf = self.applied(role, name, (function, *operands, *key), least, most)
+        if isinstance(leaf, Leaf):
+            leaf.function, leaf.operands, leaf.roots = function, operands, roots(*operands)
+        return leaf
+
+    def node(
+        self,
+        op: str,
+        operands: tuple[Any, ...],
+        least: int,
+        most: int,
+        parts: Iterable[Term],
+        form: Hashable = None,
+    ) -> Node:
+        """`form` is whatever else its value depends on."""
+        key = op, operands, form
+        node = self._nodes.get(key)
+        if node is None:
+            node = self._nodes[key] = Node(op, operands, least, most, next(self._serials))
+            for part in parts:
+                if isinstance(part, Node):
+                    node.leaves = node.leaves | part.leaves if node.leaves else part.leaves
+                    if part.newest > node.newest:
+                        node.newest = part.newest
+        return node
+
+    def _node(
+        self, op: str, operands: tuple[Any, ...], least: int, most: int, parts: Iterable[Term] = ()
+    ) -> Term:
+        return least if least == most else self.node(op, operands, least, most, parts or operands)
+
+    def sum(self, constant: int, parts: Iterable[tuple[Term, int]]) -> Term:
+        total: dict[Node, int] = {}
+        for term, factor in parts:
+            if isinstance(term, int):
+                constant += term * factor
+            elif term.op == "sum":
+                constant += term.operands[0] * factor
+                for node, c in term.operands[1]:
+                    total[node] = total.get(node, 0) + c * factor
+            else:
+                total[term] = total.get(term, 0) + factor
+        kept = [(node, total[node]) for node in sorted(total, key=_SERIAL) if total[node]]
+        return self._sum(constant, tuple(kept))
+
+    def _sum(self, constant: int, parts: tuple[tuple[Node, int], ...]) -> Term:
+        """`parts` are in order, and each has a coefficient."""
+        match parts:
+            case ():
+                return constant
+            case ((node, 1),) if not constant:
+                return node
+        key = "sum", (constant, parts)
+        if found := self._nodes.get(key):
+            return found
+        found = self._nodes[key] = Node(*key, constant, constant, next(self._serials))
+        for node, c in parts:
+            found.low += c * (node.low if c > 0 else node.high)
+            found.high += c * (node.high if c > 0 else node.low)
+            found.leaves = found.leaves | node.leaves if found.leaves else node.leaves
+            if node.newest > found.newest:
+                found.newest = node.newest
+        return found
+
+    def add(self, left: Term, right: Term, factor: int = 1) -> Term:
+        """`left + factor * right`."""
+        if isinstance(right, int):
+            if isinstance(left, int):
+                return left + factor * right
+            if not right:
+                return left
+            constant, parts = left.operands if left.op == "sum" else (0, ((left, 1),))
+            return self._sum(constant + factor * right, parts)
+        if left == 0 and factor == 1:
+            return right
+        found = self._sums.get((left, right, factor))
+        if found is None:
+            found = self._sums[left, right, factor] = self.sum(0, ((left, 1), (right, factor)))
+        return found
+
+    def subtract(self, left: Term, right: Term) -> Term:
+        return self.add(left, right, -1)
+
+    def multiply(self, left: Term, right: Term) -> Term:
+        if isinstance(right, int):
+            return self.add(0, left, right)
+        if isinstance(left, int):
+            return self.add(0, right, left)
+        if (plain := (self.plain(left), self.plain(right))) != (left, right):
+            product = self.multiply(*plain)
+            wide = self.multiply(self.widened(left), self.widened(right))
+            return self._with_loss(product, self.subtract(wide, product))
+        for one, other in ((left, right), (right, left)):
+            if high(one) - low(one) == 1:
+                larger, smaller = (self.add(0, other, end) for end in (high(one), low(one)))
+                return self.select(self.at_least(one, high(one)), larger, smaller)
+        return products.expanded(self, left, right)
+
+    def product(self, parts: Iterable[Term]) -> Term:
+        result: Term = 1
+        for part in parts:
+            result = self.multiply(result, part)
+        return result
+
+    def divided(self, symbol: str, dividend: Term, divisor: Term) -> Term:
+        """`/` or `%`, rounding down, by a term that is positive."""
+        if isinstance(divisor, int):
+            return (self.floor_divide if symbol == "/" else self.modulo)(dividend, divisor)
+        return products.divided(self, symbol, dividend, divisor)
+
+    def floor_divide(self, term: Term, divisor: int) -> Term:
+        constant, coefficients = linear(self.plain(term))
+        whole = {n: c // divisor for n, c in coefficients.items() if c % divisor == 0}
+        if len(whole) == len(coefficients):
+            return self.sum(constant // divisor, whole.items())
+        return self._node(
+            "div", (term, divisor), low(term) // divisor, high(term) // divisor, [term]
+        )
+
+    def modulo(self, term: Term, modulus: int) -> Term:
+        constant, coefficients = linear(self.plain(term))
+        term = self.sum(constant, ((n, c) for n, c in coefficients.items() if c % modulus))
+        if (period := low(term) // modulus) == high(term) // modulus:
+            return self.add(term, -period * modulus)
+        return self._node("mod", (term, modulus), 0, modulus - 1, [term])
+
+    def unwrapped(self, term: Term, bits: int, since: int = 0) -> Term:
+        """`term` without the wraps that make no difference modulo 2**bits, and are not older."""
+        constant, coefficients = linear(term)
+        idle = {
+            node: self.unwrapped(node.operands[0], bits, since)
+            for node in coefficients
+            if node.op == "wrap" and node.operands[1] >= bits and node.newest >= since
+        }
+        return (
+            self.sum(constant, ((idle.get(n, n), c) for n, c in coefficients.items()))
+            if idle
+            else term
+        )
+
+    def wrap(self, term: Term, bits: int, signed: bool) -> Term:
+        least = -(1 << bits - 1) if signed else 0
+        most = least + (1 << bits) - 1
+        if (
+            least <= term <= most
+            if isinstance(term, int)
+            else least <= term.low and term.high <= most
+        ):
+            return term
+        term = self.unwrapped(term, bits)
+        if (period := (low(term) - least) >> bits) == (high(term) - least) >> bits:
+            wrapped = self.add(term, -period << bits)
+            return self._with_loss(wrapped, period << bits if bits <= self.watched_bits else 0)
+        return self._node("wrap", (term, bits, least), least, most, [term])
+
+    def _with_loss(self, term: Term, amount: Term) -> Term:
+        if amount == 0:
+            return term
+        self.has_losses = True
+        unit, times = (1, amount) if isinstance(amount, int) else (amount, 1)
+        loss = self.node("lost", (unit,), 0, 0, ())
+        loss.newest = newest(amount)
+        return self.add(term, loss, times)
+
+    def plain(self, term: Term) -> Term:
+        """The same value, with no trace of what was lost."""
+        if isinstance(term, int) or not self.has_losses:
+            return term
+        constant, coefficients = linear(term)
+        return self.sum(constant, ((n, c) for n, c in coefficients.items() if n.op != "lost"))
+
+    def widened(self, term: Term) -> Term:
+        """What `term` would be if nothing that it adds up had wrapped in a watched type."""
+        constant, coefficients = linear(term)
+        wider = {
+            node: self.widened(node.operands[0])
+            for node in coefficients
+            if node.op == "lost" or (node.op == "wrap" and node.operands[1] <= self.watched_bits)
+        }
+        if not wider:
+            return term
+        return self.sum(constant, ((wider.get(n, n), c) for n, c in coefficients.items()))
+
+    def minimum(self, left: Term, right: Term) -> Term:
+        gap = self.subtract(left, right)
+        if high(gap) <= 0 or low(gap) >= 0:
+            return left if high(gap) <= 0 else right
+        least, most = min(low(left), low(right)), min(high(left), high(right))
+        return self._node("min", (left, right), least, most)
+
+    def maximum(self, left: Term, right: Term) -> Term:
+        return self.subtract(0, self.minimum(self.subtract(0, left), self.subtract(0, right)))
+
+    def select(self, condition: Term, then: Term, otherwise: Term) -> Term:
+        if isinstance(condition, int) or then == otherwise:
+            return then if condition else otherwise
+        if isinstance(gap := self.subtract(then, otherwise), int):
+            return self.add(otherwise, condition, gap)
+        least, most = min(low(then), low(otherwise)), max(high(then), high(otherwise))
+        return self._node("select", (condition, then, otherwise), least, most)
+
+    def at_least(self, left: Term, right: Term) -> Term:
+        gap = self.add(left, right, -1)
+        if self.has_losses:
+            gap = self.plain(gap)
+        if isinstance(gap, int):
+            return int(gap >= 0)
+        if gap.low >= 0 or gap.high < 0:
+            return int(gap.low >= 0)
+        match gap.operands if gap.op == "sum" else (0, ((gap, 1),)):
+            case constant, ((Node() as node, coefficient),) if node.op in _CONDITIONS:
+                return node if constant + coefficient >= 0 else self.negate(node)
+        return self.node("nonnegative", (gap,), 0, 1, (gap,))
+
+    def equal(self, left: Term, right: Term) -> Term:
+        gap = self.subtract(left, right)
+        if low(gap) >= 0:
+            return self.at_least(0, gap)
+        return self.at_least(gap, 0) if high(gap) <= 0 else self._node("zero", (gap,), 0, 1)
+
+    def nonzero(self, term: Term) -> Term:
+        if isinstance(term, int):
+            return int(term != 0)
+        if term.op in _CONDITIONS:
+            return term
+        return self.negate(self.equal(term, 0))
+
+    def negate(self, condition: Term) -> Term:
+        if isinstance(condition, int):
+            return int(not condition)
+        if condition.op == "not":
+            inner: Term = condition.operands[0]
+            return inner
+        if condition.op == "nonnegative":
+            if condition not in self._negations:
+                self._negations[condition] = self.at_least(-1, condition.operands[0])
+            return self._negations[condition]
+        return self._node("not", (condition,), 0, 1)
+
+    def all(self, conditions: Iterable[Term]) -> Term:
+        key = tuple(conditions)
+        if key not in self._conjunctions:
+            self._conjunctions[key] = self._all(key)
+        return self._conjunctions[key]
+
+    def _all(self, conditions: Iterable[Term]) -> Term:
+        parts = {part for condition in conditions for part in conjuncts(condition)}
+        nodes = sorted((part for part in parts if isinstance(part, Node)), key=_SERIAL)
+        if 0 in parts or any(self.negate(node) in parts for node in nodes):
+            return 0
+        for node in nodes:
+            # Beside `a`, `not (a and b)` is `not b`.
+            if node.op == "not" and not parts.isdisjoint(denied := [*conjuncts(node.operands[0])]):
+                rest = self.negate(self.all(each for each in denied if each not in parts))
+                return self.all([*(other for other in nodes if other is not node), rest])
+        if len(nodes) < 2:
+            return nodes[0] if nodes else 1
+        return self._node("and", tuple(nodes), 0, 1)
+
+    def any(self, conditions: Iterable[Term]) -> Term:
+        return self.negate(self.all(map(self.negate, conditions)))
