@@ -41,8 +41,8 @@ class _Bench:
     """The session's worker and its device, started by the first test that needs them."""
 
     def __init__(self, config: pytest.Config) -> None:
+        from cltools.device.dispatch.machine import Machine
         from cltools.device.job import Settings
-        from cltools.device.local import Machine
 
         self._name = config.getoption("cltools_device")
         self.machine = Machine(Settings(timeout=config.getoption("cltools_timeout")))
@@ -58,7 +58,7 @@ _BENCH = pytest.StashKey[_Bench]()
 
 class SpecFile(pytest.File):
     def collect(self) -> Iterator["VariantItem"]:
-        from cltools.spec.load import load_variants
+        from cltools.spec.load import Flags, load_variants
         from cltools.spec.project import Projects
         from cltools.spec.ranges import sampled
 
@@ -66,7 +66,7 @@ class SpecFile(pytest.File):
             is_named = self.session.isinitpath(self.path)
             if not is_named and Projects().of(str(self.path.parent)).excludes(str(self.path)):
                 return
-            self.variants = load_variants([str(self.path)])
+            self.variants = load_variants([str(self.path)], Flags().trusting_all())
             rows = [(row, sample) for row in self.variants for sample in sampled([row])]
         except UsageError as error:
             raise self.CollectError(str(error)) from None

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import msgspec
 
-from cltools.api.writing import create
+from cltools.api.writing import create, overwrite
 from cltools.device.devices import DeviceInfo, describe_standards, pick_device
 from cltools.errors import UsageError
 from cltools.language.profile import UNNAMED_FEATURES, Profile, default_profile
@@ -19,15 +19,8 @@ def save_profile(path: str, device_name: str | None = None) -> tuple[DeviceInfo,
     profile = profile_of(device)
     text = msgspec.json.format(msgspec.json.encode(profile)).decode() + "\n"
     if not create(path, text):
-        _refuse_other_files(path)
-        target = os.path.realpath(path)
-        draft = f"{target}.{os.urandom(8).hex()}"
-        create(draft, text)
-        try:
-            os.replace(draft, target)
-        except OSError as error:
-            os.remove(draft)
-            raise UsageError(f"cannot write {path}: {error.strerror}") from None
+        _refuse_other_files(path)  # again, since asking the device took a while
+        overwrite(path, text)
     return device, profile
 
 

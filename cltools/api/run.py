@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from cltools.api.check import check
 from cltools.api.results import DeviceRun, Report, VariantResult, report_of
-from cltools.device.cluster import Cluster
 from cltools.device.devices import EVERY_DEVICE
+from cltools.device.dispatch.cluster import Cluster
+from cltools.device.dispatch.machine import Machine
 from cltools.device.job import Job, Outcome, Settings
-from cltools.device.local import Machine
 from cltools.device.messages import DeviceInfo
 from cltools.diagnostic import Diagnostic
 from cltools.errors import UsageError

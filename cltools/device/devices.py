@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from cltools.device.dispatch.pool import Pool, Worker, WorkerDied
 from cltools.device.drivers import no_device_advice
 from cltools.device.messages import (
     DescribeDevice,
@@ -16,7 +17,6 @@ from cltools.device.messages import (
     TryDevice,
     matching,
 )
-from cltools.device.process import Pool, Worker, WorkerDied
 from cltools.errors import UsageError
 from cltools.language.profile import STANDARDS
 

@@ -9,9 +9,9 @@ import pytest
 
 from cltools.api.check import check
 from cltools.device.devices import list_devices, no_device_advice
+from cltools.device.dispatch.pool import Pool
+from cltools.device.dispatch.scheduling import run_jobs
 from cltools.device.job import Job, Settings
-from cltools.device.process import Pool
-from cltools.device.runner import run_jobs
 from cltools.spec.load import load_variants
 
 

@@ -11,7 +11,7 @@ from cltools.spec.profiles import read_profile
 HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nkernel void k(global half *x) { x[0] *= x[1]; }\n"
 BUILD = """
 import sys
-from cltools.device import opencl
+from cltools.device.runtime import opencl
 from cltools.device.messages import matching
 opencl.Device(matching(opencl.list_untested(), sys.argv[1])[0]).build(sys.argv[2], [])
 """

@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
+from cltools.device.dispatch.machine import Machine
 from cltools.device.job import Settings
-from cltools.device.local import Machine
 
 FILL = """
 tensors.out = { dtype = "int", shape = [1] }

@@ -12,32 +12,34 @@ Fix: keep those lanes out of the result, or declare a `border` if the host fills
 
 import numpy as np
 
-from cltools.device.clusters import clusters, first_of, how_many
-from cltools.device.memory import POISONS, Array, same_bits
-from cltools.device.trial import Trial
+from cltools.device.arrays.contents import Array, same_bits
+from cltools.device.arrays.patterns import first_of, how_many, pattern_notes
+from cltools.device.runtime.allocation import POISONS
+from cltools.device.runtime.execution import Execution
 from cltools.diagnostic import Diagnostic
 
 RULE = "padding-leak"
 
 
-def leaking_elements(trial: Trial, name: str, suspects: Array) -> Array:
+def leaking_elements(execution: Execution, name: str, suspects: Array) -> Array:
     """The suspects that repeat the first run's, until the poison around the tensors changes."""
     if not suspects.any():
         return suspects
-    first = trial.result(name, trial.runs[0])
+    first = execution.result(name, execution.runs[0])
     repeat, *others = (
-        same_bits(first, trial.result(name, trial.run(around, 0))) for around in range(POISONS)
+        same_bits(first, execution.result(name, execution.run(around, 0)))
+        for around in range(POISONS)
     )
     leaking: Array = suspects & repeat & ~np.logical_and.reduce(others)
     return leaking
 
 
-def padding_leak(trial: Trial, name: str, leaking: Array) -> Diagnostic:
-    return trial.finding(
+def padding_leak(execution: Execution, name: str, leaking: Array) -> Diagnostic:
+    return execution.finding(
         RULE,
         f"lets padding, or memory outside its buffers, into `{name}`",
         name,
         label=f"{how_many(leaking)}, the first at {first_of(leaking)}",
-        notes=clusters(leaking, trial.chain.allocations[name].tensor),
+        notes=pattern_notes(leaking, execution.chain.allocations[name].tensor),
         help="keep those lanes out of the result, or declare a `border` if the host fills it",
     )

@@ -15,28 +15,31 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cltools.device.memory import Array
-from cltools.device.trial import Trial
+from cltools.device.arrays.contents import Array
+from cltools.device.runtime.execution import Execution
 from cltools.diagnostic import Diagnostic
 
 RULE = "stray-write"
 
 
-def writes_outside(trial: Trial, name: str) -> Iterator[Diagnostic]:
-    guard = trial.chain.allocations[name].guard
-    early, late = _changed(trial, name, slice(guard)), _changed(trial, name, slice(-guard, None))
+def writes_outside(execution: Execution, name: str) -> Iterator[Diagnostic]:
+    guard = execution.chain.allocations[name].guard
+    early, late = (
+        _changed(execution, name, slice(guard)),
+        _changed(execution, name, slice(-guard, None)),
+    )
     before = guard - int(early[0]) if early.size else 0
     past = int(late[-1]) + 1 if late.size else 0
     sides = {"before its start": before, "past its end": past}
     if label := " and ".join(f"{n} bytes {side}" for side, n in sides.items() if n):
         extent = {"access": "write", "bytes_before": before, "bytes_past": past}
-        yield trial.finding(RULE, f"writes outside `{name}`", name, label=label, **extent)
+        yield execution.finding(RULE, f"writes outside `{name}`", name, label=label, **extent)
 
 
-def changed_input(trial: Trial, name: str) -> Iterator[Diagnostic]:
-    guard = trial.chain.allocations[name].guard
-    if (inside := _changed(trial, name, slice(guard, -guard))).size:
-        yield trial.finding(
+def changed_input(execution: Execution, name: str) -> Iterator[Diagnostic]:
+    guard = execution.chain.allocations[name].guard
+    if (inside := _changed(execution, name, slice(guard, -guard))).size:
+        yield execution.finding(
             RULE,
             f"changes its input `{name}`",
             name,
@@ -46,9 +49,9 @@ def changed_input(trial: Trial, name: str) -> Iterator[Diagnostic]:
         )
 
 
-def _changed(trial: Trial, name: str, part: slice) -> Array:
+def _changed(execution: Execution, name: str, part: slice) -> Array:
     """The offsets within `part` of the bytes that some run changed."""
-    first, *others = (run.before[name][part] != run.after[name][part] for run in trial.runs)
+    first, *others = (run.before[name][part] != run.after[name][part] for run in execution.runs)
     for other in others:
         first |= other
     return np.flatnonzero(first)

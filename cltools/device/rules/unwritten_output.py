@@ -13,37 +13,37 @@ contents, let the reference take the tensor as well as return it.
 
 import numpy as np
 
-from cltools.device.clusters import clusters, first_of, how_many
-from cltools.device.memory import Array, same_bits
-from cltools.device.trial import Run, Trial
+from cltools.device.arrays.contents import Array, same_bits
+from cltools.device.arrays.patterns import first_of, how_many, pattern_notes
+from cltools.device.runtime.execution import Execution, Run
 from cltools.diagnostic import Diagnostic
 
 RULE = "unwritten-output"
 
 
-def unwritten_elements(trial: Trial, name: str, wrong: Array) -> Array:
-    unwritten: Array = wrong & _unchanged(trial, name, trial.runs)
-    if name not in trial.problem.poisoned:
+def unwritten_elements(execution: Execution, name: str, wrong: Array) -> Array:
+    unwritten: Array = wrong & _unchanged(execution, name, execution.runs)
+    if name not in execution.case.poisoned:
         # Without poison, a wrong element can equal its first value by chance.
         return unwritten if (unwritten == wrong).all() else np.zeros_like(wrong)
     if unwritten.any():
         # Adding to a NaN or to a huge float leaves it as it was, but is a write all the same.
-        unwritten &= _unchanged(trial, name, [trial.run(0, None)])
+        unwritten &= _unchanged(execution, name, [execution.run(0, None)])
     return unwritten
 
 
-def unwritten_output(trial: Trial, name: str, unwritten: Array) -> Diagnostic:
-    return trial.finding(
+def unwritten_output(execution: Execution, name: str, unwritten: Array) -> Diagnostic:
+    return execution.finding(
         RULE,
         f"leaves elements of `{name}` unwritten",
         name,
         label=f"{how_many(unwritten)}, the first at {first_of(unwritten)}",
-        notes=clusters(unwritten, trial.chain.allocations[name].tensor),
+        notes=pattern_notes(unwritten, execution.chain.allocations[name].tensor),
     )
 
 
-def _unchanged(trial: Trial, name: str, runs: list[Run]) -> Array:
-    elements = trial.chain.allocations[name].elements
+def _unchanged(execution: Execution, name: str, runs: list[Run]) -> Array:
+    elements = execution.chain.allocations[name].elements
     same = [same_bits(elements(run.before[name]), elements(run.after[name])) for run in runs]
     unchanged: Array = np.logical_and.reduce(same)
     return unchanged

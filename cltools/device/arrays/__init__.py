@@ -1,0 +1,1 @@
+"""Make the contents of tensors, and compare and describe results."""

@@ -1,0 +1,92 @@
+"""Decide which elements of a result are wrong.
+
+A float may be off by some rounding errors of its own size, and as many of its tensor's typical
+size: an element near zero is usually the difference of larger terms, and keeps their error.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cltools.device.arrays.contents import Array
+from cltools.spec.launch import Tolerance
+
+# The default `rtol`, in units of the type's epsilon, by its size in bytes.
+_EPSILONS = {2: 8, 4: 128, 8: 1024}
+# However long a sum is, rounding is not blamed for more than about this share of it.
+_MOST_DRIFT = 1 / 16
+# The root mean square of many rounding errors stays below this share of the largest allowed.
+_USUAL_SHARE = 0.15
+
+
+def default_rtol(scalar: np.dtype[Any]) -> float:
+    return _EPSILONS[scalar.itemsize] * float(np.finfo(scalar).eps) if scalar.kind == "f" else 0
+
+
+def typical_size(expected: Array) -> float:
+    """A median, so that a few huge elements do not excuse errors in the small ones."""
+    sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)].astype(np.float64))
+    return float(np.quantile(sizes, 0.5, method="lower")) if sizes.size else 0.0
+
+
+def allowed_error(
+    expected: Array, scalar: np.dtype[Any], typical: float | Array, given: Tolerance | None
+) -> Array:
+    rtol = default_rtol(scalar)
+    atol = rtol * typical + float(np.finfo(scalar).smallest_subnormal) if rtol else 0
+    if given is not None:
+        rtol = rtol if given.rtol is None else given.rtol
+        atol = atol if given.atol is None else given.atol
+    return atol + rtol * _sizes(expected)
+
+
+def drift_of_sum(expected: Array, scalar: np.dtype[Any], terms: Array, count: float) -> Array:
+    """How far a sum of `count` terms can wander when each partial sum is rounded to `scalar`.
+
+    The errors are a random walk, whose steps follow the partial sums. Those grow towards the
+    result, and stray from that line by about `terms`.
+    """
+    share = min(float(np.finfo(scalar).eps) * math.sqrt(count), _MOST_DRIFT)
+    drift: Array = share * (_sizes(expected) + 2 * terms)
+    return drift
+
+
+def share_of_answer(expected: Array, typical: float, share: float) -> Array:
+    return share * (_sizes(expected) + typical)
+
+
+def looks_like_rounding(got: Array, expected: Array, allowed: Array) -> bool:
+    """Rounding comes near its limit in few elements, while a lost term does so in most.
+
+    A common factor is set aside first: sums of one sign lose their small terms, and all fall short.
+    """
+    finite = np.isfinite(got) & np.isfinite(expected)
+    result, answer = (each[finite] / allowed[finite] for each in (got, expected))
+    factor = 1 + np.sum((result - answer) * answer) / max(np.sum(answer**2), 1)
+    spread = np.sqrt(np.mean((result - factor * answer) ** 2))
+    return bool(spread <= _USUAL_SHARE + 0.6 / math.sqrt(result.size))
+
+
+def _sizes(expected: Array) -> Array:
+    sizes = np.abs(expected.astype(np.float64))
+    return np.where(np.isfinite(sizes), sizes, 0)
+
+
+def is_within(got: Array, expected: Array, allowed: Array) -> bool:
+    """A quick yes. After a no, `error_of` decides."""
+    if got.dtype.kind != "f":
+        return np.array_equal(got, expected)
+    return bool((np.abs(np.subtract(got, expected, dtype=np.float64)) <= allowed).all())
+
+
+def error_of(got: Array, expected: Array) -> Array:
+    """Zero where a NaN or an infinity is in its right place, and infinite where it is not."""
+    error = np.abs(got.astype(np.float64) - expected.astype(np.float64))
+    if got.dtype.kind == "f":
+        # Rounding what is expected makes an overflow the right answer for a result too large.
+        same = (got == expected.astype(got.dtype)) | (np.isnan(got) & np.isnan(expected))
+    else:
+        same = got == expected
+        error = np.where(error == 0, 1, error)  # float64 cannot tell large integers apart
+    return np.where(same, 0, np.where(np.isnan(error), np.inf, error))

@@ -1,0 +1,1 @@
+"""Hand jobs to workers, on this machine or on a cluster. This loads no driver and no NumPy."""

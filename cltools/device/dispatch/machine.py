@@ -1,0 +1,33 @@
+"""Run jobs on this machine's devices."""
+
+from collections.abc import Generator, Sequence
+
+from cltools.device.devices import pick_devices
+from cltools.device.dispatch.pool import Pool
+from cltools.device.dispatch.scheduling import run_jobs, workers_for
+from cltools.device.job import Job, Outcome, Settings
+from cltools.device.messages import DeviceInfo, WarmUp
+
+
+class Machine:
+    """Its workers last until `close`, and remember the files that they have read."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._pool = settings, Pool(settings.use_cache)
+
+    def warm_up(self, name: str, jobs: int) -> None:
+        """Have workers load their drivers while the caller is busy."""
+        workers = [self._pool.take() for _ in range(workers_for(jobs, self._settings))]
+        for worker in workers:
+            worker.send(WarmUp(name, self._settings.use_cache))
+            self._pool.give_back(worker)
+
+    def pick(self, names: Sequence[str]) -> list[DeviceInfo]:
+        return pick_devices(names, self._pool)
+
+    def run(self, jobs: Sequence[Job], device: DeviceInfo) -> Generator[Outcome, None, None]:
+        workers = workers_for(len(jobs), self._settings)
+        return run_jobs(jobs, device, self._settings, self._pool, workers)
+
+    def close(self) -> None:
+        self._pool.close()

@@ -1,0 +1,134 @@
+"""Share jobs out among worker processes, and turn a worker's death or silence into an outcome."""
+
+import time
+from collections import deque
+from collections.abc import Generator, Sequence
+from multiprocessing.connection import wait
+
+from msgspec.structs import replace
+
+from cltools.cores import usable_cores
+from cltools.device.dispatch.pool import Pool, WorkerDied
+from cltools.device.job import Job, Outcome, Settings
+from cltools.device.messages import Arrays, DeviceInfo, Refusal, RunJob, Stage
+from cltools.device.program import Recipe, recipe_of
+from cltools.device.rules.crash import crash
+from cltools.device.rules.timeout import timeout
+from cltools.diagnostic import Diagnostic
+from cltools.errors import UsageError
+
+_MOST_WORKERS = 8
+# Jobs that share a program go to one worker, up to this many at a time.
+_BATCH = 16
+# `timeout` is for the user's kernels and references. Drivers and our own work get at least this.
+_PATIENCE = 60.0
+
+
+def workers_for(jobs: int, settings: Settings) -> int:
+    """Kernels that are being timed have the device to themselves."""
+    return min(-(-jobs // 2), 1 if settings.time else usable_cores(), _MOST_WORKERS)
+
+
+def by_program(jobs: Sequence[Job]) -> list[list[Job]]:
+    groups: dict[Recipe, list[Job]] = {}
+    for job in jobs:
+        groups.setdefault(recipe_of(job.variant), []).append(job)
+    return list(groups.values())
+
+
+def run_jobs(
+    jobs: Sequence[Job], device: DeviceInfo, settings: Settings, pool: Pool, workers: int
+) -> Generator[Outcome, None, None]:
+    """Yield one outcome for each job, as it finishes. No kernel outlives the generator."""
+    batches = deque(
+        alike[start : start + _BATCH]
+        for alike in by_program(jobs)
+        for start in range(0, len(alike), _BATCH)
+    )
+    lanes = [_Lane(batches, device, settings, pool) for _ in range(min(workers, len(batches)))]
+    try:
+        for lane in lanes:
+            lane.advance()
+        while busy := [lane for lane in lanes if lane.jobs]:
+            soonest = min(lane.deadline for lane in busy) - time.monotonic()
+            ready = wait([lane.worker.channel for lane in busy], min(max(soonest, 0), _PATIENCE))
+            for lane in busy:
+                if outcome := lane.listen() if lane.worker.channel in ready else lane.overdue():
+                    lane.advance()
+                    yield outcome
+    finally:
+        for lane in lanes:
+            if lane.jobs:
+                lane.worker.close()
+            pool.give_back(lane.worker)
+
+
+class _Lane:
+    """One worker at a time, and the jobs that it has taken. The first of `jobs` is in flight."""
+
+    def __init__(
+        self, batches: deque[list[Job]], device: DeviceInfo, settings: Settings, pool: Pool
+    ) -> None:
+        self._batches, self._device, self._settings, self._pool = batches, device, settings, pool
+        self.jobs: deque[Job] = deque()
+        self.worker = pool.take()
+
+    def advance(self) -> None:
+        """Send the next job, if there is one."""
+        if not self.jobs and self._batches:
+            self.jobs.extend(self._batches.popleft())
+        if self.jobs:
+            if self.worker.channel.closed:
+                self.worker = self._pool.start()
+            self.worker.send(RunJob(self.jobs[0], self._device, self._settings))
+            self._started = time.monotonic()
+            self._arrays: dict[str, bytes] = {}
+            self._enter(Stage("build"))
+
+    def listen(self) -> Outcome | None:
+        """Take the worker's next message, which may be the outcome of the job in flight."""
+        try:
+            message = self.worker.receive()
+        except WorkerDied as death:
+            return self._crashed(death)
+        match message:
+            case Refusal():
+                raise UsageError(message.message)
+            case Stage():
+                self._enter(message)
+            case Arrays():
+                self._arrays |= message.files
+            case Outcome():
+                self.worker.is_fresh = False
+                # Such a kernel may have damaged the worker's heap, or the driver's context.
+                if any(found.rule in ("stray-write", "crash") for found in message.diagnostics):
+                    self.worker.close()
+                return self._finished(message)
+        return None
+
+    def overdue(self) -> Outcome | None:
+        if time.monotonic() < self.deadline or self.worker.channel.poll():
+            return None
+        return self._give_up(timeout(self.jobs[0].variant, self._stage, self._allowed))
+
+    def _enter(self, stage: Stage) -> None:
+        self._stage, limit = stage, self._settings.timeout
+        is_users = stage.activity in ("launch", "reference")
+        self._allowed = limit if is_users else max(limit, _PATIENCE)
+        self.deadline = time.monotonic() + self._allowed
+
+    def _crashed(self, death: WorkerDied) -> Outcome | None:
+        if not self.worker.is_fresh:
+            # An earlier kernel may have done the damage, so only a new worker's death counts.
+            self.worker.close()
+            self.advance()
+            return None
+        return self._give_up(crash(self.jobs[0].variant, self._stage, str(death), death.output))
+
+    def _give_up(self, found: Diagnostic) -> Outcome:
+        self.worker.close()
+        return self._finished(Outcome(self.jobs[0].variant.id, "failed", (found,)))
+
+    def _finished(self, outcome: Outcome) -> Outcome:
+        self.jobs.popleft()
+        return replace(outcome, seconds=time.monotonic() - self._started, arrays=self._arrays)

@@ -1,0 +1,1 @@
+"""What a launch is given, and what each of its outputs must then hold."""

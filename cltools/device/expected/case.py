@@ -1,0 +1,72 @@
+"""What a chain must compute: its inputs, the reference's answer, and the error that is allowed.
+
+Inputs are seeded by what the reference is given and by nothing else. So variants that differ only
+in how they compute, such as by vector width or padding, share one case and one answer.
+"""
+
+from collections.abc import Mapping
+
+from cltools.device.arrays.contents import contents_of, widened
+from cltools.device.expected.output import Output
+from cltools.device.reference.calling import Reference
+from cltools.device.reference.function import OutputFunction
+from cltools.spec.launch import Tolerance
+from cltools.spec.tensor import Tensor
+
+_MOST_CASES, _MOST_BYTES = 256, 1 << 27
+
+
+class Case:
+    """With no reference there are no `outputs`, and only stray writes can be found."""
+
+    def __init__(
+        self,
+        tensors: Mapping[str, Tensor],
+        reference: Reference | None,
+        tolerance: Tolerance | None,
+        seed: int,
+    ) -> None:
+        self.tensors, self.tolerance = tensors, tolerance
+        takes, values = (reference.takes, reference.values) if reference else ([], {})
+        row = repr((seed, values, [(name, tensors[name].shape) for name in sorted(takes)]))
+        self.contents = {name: contents_of(each, name + row) for name, each in tensors.items()}
+        self.inputs = {name: widened(self.contents[name], tensors[name]) for name in takes}
+        self.expected = reference.expected(self.inputs) if reference else {}
+        self.outputs = {
+            name: Output(
+                OutputFunction(name, tensors, reference, tolerance, row), self.inputs, expected
+            )
+            for name, expected in self.expected.items()
+            if reference
+        }
+        # The outputs that start as poison.
+        self.poisoned = {
+            name
+            for name in self.expected.keys() - self.inputs.keys()
+            if tensors[name].values is None and tensors[name].range is None
+        }
+
+
+class Cases:
+    """The latest few, so that the next variant may find its own among them."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._known: dict[str, tuple[Case, int]] = {}
+
+    def of(
+        self, tensors: Mapping[str, Tensor], reference: Reference | None, given: Tolerance | None
+    ) -> Case:
+        logical = [(name, t.dtype, t.shape, t.values, t.range) for name, t in tensors.items()]
+        key = repr((reference and (reference.name, reference.values), logical, given))
+        if key not in self._known:
+            case = Case(tensors, reference, given, self._seed)
+            # Each scalar has a few float64 companions: its input or answer, its error, its slope.
+            size = 32 * sum(each.size for each in case.contents.values())
+            while self._known and (
+                len(self._known) >= _MOST_CASES
+                or size + sum(size for _, size in self._known.values()) > _MOST_BYTES
+            ):
+                del self._known[next(iter(self._known))]
+            self._known[key] = case, size
+        return self._known[key][0]

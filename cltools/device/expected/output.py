@@ -1,0 +1,176 @@
+"""What one output must hold, the error that is allowed, and what is left to try once it passes.
+
+All but `allowed` call the reference again, so each is worked out only when it is asked for.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from cltools.device.arrays.contents import Array
+from cltools.device.arrays.tolerance import (
+    allowed_error,
+    default_rtol,
+    drift_of_sum,
+    looks_like_rounding,
+    share_of_answer,
+    typical_size,
+)
+from cltools.device.probes.probe import Probe, magnified, probe_of, probes, whole_types
+from cltools.device.probes.single_terms import Swing, swings
+from cltools.device.probes.sparse_sums import SparseCase, may_hide_a_term, sparse_cases
+from cltools.device.reference.function import OutputFunction
+from cltools.device.reference.sensitivity import Inputs, Sensitivity
+
+# However large the terms, rounding is not blamed for more than these shares of the answer.
+_MOST_CANCELLED, _MOST_DRIFTED = 1 / 16, 1 / 4
+# Fewer elements than this may all be small by chance, so other draws help to tell their size.
+_SAMPLE = 8
+_DRAWS = 32
+_FACTORS = 2, 16, 256
+
+
+class Output:
+    def __init__(self, function: OutputFunction, inputs: Inputs, expected: Array) -> None:
+        self.function, self.expected, self._inputs = function, expected, inputs
+        self._scalar, self._given = function.scalar, function.tolerance
+        self._typical = typical_size(expected)
+        self.allowed = allowed_error(expected, self._scalar, self._typical, self._given)
+
+        def output(inputs: Inputs) -> Array:
+            answer = function.answer(inputs)
+            return np.full(expected.shape, np.nan) if answer is None else answer.astype(np.float64)
+
+        self.sensitivity = Sensitivity(inputs, expected, output)
+        self._hides: dict[bool, bool] = {}
+        self._others: dict[int, Output] = {}
+
+    def on(self, probe: Probe) -> "Output":
+        """The same output on the inputs of one of its own probes."""
+        if id(probe) not in self._others:
+            self._others[id(probe)] = Output(self.function, probe.inputs, probe.expected)
+        return self._others[id(probe)]
+
+    @property
+    def rounded(self) -> Array:
+        return self.expected.astype(self._scalar)
+
+    def allowed_at_most(self, got: Array, errors: Array) -> Array:
+        """`allowed`, with what the terms of a sum add."""
+        if self._scalar.kind != "f" or not np.isfinite(errors).all():
+            return self.allowed
+        allowed = self._with_cancellation
+        if self._given or (errors <= allowed).all():
+            return allowed
+        if (errors > allowed + self._drift(self.sensitivity.most)).any():
+            return allowed
+        widened: Array = np.maximum(allowed, self._drift(self.sensitivity.count))
+        return widened if looks_like_rounding(got, self.expected, widened) else allowed
+
+    def needed_drift(self, allowed: Array) -> bool:
+        return allowed is not self.allowed and allowed is not self._with_cancellation
+
+    def advice(self, errors: Array) -> str:
+        """For `errors` that are positive at the wrong elements, if rounding could be the cause."""
+        wrong = errors > 0
+        if self._scalar.kind != "f":
+            if errors.max() == 1 and wrong.sum() <= max(wrong.size / 16, 1):
+                return "if floats are rounded to these integers, give `tolerance = { atol = 1 }`"
+        elif not self._given and np.isfinite(errors).all():
+            rounding = default_rtol(self._scalar) * self._term_sizes
+            if (errors <= rounding).all():
+                return (
+                    "the terms are so much larger than the result that rounding cannot be told from"
+                    " an error: give the inputs a `range` nearer zero, or the launch a `tolerance`"
+                )
+        return ""
+
+    def may_hide_a_term(self, allowed: Array) -> bool:
+        if self._scalar.kind != "f" or self._given:
+            return False
+        if (is_usual := allowed is self.allowed) not in self._hides:
+            self._hides[is_usual] = may_hide_a_term(self.sensitivity, self.function.tensor, allowed)
+        return self._hides[is_usual]
+
+    @cached_property
+    def sparse_cases(self) -> list[SparseCase]:
+        return sparse_cases(self.sensitivity, self.function.tensor, self.function.tensors)
+
+    @cached_property
+    def swings(self) -> list[Swing]:
+        return list(swings(self.function, self.sensitivity))
+
+    @cached_property
+    def probes(self) -> list[Probe]:
+        return probes(self.function, self._inputs, self.expected)
+
+    def is_blank(self, allowed: Array) -> bool:
+        """Whether chance gave an answer that a kernel could match with zeros and infinities."""
+        if not self.function.random or self._shows(self.expected, allowed):
+            return False
+        return not self.function.plants_specials(self._inputs)
+
+    @cached_property
+    def second_draw(self) -> Probe | None:
+        """Inputs whose answer is not blank."""
+        for probe in self._other_inputs():
+            expected = np.where(probe.counts, probe.expected, 0)
+            if self._shows(expected, np.asarray(self._usual_size / 2)):
+                return probe
+        return None
+
+    @cached_property
+    def is_meant_to_be_zero(self) -> bool:
+        """Exactly zero whatever the inputs, as when a kernel clears what it has read."""
+        answers = (probe.expected for probe in self._other_inputs())
+        return not self.expected.any() and not any(answer.any() for answer in answers)
+
+    def _other_inputs(self) -> Iterator[Probe]:
+        yield from self._draws(_DRAWS if self.expected.size < _DRAWS else 2)
+        if not self.expected.any():
+            yield from whole_types(self.function)
+            for factor in _FACTORS:
+                yield from magnified(self.function, self._inputs, factor)
+
+    def _draws(self, count: int) -> Iterator[Probe]:
+        for number in range(count):
+            story = "other random inputs, as the first gave nothing to compare"
+            yield from probe_of(self.function, self.function.draw(number), story)
+
+    def _shows(self, expected: Array, allowed: Array) -> bool:
+        """A `tolerance` is its author's to answer for, so only the type's own limits count then."""
+        sizes = np.abs(expected.astype(np.float64))
+        if self._scalar.kind != "f":
+            return bool(sizes.any())
+        limits = np.finfo(self._scalar)
+        least = np.maximum(0 if self._given else allowed, 2 * float(limits.smallest_subnormal))
+        return bool(((sizes > least) & (sizes <= float(limits.max))).any())
+
+    @cached_property
+    def _usual_size(self) -> float:
+        if np.count_nonzero(self.expected) >= _SAMPLE:
+            return self._typical
+        answers = [self.expected, *(probe.expected for probe in self._draws(_SAMPLE))]
+        return max(self._typical, typical_size(np.stack(answers)))
+
+    @cached_property
+    def _term_sizes(self) -> Array:
+        sizes: Array = np.maximum(self.sensitivity.slopes, self.sensitivity.size)
+        return sizes
+
+    @cached_property
+    def _with_cancellation(self) -> Array:
+        wanted = allowed_error(self.expected, self._scalar, self._term_sizes, self._given)
+        # Inputs that the spec fixes may cancel on purpose, and have no other draw to go by.
+        if self.function.random:
+            most = share_of_answer(self.expected, self._usual_size, _MOST_CANCELLED)
+            wanted = np.minimum(wanted, most) if self._usual_size else wanted
+        allowed: Array = np.maximum(self.allowed, wanted)
+        return allowed
+
+    def _drift(self, count: float) -> Array:
+        drift = drift_of_sum(self.expected, self._scalar, self._term_sizes, count)
+        most = share_of_answer(self.expected, self._usual_size, _MOST_DRIFTED)
+        capped: Array = np.minimum(drift, most)
+        return capped

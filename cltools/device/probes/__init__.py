@@ -1,0 +1,1 @@
+"""Further inputs, which show faults that the first random ones cannot."""

@@ -1,0 +1,105 @@
+"""Learn what an output is the sum of, by calling its reference on slightly changed inputs."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from cltools.device.arrays.contents import Array
+
+Inputs = Mapping[str, Array]
+
+# Small enough that few inputs cross a step, when the size of the change matters.
+_NUDGE = 2.0**-30
+# Large enough that one term in millions shows, when only the fact of a change matters.
+_PUSH, _LEAST_CHANGE = 2.0**-16, 2.0**-44
+_PROBES = 4
+# One output moves or does not. It takes about this many such votes to tell a share.
+_VOTES = 12
+
+
+class Sensitivity:
+    """`output` is the reference, narrowed to one tensor, and `expected` its value for `inputs`."""
+
+    def __init__(self, inputs: Inputs, expected: Array, output: Callable[[Inputs], Array]) -> None:
+        self.inputs, self.output = inputs, output
+        self._expected = expected.astype(np.float64)
+        self._floats = {name: each for name, each in inputs.items() if each.dtype.kind in "fc"}
+        self.most = sum(each.size for each in inputs.values())
+        self._is_live = np.isfinite(self._expected) & (self._expected != 0)
+
+    @cached_property
+    def size(self) -> float:
+        """About the root of the sum of the squares of an element's terms.
+
+        A lone sum that cancels to nearly zero has no neighbours to show how large that is.
+        """
+        slopes = self.slopes[self.slopes > 0]
+        return float(np.median(slopes)) if slopes.size else 0.0
+
+    @cached_property
+    def count(self) -> float:
+        """About how many inputs an element depends on.
+
+        Change one input in n, and a sum of more than n terms most likely moves.
+        """
+        low, high = 0, self.most.bit_length()
+        among = self.slopes > 0 if self.size else self._is_live
+        while among.any() and high - low > 1:
+            middle = (low + high) // 2
+            if self._most_move(2**middle, among):
+                low = middle
+            else:
+                high = middle
+        return float(2**low)
+
+    def may_exceed(self, count: int) -> bool:
+        """A cheaper question than `count`."""
+        is_live = self._is_live
+        return count < self.most and bool(is_live.any()) and self._most_move(count, is_live)
+
+    @cached_property
+    def slopes(self) -> Array:
+        """`size` for each element. After a `tanh` or near a pole, they differ widely."""
+        slopes = self._slopes_over(_NUDGE)
+        norms = (float(np.linalg.norm(each[np.isfinite(each)])) for each in self._floats.values())
+        if (is_plausible := slopes <= 8 * sum(norms)).all():
+            return slopes
+        # A pole is as steep over a shorter way. A step, as in `floor`, is steeper or is missed.
+        is_smooth = np.isfinite(slopes) & np.isclose(self._slopes_over(_NUDGE / 16), slopes, 0.25)
+        return np.where(is_plausible | is_smooth, slopes, 0)
+
+    def _slopes_over(self, nudge: float) -> Array:
+        random = np.random.default_rng(0)
+        slopes = np.zeros(self._expected.shape)
+        for _ in range(_PROBES if self._floats else 0):
+            nudged = {
+                name: each * (1 + nudge * random.uniform(-1, 1, each.shape))
+                for name, each in self._floats.items()
+            }
+            slopes = np.fmax(slopes, self._change(nudged) / nudge)
+        return slopes
+
+    def _most_move(self, one_in: int, among: Array) -> bool:
+        random = np.random.default_rng(one_in)
+        least = _LEAST_CHANGE * np.abs(self._expected)
+
+        def share() -> float:
+            pushed = {
+                name: np.where(random.random(each.shape) * one_in < 1, _pushed(each), each)
+                for name, each in self.inputs.items()
+            }
+            return float(np.mean((self._change(pushed) > least)[among]))
+
+        probes = math.ceil(_VOTES / np.count_nonzero(among))
+        return sum(share() for _ in range(probes)) >= probes / 2
+
+    def _change(self, changed: Inputs) -> Array:
+        moved: Array = np.abs(self.output({**self.inputs, **changed}) - self._expected)
+        return moved
+
+
+def _pushed(array: Array) -> Array:
+    """An integer may be an index, so it moves to a value that another element has."""
+    return array * (1 + _PUSH) if array.dtype.kind in "fc" else np.roll(array, 1)

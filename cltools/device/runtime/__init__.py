@@ -1,0 +1,1 @@
+"""Build programs and launch kernels on a device. Only workers import this."""

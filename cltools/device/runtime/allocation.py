@@ -1,0 +1,77 @@
+"""The bytes that a kernel's buffer starts with: contents, poison, and a guard zone on each side.
+
+No one poison shows in every result: `fmax` drops a NaN, `fmin` a large number, and any integer
+may be the right answer. So there are three, and a launch is run with each.
+"""
+
+import zlib
+
+import numpy as np
+
+from cltools.device.arrays.contents import Array, Bytes, scalar_type
+from cltools.spec.tensor import Tensor
+
+POISONS = 3
+
+_SMALLEST_GUARD, _LARGEST_GUARD = 4096, 1 << 20
+# The low bits of poison are random, so that poison copied over other poison is seen as a write.
+# They repeat after a prime number of elements, which no stride is likely to be a multiple of.
+_NOISE, _PERIOD = 0x3F, 4099
+
+
+class Allocation:
+    """One tensor's memory. A block is all of its bytes, guard zones included."""
+
+    def __init__(self, name: str, tensor: Tensor, alignment: int) -> None:
+        self.tensor, self.scalar = tensor, scalar_type(tensor)
+        self.size = tensor.size
+        wanted = min(max(self.size, _SMALLEST_GUARD), _LARGEST_GUARD)
+        self.guard = -(-wanted // alignment) * alignment
+        self._elements = self._placement(((0, 0),) * tensor.rank)
+        self._scalars = (self.size + 2 * self.guard) // self.scalar.itemsize
+        random = np.random.default_rng(zlib.crc32(name.encode()))
+        shape = POISONS, min(self._scalars, _PERIOD)
+        self._noise = random.integers(0, _NOISE, shape, np.uint8, endpoint=True)
+
+    def block(self, around: int, inside: Array | int) -> Bytes:
+        """Poison number `around` outside the elements. In them, contents or another poison."""
+        block = self._poison(around)
+        if border := self.tensor.border:
+            self._view(block, self._placement(border.width))[...] = border.value
+        if not isinstance(inside, int):
+            self.elements(block)[...] = inside
+        elif border or inside != around:
+            self.elements(block)[...] = self.elements(self._poison(inside))
+        return block
+
+    def elements(self, block: Bytes) -> Array:
+        """A view, shaped as `shape_in_scalars` says."""
+        return self._view(block, self._elements)
+
+    def _view(self, block: Bytes, placement: tuple[list[int], int, list[int]]) -> Array:
+        shape, first, strides = placement
+        return np.ndarray(shape, self.scalar, block.data, first, strides)
+
+    def _placement(self, border: tuple[tuple[int, int], ...]) -> tuple[list[int], int, list[int]]:
+        tensor, element = self.tensor, self.tensor.element
+        strides = [pitch * element.size for pitch in tensor.pitches]
+        shape = [n + sum(width) for n, width in zip(tensor.shape, border, strict=True)]
+        first = self.guard + tensor.offset * element.size
+        first -= sum(width[0] * stride for width, stride in zip(border, strides, strict=True))
+        if element.lanes > 1:
+            shape.append(element.lanes)
+            strides.append(self.scalar.itemsize)
+        return shape, first, strides
+
+    def _poison(self, number: int) -> Bytes:
+        choices: tuple[float, float, float]
+        if self.scalar.kind == "f":
+            largest = float(np.finfo(self.scalar).max)
+            choices = np.nan, largest, -largest
+        else:
+            limits = np.iinfo(self.scalar)
+            choices = -1 if limits.min else limits.max // 2, limits.max, limits.min
+        bits = np.array([choices[number]], self.scalar).view(f"u{self.scalar.itemsize}")
+        period = bits ^ self._noise[number]
+        poison: Array = np.tile(period, -(-self._scalars // period.size))[: self._scalars]
+        return poison.view(np.uint8)

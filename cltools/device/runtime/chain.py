@@ -1,0 +1,148 @@
+"""A launch and those that it comes after, ready to run on the device from fresh memory."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from cltools.device.arrays.contents import Bytes
+from cltools.device.findings import Failed, Skipped, finding
+from cltools.device.messages import Stage
+from cltools.device.rules.crash import driver_failure
+from cltools.device.runtime.allocation import Allocation
+from cltools.device.runtime.images import image_view
+from cltools.device.runtime.opencl import Device, DriverError
+from cltools.errors import UsageError
+from cltools.spec.call import Call, Memory, Number, Parameter
+from cltools.spec.dtypes import SCALARS, scalar_size
+from cltools.spec.tensor import Tensor
+from cltools.spec.variant import Variant
+
+# The host keeps several blocks of each buffer, and float64 copies of its elements.
+LARGEST_BUFFER = 1 << 28
+
+
+class Chain:
+    """`allocations` and `parameter_names` go by tensor, or by parameter for a plain buffer."""
+
+    def __init__(
+        self,
+        variant: Variant,
+        calls: list[Call],
+        device: Device,
+        program: Any,
+        announce: Callable[[Stage], None],
+    ) -> None:
+        self.variant, self.calls, self.launch = variant, calls, calls[-1].launch
+        self._device, self._announce = device, announce
+        self._kernels = [self._prepare(call, program) for call in calls]
+        self.allocations: dict[str, Allocation] = {}
+        self.parameter_names: dict[str, str] = {}
+        for call in calls:
+            for parameter, memory in memories(call):
+                self._allocate(parameter, memory)
+
+    def run(self, blocks: Mapping[str, Bytes]) -> tuple[dict[str, Bytes], float]:
+        """What each block has become once every kernel has run, and the device's seconds."""
+        device, call, seconds = self._device, self.calls[0], 0.0
+        try:
+            buffers = {
+                name: device.upload(block, self.allocations[name].guard)
+                for name, block in blocks.items()
+            }
+            for call, kernel in zip(self.calls, self._kernels, strict=True):
+                seconds += self._launch(call, kernel, buffers)
+            results = {name: device.download(whole) for name, (whole, _) in buffers.items()}
+        except DriverError as error:
+            raise self._ending(call, str(error)) from None
+        self._announce(Stage("compare", self.launch.kernel))
+        return results, seconds
+
+    def _launch(self, call: Call, kernel: Any, buffers: Mapping[str, Any]) -> float:
+        launch = call.launch
+        assert launch.global_size is not None
+        with ExitStack() as images:
+            pairs = zip(call.parameters, call.arguments, strict=True)
+            arguments = [self._argument(*pair, buffers, images) for pair in pairs]
+            self._announce(Stage("launch", launch.kernel))
+            sizes = launch.global_size, launch.local_size, launch.offset
+            return self._device.launch(kernel, arguments, *sizes)
+
+    def _ending(self, call: Call, error: str) -> Exception:
+        name, group = call.launch.kernel, call.launch.local_size
+        kernel = self._kernels[self.calls.index(call)]
+        if "ALLOCATION_FAILURE" in error:
+            return Skipped(f"the device has too little memory for `{name}`")
+        if "NDRange" in error and group and not self._device.promises_group(kernel, group):
+            return Skipped(f"the work-group of `{name}` is too large for the device")
+        sides = zip(call.launch.global_size or (), group or (), strict=False)
+        if "INVALID_WORK_GROUP_SIZE" in error and any(size % part for size, part in sides):
+            return Skipped("the device has no uneven work-groups")
+        if "INVALID_" in error and "INVALID_COMMAND_QUEUE" not in error:
+            message = f"the driver refused the launch of `{name}`"
+            return Failed(finding("bad-launch", message, self.variant, name, label=error))
+        return Failed(driver_failure(self.variant, name, error))
+
+    def _prepare(self, call: Call, program: Any) -> Any:
+        device, launch = self._device, call.launch
+        kernel = device.kernel(program, launch.kernel)
+        if kernel.num_args != len(call.parameters):
+            message = f"`{launch.kernel}` has other parameters on the device than in the check"
+            label = f"{kernel.num_args} on the device, {len(call.parameters)} in the check"
+            raise Failed(finding("bad-launch", message, self.variant, launch.kernel, label=label))
+        if launch.local_size and not device.fits_group(launch.local_size):
+            raise Skipped(f"the work-group of `{launch.kernel}` is too large for the device")
+        local = sum(memory.size for _, memory in memories(call, ("local",)))
+        if local + device.own_local_memory(kernel) > device.local_memory:
+            raise Skipped(f"`{launch.kernel}` needs more local memory than the device has")
+        return kernel
+
+    def _allocate(self, parameter: Parameter, memory: Memory) -> None:
+        name = memory.tensor or parameter.name
+        if memory.size > min(LARGEST_BUFFER, self._device.largest_buffer // 2):
+            raise Skipped(f"`{name}` is too large to run")
+        if memory.tensor is not None:
+            tensor = self.variant.tensors[name]
+        else:
+            scalar = memory.scalar or "uchar"
+            shape = (memory.size // scalar_size(scalar),)
+            tensor = Tensor(scalar, shape, values=memory.values, range=memory.range)
+        self.parameter_names[name] = parameter.name
+        if name not in self.allocations:
+            self.allocations[name] = Allocation(name, tensor, self._device.alignment)
+            return
+        first = self.allocations[name].tensor
+        if first.size != tensor.size or (memory.fields and first.values != tensor.values):
+            differing = "sizes" if first.size != tensor.size else "members"
+            problem = f"chained launches share `{name}`, but give it different {differing}"
+            raise UsageError(f"{self.variant.origin}: in variant {self.variant.id}: {problem}")
+
+    def _argument(
+        self,
+        parameter: Parameter,
+        argument: Memory | Number,
+        buffers: Mapping[str, Any],
+        images: ExitStack,
+    ) -> Any:
+        if isinstance(argument, Number):
+            if parameter.kind == "sampler":
+                return self._device.sampler(int(argument.lanes[0]))
+            lanes = (*argument.lanes, 0) if parameter.lanes == 3 else argument.lanes
+            return np.array(lanes, SCALARS[parameter.scalar or "uchar"][0]).tobytes()
+        if parameter.kind == "local":
+            return self._device.local_argument(argument.size)
+        name = argument.tensor or parameter.name
+        whole, inner = buffers[name]
+        if argument.image is None:
+            return inner
+        view = image_view(self._device, parameter, argument.image, self.allocations[name], whole)
+        return images.enter_context(view)
+
+
+def memories(
+    call: Call, kinds: tuple[str, ...] = ("buffer", "image")
+) -> Iterator[tuple[Parameter, Memory]]:
+    for parameter, argument in zip(call.parameters, call.arguments, strict=True):
+        if parameter.kind in kinds and isinstance(argument, Memory):
+            yield parameter, argument

@@ -1,0 +1,1 @@
+"""The process that takes a job from its source to its outcome."""

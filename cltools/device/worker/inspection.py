@@ -1,0 +1,52 @@
+"""Apply the rules to what the kernels left in memory. Each wrong element breaks just one rule."""
+
+import functools
+from collections.abc import Iterator, Set
+
+import numpy as np
+
+from cltools.device.arrays.contents import same_bits
+from cltools.device.arrays.tolerance import error_of, is_within
+from cltools.device.rules.padding_leak import leaking_elements, padding_leak
+from cltools.device.rules.stray_write import changed_input, writes_outside
+from cltools.device.rules.unwritten_output import unwritten_elements, unwritten_output
+from cltools.device.rules.wrong_result import hidden_errors, unfounded_nans, wrong_result
+from cltools.device.runtime.execution import Execution
+from cltools.diagnostic import Diagnostic
+
+
+def findings(execution: Execution, earlier_outputs: Set[str]) -> Iterator[Diagnostic]:
+    """`earlier_outputs` are those of the launches before the last, which may change too."""
+    case = execution.case
+    for name in execution.chain.allocations:
+        yield from writes_outside(execution, name)
+        if name in case.outputs:
+            yield from unfounded_nans(execution, name) or _mismatches(execution, name)
+        elif name in case.inputs and name not in earlier_outputs:
+            yield from changed_input(execution, name)
+
+
+def _mismatches(execution: Execution, name: str) -> Iterator[Diagnostic]:
+    output = execution.case.outputs[name]
+    first, *others = (execution.result(name, run) for run in execution.runs)
+    is_steady = functools.reduce(np.logical_and, (same_bits(first, other) for other in others))
+    results = [first] if is_steady.all() else [first, *others]
+    if all(is_within(got, output.expected, output.allowed) for got in results):
+        yield from hidden_errors(execution, name, output.allowed)
+        return
+    errors = functools.reduce(np.maximum, (error_of(got, output.expected) for got in results))
+    allowed = output.allowed
+    if (errors > allowed).any():
+        allowed = output.allowed_at_most(first, errors)
+    wrong = errors > allowed
+    if not wrong.any():
+        yield from hidden_errors(execution, name, allowed)
+        return
+    if (unwritten := unwritten_elements(execution, name, wrong)).any():
+        yield unwritten_output(execution, name, unwritten)
+        wrong &= ~unwritten
+    if (leaking := leaking_elements(execution, name, wrong & ~is_steady)).any():
+        yield padding_leak(execution, name, leaking)
+        wrong &= ~leaking
+    if wrong.any():
+        yield wrong_result(execution, name, wrong, allowed, bool((wrong & ~is_steady).any()))

@@ -1,0 +1,145 @@
+"""Take one job from source to outcome, inside a worker.
+
+A variant passes only if every launch with a size ran, and each had an output compared with a
+reference or came before a launch that did. Anything less is a skip, with the reason.
+"""
+
+import io
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from cltools.device.arrays.contents import Array
+from cltools.device.expected.case import Case, Cases
+from cltools.device.findings import Failed, Skipped, finding
+from cltools.device.job import Job, Outcome, Settings
+from cltools.device.messages import Arrays, Stage
+from cltools.device.program import recipe_of
+from cltools.device.reference.calling import Namespaces, Reference
+from cltools.device.rules.build_failed import build_failed
+from cltools.device.runtime.builds import Builder
+from cltools.device.runtime.capabilities import lack_before_build, lack_behind_failure
+from cltools.device.runtime.chain import Chain
+from cltools.device.runtime.execution import Execution
+from cltools.device.runtime.opencl import BuildError, Device
+from cltools.device.worker.inspection import findings
+from cltools.device.worker.timing import timing_of
+from cltools.diagnostic import Diagnostic
+from cltools.spec.call import Call
+from cltools.spec.launch import Launch
+from cltools.spec.timing import Timing
+from cltools.spec.variant import Variant
+
+
+class Judge:
+    def __init__(
+        self, device: Device, settings: Settings, announce: Callable[[Stage | Arrays], None]
+    ) -> None:
+        self._device, self._settings, self._announce = device, settings, announce
+        self._builder = Builder(device, settings.use_cache)
+        self._cases = Cases(settings.seed)
+        self._references: Namespaces = {}
+
+    def outcome(self, job: Job) -> Outcome:
+        found: list[Diagnostic] = []
+        timings: list[Timing] = []
+        reason = ""
+        try:
+            with np.errstate(all="ignore"):
+                self._run(job, found, timings)
+        except Failed as failure:
+            found += failure.diagnostics
+        except Skipped as skip:
+            reason = str(skip)
+        if found:
+            return Outcome(job.variant.id, "failed", tuple(found))
+        if reason:
+            return Outcome(job.variant.id, "skipped", reason=reason)
+        return Outcome(job.variant.id, "passed", timings=tuple(timings))
+
+    def _run(self, job: Job, found: list[Diagnostic], timings: list[Timing]) -> None:
+        variant, program = job.variant, self._program(job)
+        self._require_kernels(variant, program)
+        sized = [launch for launch in variant.launches if launch.global_size is not None]
+        if not sized:
+            raise Skipped("it builds, but has no launch with a `global` size")
+
+        # Shorter chains go first, so that a launch knows the outputs of those before it.
+        chains = sorted(map(variant.chain, sized), key=len)
+        outputs: dict[str, set[str]] = {}
+        compared: list[Launch] = []
+        for launches in chains:
+            last = launches[-1]
+            if last.reference is None and any(last in other[:-1] for other in chains):
+                continue
+            calls = [_call_of(launch, job.calls) for launch in launches]
+            chain = Chain(variant, calls, self._device, program, self._announce)
+            case, reference = self._case(chain)
+            self._keep(chain, case, case.contents, case.expected, {})
+            execution = Execution(chain, case)
+            earlier = {name for launch in launches[:-1] for name in outputs.get(launch.name, ())}
+            found += findings(execution, earlier)
+            contents, expected, run = execution.exhibit
+            results = {name: execution.result(name, run) for name in chain.allocations}
+            self._keep(chain, case, contents, expected, results)
+            outputs[last.name] = set(case.outputs)
+            if reference and case.outputs:
+                compared += launches
+                if self._settings.time and not found:
+                    timings.append(timing_of(execution, reference))
+        for launch in sized:
+            if launch not in compared:
+                lack = "its reference returns no output" if launch.reference else "has no reference"
+                raise Skipped(f"`{launch.name}` ran, but {lack}, so nothing was compared")
+
+    def _program(self, job: Job) -> Any:
+        recipe = recipe_of(job.variant)
+        if lack := lack_before_build(job, self._device, self._builder.sources(recipe)):
+            raise Skipped(lack)
+        text, built = self._builder.program(recipe)
+        if not isinstance(built, BuildError):
+            return built
+        if lack := lack_behind_failure(job, self._device, str(built)):
+            raise Skipped(lack)
+        raise Failed(build_failed(job.variant, text, str(built)))
+
+    def _require_kernels(self, variant: Variant, program: Any) -> None:
+        names = self._device.kernel_names(program) if variant.launches else []
+        for launch in variant.launches:
+            if launch.kernel not in names:
+                message = f"the program that the device built has no kernel `{launch.kernel}`"
+                raise Failed(finding("missing-kernel", message, variant, launch.kernel))
+
+    def _case(self, chain: Chain) -> tuple[Case, Reference | None]:
+        tensors = {name: each.tensor for name, each in chain.allocations.items()}
+        reference = None
+        if chain.launch.reference is not None:
+            loaded = self._references
+            reference = Reference(chain.variant, chain.calls, tensors, loaded, self._announce)
+        return self._cases.of(tensors, reference, chain.launch.tolerance), reference
+
+    def _keep(
+        self,
+        chain: Chain,
+        case: Case,
+        contents: Mapping[str, Array],
+        expected: Mapping[str, Array],
+        results: Mapping[str, Array],
+    ) -> None:
+        if not self._settings.keep_arrays:
+            return
+        inputs = {name: each for name, each in contents.items() if name not in case.poisoned}
+        files = {}
+        for role, arrays in (("input", inputs), ("expected", expected), ("got", results)):
+            for name, array in arrays.items():
+                np.save(file := io.BytesIO(), array)
+                files[f"{chain.launch.name}.{name}.{role}"] = file.getvalue()
+        self._announce(Arrays(files))
+
+
+def _call_of(launch: Launch, calls: tuple[Call, ...]) -> Call:
+    for call in calls:
+        if call.launch == launch:
+            return call
+    raise Skipped(f"it builds, but the arguments of `{launch.kernel}` could not be bound")

@@ -1,0 +1,112 @@
+"""`--scheduler`, on a cluster of this test's own, whose workers cannot see the project."""
+
+import json
+import os
+import shutil
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from distributed import LocalCluster
+
+from cltools.api.run import launch, ready_to_launch, run
+from cltools.device.dispatch import cluster as cluster_module
+from cltools.device.dispatch.cluster import Cluster
+from cltools.device.job import Settings
+from cltools.errors import UsageError
+from cltools.spec.load import load_variants
+
+FILES = {
+    "common/gain.h": "#define GAIN 2\n",
+    "my kernels/k.cl": """
+        #define HEADER <gain.h>
+        #include HEADER
+        #include "../common/near.h"
+        kernel void k(global const float *a, global float *b, int n)
+        { int i = get_global_id(0); if (n == 3) b[1L << 44] = 0; b[i] = GAIN * a[i] + NEAR + (n == 7); }
+    """,
+    "common/near.h": "#define NEAR 5\n",
+    "my kernels/k.cl.toml": """
+        options = "-I../common"
+        matrix.n = COUNTS
+        tensors.a = { dtype = "float", shape = ["{n}"] }
+        tensors.b = { dtype = "float", shape = ["{n}"] }
+        kernels.k = { global = ["{n}"], args.n = "{n}", reference = "k.py:k" }
+    """.replace("COUNTS", str([*range(1, 25)])),
+    "my kernels/k.py": "from helper import NEAR, note\ndef k(a, n):\n note(n)\n return {'b': 2 * a + NEAR}",
+    "my kernels/helper.py": """
+import os, pathlib, time
+NEAR = int(pathlib.Path(__file__).with_name("near.txt").read_text())
+def note(n):
+    marks = pathlib.Path(MARKS)
+    if n == 14 and not (marks / "victim").exists():
+        (marks / "draft").write_text(str(os.getppid()))
+        (marks / "draft").rename(marks / "victim")
+        time.sleep(50)
+""",
+    "my kernels/near.txt": "5",
+}
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "scheduler_port": 0}
+    with LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, scheduler, half_device):
+    for name, text in FILES.items():
+        path = tmp_path / "project" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text.replace("MARKS", json.dumps(str(tmp_path))))
+    monkeypatch.chdir(tmp_path)
+    return Path("project")
+
+
+def test_jobs_carry_their_files_and_outlive_a_killed_worker(project, scheduler, monkeypatch):
+    results = ready_to_launch(load_variants([str(project)]), static=False)
+    cluster = Cluster(scheduler, Settings())
+    devices, submit = cluster.pick(["cpu"]), cluster._results
+
+    def submit_with_no_project(task, calls):
+        shutil.rmtree(project)
+        return submit(task, calls)
+
+    def kill_the_worker_that_is_halfway():
+        while not os.path.exists("victim"):
+            time.sleep(0.05)
+        os.kill(int(Path("victim").read_text()), signal.SIGKILL)
+
+    monkeypatch.setattr(cluster, "_results", submit_with_no_project)
+    killer = threading.Thread(target=kill_the_worker_that_is_halfway, daemon=True)
+    killer.start()
+    report = launch(results, cluster, devices)
+    cluster.close()
+    assert not killer.is_alive()
+    failed = {
+        each.variant.axes["n"]: each.diagnostics[0].rule
+        for each in report.variants
+        if each.status != "passed"
+    }
+    assert (failed, len(report.variants)) == ({"3": "crash", "7": "wrong-result"}, 24)
+    assert {found.file for found in report.diagnostics} == {"project/my kernels/k.cl"}
+
+
+def test_a_reference_that_raises_on_a_worker_is_a_spec_error_here(project, scheduler):
+    (project / "my kernels/k.py").write_text("def k(a): return 1 / 0")
+    variants = load_variants([str(project.absolute())])[:1]
+    with pytest.raises(UsageError, match=r"(?s)kernels\.k\.reference.*ZeroDivisionError"):
+        run(variants, scheduler=scheduler, device="cpu", static=False)
+
+
+def test_a_cluster_with_no_workers_is_given_up_on(monkeypatch):
+    monkeypatch.setattr(cluster_module, "_SECONDS_WITHOUT_WORKERS", 0)
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as empty:
+        cluster = Cluster(empty.scheduler_address, Settings())
+        with pytest.raises(UsageError, match="has no workers"):
+            cluster.pick([""])
+        cluster.close()
