@@ -1,58 +1,59 @@
-"""Arguments that several commands share."""
+"""Arguments that several commands share, and what they stand for."""
 
-import os
 import shlex
-from argparse import Action, ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cltools.cli.output import print_lines
 
 if TYPE_CHECKING:
     from cltools.spec.load import Flags
     from cltools.spec.variant import Variant
 
 
-class _InOrder(Action):
-    """`-D`, `-U` and `--options` act from left to right, as they do for a compiler."""
-
-    def __call__(
-        self, parser: ArgumentParser, given: Namespace, value: Any, flag: str | None = None
-    ) -> None:
-        given.options = [
-            *given.options,
-            shlex.quote(flag + value) if flag in ("-D", "-U") else value,
-        ]
-
-
 def add_inputs(parser: ArgumentParser, single: bool = False) -> None:
-    kinds = "a folder, a kernel file, a spec or a variants file"
+    kinds = "a folder, a kernel file, a spec (.cl.toml) or a variants file (.variants.json)"
     parser.add_argument("paths", nargs=1 if single else "+", metavar="PATH", help=kinds)
     add_compiler_flags(parser)
 
 
 def add_compiler_flags(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("compiler flags, added to every variant")
-    for flag, metavar, meaning in (
-        ("-D", "NAME[=VALUE]", "define a macro"),
-        ("-U", "NAME", "undefine a macro"),
-        ("--options", "STRING", "as the host passes them to clBuildProgram: --options='-DN=4'"),
-    ):
-        group.add_argument(
-            flag, dest="options", action=_InOrder, default=[], metavar=metavar, help=meaning
-        )
-    for flag, name, metavar, meaning in (
-        ("-I", "include", "DIR", "look for headers in this folder"),
-        ("--prepend", "prepend", "FILE", "put this file before the source, as the host does"),
-    ):
-        group.add_argument(
-            flag, dest=name, action="append", default=[], metavar=metavar, help=meaning
-        )
+    add = partial(group.add_argument, action="append", default=[])
+    # These three share a list, since they act from left to right, as they do for a compiler.
+    option = partial(add, dest="options")
+    option("-D", type=partial(_quoted, "-D"), metavar="NAME[=VALUE]", help="define a macro")
+    option("-U", type=partial(_quoted, "-U"), metavar="NAME", help="undefine a macro")
+    option("--options", metavar="STRING", help="options as the host passes them to clBuildProgram")
+    add("-I", dest="include", metavar="DIR", help="look for headers in this folder")
+    add("--prepend", metavar="FILE", help="put this file before the source, as the host does")
     group.add_argument(
-        "--profile", metavar="FILE", help="check for a device that `cltools devices` saved"
+        "--profile", metavar="FILE", help="check for a device saved by `cltools devices --save`"
     )
+
+
+def _quoted(flag: str, value: str) -> str:
+    return shlex.quote(flag + value)
+
+
+def add_reporting(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("reporting").add_argument
+    add(
+        "--format",
+        choices=("text", "json", "sarif", "github"),
+        default="text",
+        help="`github` is for annotations in GitHub Actions (default: text)",
+    )
+    add("--strict", action="store_true", help="make warnings fail")
+    add("--baseline", metavar="FILE", help="report only findings that this file does not list")
+    add("--update-baseline", action="store_true", help="list the present findings in that file")
 
 
 def add_format(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--format", choices=("text", "json"), default="text", help="default: %(default)s"
+        "--format", choices=("text", "json"), default="text", help="what to print (default: text)"
     )
 
 
@@ -66,26 +67,39 @@ def add_host(parser: ArgumentParser) -> None:
     )
 
 
-def hosts_of(given: Namespace) -> tuple[str, ...]:
-    """Those of `--host`, or else those that the projects of the paths name."""
-    from cltools.spec.project import Projects
+def add_no_cache(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-cache",
+        dest="use_cache",
+        action="store_false",
+        help="neither read nor write the cache",
+    )
 
-    projects = Projects()
-    folders = (path if os.path.isdir(path) else os.path.dirname(path) for path in given.paths)
-    named = (host for folder in folders for host in projects.of(folder).host)
-    return tuple(dict.fromkeys(given.host or named))
+
+def add_variant(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--variant",
+        metavar="ID",
+        help="only the variant with this id, or those with these axis values: T=float,N=4",
+    )
+
+
+def add_explore(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--explore", action="store_true", help="make up -D options for each file that has no spec"
+    )
+
+
+def whole_number(least: int, text: str) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise ArgumentTypeError(f"give a whole number of at least {least}")
+    return int(text)
 
 
 def flags_of(given: Namespace) -> "Flags":
     from cltools.spec.load import Flags
 
-    return Flags(
-        " ".join(given.options),
-        tuple(given.include),
-        tuple(given.prepend),
-        given.profile,
-        getattr(given, "pairwise", False),
-    )
+    return Flags(" ".join(given.options), tuple(given.include), tuple(given.prepend), given.profile)
 
 
 def variants_of(given: Namespace) -> tuple["Variant", ...]:
@@ -94,9 +108,22 @@ def variants_of(given: Namespace) -> tuple["Variant", ...]:
     return load_variants(given.paths, flags_of(given))
 
 
+def first_of(variants: Sequence["Variant"]) -> "Variant":
+    """For a command that shows only one."""
+    if len(variants) > 1:
+        note = f"showing {variants[0].id}, the first of {len(variants)}: choose with --variant"
+        print_lines([note], stderr=True)
+    return variants[0]
+
+
+def hosts_of(given: Namespace) -> tuple[str, ...]:
+    from cltools.spec.hosts import host_folders
+
+    return host_folders(given.paths, given.host, flags_of(given))
+
+
 def compiler_flags(given: Namespace) -> list[str]:
     """The flags again, as words for a command that reproduces a finding."""
-    options = [f"--options={' '.join(given.options)}"] if given.options else []
-    folders = [f"-I{folder}" for folder in given.include]
-    profile = [f"--profile={given.profile}"] if given.profile else []
-    return [*options, *folders, *profile, *(f"--prepend={file}" for file in given.prepend)]
+    from cltools.report.commands import flag_words
+
+    return flag_words(flags_of(given))

@@ -1,10 +1,15 @@
-"""The `cltools` command. Each subcommand imports what it needs only when it runs."""
+"""The `cltools` command: choose the subcommand, and turn each way of failing into an exit status.
+
+A subcommand imports what it needs only when it runs, since the hook starts on every commit.
+"""
 
 import io
 import os
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, HelpFormatter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from keyword import iskeyword
 from types import ModuleType
@@ -13,10 +18,14 @@ from typing import NoReturn
 import cltools
 from cltools.api.processes import tune_process
 from cltools.cli import commands
+from cltools.cli.output import print_lines
 from cltools.errors import UsageError
-from cltools.report.text import printable
 
-_INTERRUPTED, _BROKEN_PIPE = 130, 141
+_NOT_DONE, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
+_EPILOG = """Start with `cltools check --explore FOLDER`. Each command has its own --help. The exit
+status is 0 if no error was found, 1 if one was, and 2 if the job could not be done."""
+# Their values may start with a dash.
+_TAKE_ANY_WORD = ("--options", "--variant")
 
 
 class _Parser(ArgumentParser):
@@ -36,9 +45,9 @@ def _command(name: str) -> ModuleType:
 
 def parsers() -> tuple[ArgumentParser, Mapping[str, ArgumentParser]]:
     """The whole command line and each command in it, for `--help` and for shell completion."""
-    parser = _Parser("cltools", description=cltools.__doc__, allow_abbrev=False)
+    parser = _Parser("cltools", description=cltools.__doc__, epilog=_EPILOG, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"cltools {cltools.__version__}")
-    listing = parser.add_subparsers(metavar="COMMAND", required=True)
+    listing = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in command_names():
         command = _command(name)
         command.configure(listing.add_parser(name, help=command.__doc__))
@@ -50,55 +59,76 @@ def _dispatch(words: Sequence[str]) -> int:
         parsers()[0].parse_args(words)
         raise UsageError("the command comes first (see `cltools --help`)")
     command = _command(words[0])
-    parser = _Parser(f"cltools {words[0]}", description=command.__doc__, allow_abbrev=False)
+    # argparse makes a formatter for each argument. With no width, it imports shutil to find one.
+    shows_help = not {"-h", "--help"}.isdisjoint(words)
+    formatter = HelpFormatter if shows_help else partial(HelpFormatter, width=80)
+    name, about = f"cltools {words[0]}", command.__doc__
+    parser = _Parser(name, description=about, formatter_class=formatter, allow_abbrev=False)
     command.configure(parser)
-    given = parser.parse_intermixed_args(_glued(words[1:]))
-    if "baseline" in given:
-        from cltools.cli.output import known_findings
-
-        known_findings(given)  # a bad file is refused before the work, not after it
-    status: int = command.execute(given)
+    status: int = command.execute(parser.parse_intermixed_args(_unambiguous(words[1:])))
     return status
 
 
-def _glued(words: Sequence[str]) -> list[str]:
+def _unambiguous(words: Sequence[str]) -> list[str]:
     """argparse would take the `-DN=4` of `--options -DN=4` for a flag, and a file `-a.cl` too."""
-    glued: list[str] = []
+    result: list[str] = []
     for word in words:
-        if glued[-1:] == ["--options"]:
-            glued[-1] += f"={word}"
+        if result and result[-1] in _TAKE_ANY_WORD:
+            result[-1] += f"={word}"
         elif word.startswith("-") and "." in word and os.path.lexists(word):
-            glued.append(os.path.join(os.curdir, word))
+            result.append(os.path.join(os.curdir, word))
         else:
-            glued.append(word)
-    return glued
+            result.append(word)
+    return result
 
 
 def main(words: Sequence[str] | None = None) -> int:
     tune_process()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    _prepare_streams()
     try:
         status = _dispatch(sys.argv[1:] if words is None else words)
         sys.stdout.flush()
-    except UsageError as error:
-        print(f"cltools: {printable(str(error))}", file=sys.stderr)
-        return 2
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        status = _INTERRUPTED
     except BrokenPipeError:
-        # Python flushes again on exit, and would complain a second time.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE
-    except MemoryError as error:
-        error.__traceback__ = error.__context__ = None  # they hold what filled the memory
-        print("cltools: memory ran out", file=sys.stderr)
-        return 2
+        status = _BROKEN_PIPE
     except Exception as error:
         # Python would exit with 1, which says that the kernels are at fault.
-        import traceback
-
-        print(printable(traceback.format_exc()), end="", file=sys.stderr)
-        print(f"cltools: internal error: {error!r}", file=sys.stderr)
-        return 2
+        status = _NOT_DONE
+        with suppress(OSError):
+            print_lines(_complaint(error), stderr=True)
+    _drop_unwritable_output()
     return status
+
+
+def _complaint(error: Exception) -> list[str]:
+    match error:
+        case UsageError():
+            return [f"cltools: {error}"]
+        case MemoryError():
+            error.__traceback__ = error.__context__ = None  # they hold what filled the memory
+            return ["cltools: memory ran out"]
+        case OSError(strerror=str(cause)):  # such as a full disk
+            return [
+                f"cltools: {error.filename}: {cause}" if error.filename else f"cltools: {cause}"
+            ]
+    import traceback
+
+    lines = "".join(traceback.format_exception(error)).splitlines()
+    return [*lines, f"cltools: internal error: {error!r}"]
+
+
+def _prepare_streams() -> None:
+    # Python gives None for a closed stream, and `print` would take that for standard output.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+
+
+def _drop_unwritable_output() -> None:
+    """Python flushes once more on exit, and if that fails it complains and exits with 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

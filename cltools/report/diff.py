@@ -1,22 +1,18 @@
 """What `cltools diff` prints."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from cltools.api.diff.compare import Change, Comparison
-from cltools.report.json_report import VERSION
-from cltools.report.text import counted
+from cltools.api.diff.sides import VariantDiff
+from cltools.report.json_report import json_document
+from cltools.report.text import Span, counted
 from cltools.report.triggers import which_variants
 
-if TYPE_CHECKING:
-    from cltools.api.diff.sides import VariantDiff
-
 # Variants that differ in a type or a width often have one edit in as many spellings.
-MOST_SPELLINGS = 3
+_MOST_SPELLINGS = 3
 _MOST_FILES = 5
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _HEADINGS = {
@@ -26,11 +22,8 @@ _HEADINGS = {
 }
 _VERBS = {"changed": "changed", "added": "is new", "removed": "is gone"}
 
-# Text and its style.
-Line = tuple[str, str]
 
-
-def diff_lines(comparison: Comparison, in_full: bool) -> Iterator[Line]:
+def diff_lines(comparison: Comparison, in_full: bool) -> Iterator[Span]:
     by_file = _by_file(comparison.variants)
     spellings: dict[object, list[Change]] = {}
     for change in comparison.changes:
@@ -38,18 +31,19 @@ def diff_lines(comparison: Comparison, in_full: bool) -> Iterator[Line]:
         home = change.variants[0].variant.file
         spellings.setdefault((home, edit.subject, edit.name, edit.status), []).append(change)
     for alike in spellings.values():
-        shown = alike if in_full else alike[:MOST_SPELLINGS]
+        shown = alike if in_full else alike[:_MOST_SPELLINGS]
         for change in shown:
             yield from _change(change, by_file, in_full)
         if rest := alike[len(shown) :]:
             variants = counted(len({id(each) for c in rest for each in c.variants}), "variant")
             ways = counted(len(rest), "more way")
-            yield f"{_heading(alike[0])} in {ways}, in {variants}: --all shows them\n", "bold"
+            yield f"{_heading(alike[0])} in {ways}, in {variants}: --all shows them", "bold"
+            yield "", ""
     for line in (*_one_sided(by_file), *_closing(comparison)):
         yield line, ""
 
 
-def _by_file(variants: Iterable["VariantDiff"]) -> dict[str, list["VariantDiff"]]:
+def _by_file(variants: Iterable[VariantDiff]) -> dict[str, list[VariantDiff]]:
     found: dict[str, list[VariantDiff]] = {}
     for each in variants:
         found.setdefault(each.variant.file, []).append(each)
@@ -63,9 +57,7 @@ def _heading(change: Change) -> str:
     return _HEADINGS.get((edit.subject, edit.status), usual).format(edit.name)
 
 
-def _change(
-    change: Change, by_file: dict[str, list["VariantDiff"]], in_full: bool
-) -> Iterator[Line]:
+def _change(change: Change, by_file: dict[str, list[VariantDiff]], in_full: bool) -> Iterator[Span]:
     yield _heading(change), "bold"
     files = list(_by_file(change.variants).items())
     for file, affected in files if in_full else files[:_MOST_FILES]:
@@ -83,13 +75,13 @@ def _change(
     yield "", ""
 
 
-def _which(some: Sequence["VariantDiff"], siblings: Sequence["VariantDiff"]) -> str:
+def _which(some: Sequence[VariantDiff], siblings: Sequence[VariantDiff]) -> str:
     if len(siblings) == 1:
         return ""
     return f", {which_variants([e.variant for e in some], [e.variant for e in siblings])}"
 
 
-def _one_sided(by_file: dict[str, list["VariantDiff"]]) -> Iterator[str]:
+def _one_sided(by_file: dict[str, list[VariantDiff]]) -> Iterator[str]:
     for file, siblings in by_file.items():
         groups: dict[tuple[str, str], list[VariantDiff]] = {}
         for each in siblings:
@@ -135,13 +127,10 @@ def diff_json(comparison: Comparison) -> str:
         }
         for each in comparison.variants
     ]
-    return json.dumps(
-        {
-            "version": VERSION,
-            "revision": comparison.commit,
-            "changes": changes,
-            "variants": variants,
-            "renamed": [{"from": pair.old, "to": pair.new} for pair in comparison.renamed],
-            "notes": comparison.notes,
-        }
+    return json_document(
+        revision=comparison.commit,
+        changes=changes,
+        variants=variants,
+        renamed=[{"from": pair.old, "to": pair.new} for pair in comparison.renamed],
+        notes=comparison.notes,
     )

@@ -7,24 +7,38 @@ source must never be printed bare.
 from collections.abc import Iterable, Iterator, Sequence
 
 from cltools.api.results import Report
+from cltools.report.findings import Findings
 from cltools.report.places import from_root, pinned, repository_root
-from cltools.report.terminal import Findings
 from cltools.report.text import printable
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
+# The runner drops the rest of a message, from the log too.
+_LONGEST_MESSAGE = 4096
 
 
 def workflow_commands(
     report: Report, flags: Sequence[str], closing_lines: Iterable[str]
 ) -> Iterator[str]:
-    root = repository_root()
-    for found, shown in zip(pinned(report), Findings(report, flags), strict=True):
-        place = {"file": from_root(found.file, root).as_posix(), "line": found.line}
-        if found.column:
-            place |= {"col": found.column, "endColumn": found.column + max(found.length - 1, 0)}
-        yield _command(found.severity, shown.plain.rstrip(), title=found.rule, **place)
-    yield _command("notice", "\n".join(closing_lines), title="cltools")
+    root, findings = repository_root(), Findings(report, flags)
+    for found, pin in zip(report.diagnostics, pinned(report), strict=True):
+        place = {"file": from_root(pin.file, root).as_posix(), "line": pin.line}
+        if pin.column:
+            place |= {"col": pin.column, "endColumn": pin.column + max(pin.length - 1, 0)}
+        yield _command(found.severity, findings.text(found).rstrip(), title=found.rule, **place)
+    for message in _packed(closing_lines):
+        yield _command("notice", message, title="cltools")
+
+
+def _packed(lines: Iterable[str]) -> list[str]:
+    """As few messages as the runner will show whole."""
+    messages: list[str] = []
+    for line in lines:
+        if messages and len(messages[-1]) + len(line) < _LONGEST_MESSAGE:
+            messages[-1] += f"\n{line}"
+        else:
+            messages.append(line)
+    return messages
 
 
 def _command(name: str, message: str, **properties: object) -> str:

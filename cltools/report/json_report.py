@@ -1,6 +1,6 @@
-"""The report as one JSON object."""
+"""The report as one JSON object. docs/commands.md describes its keys."""
 
-from typing import Any
+from collections.abc import Callable
 
 import msgspec
 
@@ -11,24 +11,43 @@ from cltools.spec.timing import Timing
 
 VERSION = 1
 
+Fields = dict[str, object]
 
-def json_report(report: Report) -> str:
-    whole = {
-        "version": VERSION,
-        "diagnostics": [_diagnostic(found) for found in report.diagnostics],
-        "variants": [_variant(result) for result in report.variants],
-    }
-    extras = _present(
-        device=report.device,
-        devices=report.devices if len(report.devices) > 1 else None,
-        notes=report.notes,
-        coverage=report.coverage,
-        interrupted=report.interrupted,
+
+def _checked_fields(result: VariantResult) -> Fields:
+    kernels = {name: {"bounds_checked": name in result.bounded} for name in result.kernels}
+    return {"accesses": result.accesses, "kernels": kernels}
+
+
+def json_report(
+    report: Report, details: Callable[[VariantResult], Fields] = _checked_fields
+) -> str:
+    """`details` gives those keys of a variant that depend on the command."""
+    return json_document(
+        diagnostics=list(map(diagnostic_fields, report.diagnostics)),
+        variants=[_variant(result, details(result)) for result in report.variants],
+        **_present(
+            device=report.device,
+            devices=report.devices if len(report.devices) > 1 else None,
+            notes=report.notes,
+            coverage=report.coverage,
+            interrupted=report.interrupted,
+        ),
     )
-    return json_text(whole | extras)
 
 
-def timing_fields(timing: Timing) -> dict[str, Any]:
+def json_document(**fields: object) -> str:
+    """What `--format json` prints, for any command."""
+    return json_text({"version": VERSION, **fields})
+
+
+def diagnostic_fields(found: Diagnostic) -> Fields:
+    """The three lists are there even if they are empty."""
+    fields: Fields = msgspec.to_builtins(found)
+    return fields | {key: fields.get(key, ()) for key in ("variants", "symbols", "expansion")}
+
+
+def timing_fields(timing: Timing) -> Fields:
     return {
         "seconds": timing.seconds,
         "bytes": timing.bytes,
@@ -36,29 +55,23 @@ def timing_fields(timing: Timing) -> dict[str, Any]:
     }
 
 
-def _present(**fields: Any) -> dict[str, Any]:
+def _present(**fields: object) -> Fields:
     return {name: value for name, value in fields.items() if value}
 
 
-def _diagnostic(found: Diagnostic) -> dict[str, Any]:
-    fields: dict[str, Any] = msgspec.to_builtins(found)
-    return fields | {"symbols": found.symbols, "expansion": found.expansion}
-
-
-def _variant(result: VariantResult) -> dict[str, Any]:
+def _variant(result: VariantResult, details: Fields) -> Fields:
     variant = result.variant
     runs = [{"device": run.device, **_run(run)} for run in result.runs]
     return {
         "id": variant.id,
         "file": variant.file,
         "options": variant.options,
-        "accesses": result.accesses,
-        "kernels": {name: {"bounds_checked": name in result.bounded} for name in result.kernels},
+        **details,
         **_present(status=result.status, reason=result.reason, not_checked=result.not_checked),
         **(_run(result.runs[0]) if len(result.runs) == 1 else _present(runs=runs)),
     }
 
 
-def _run(run: DeviceRun) -> dict[str, Any]:
+def _run(run: DeviceRun) -> Fields:
     timings = [{"launch": each.launch, **timing_fields(each)} for each in run.timings]
     return _present(status=run.status, reason=run.reason, timings=timings)

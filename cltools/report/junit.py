@@ -1,6 +1,5 @@
 """A run as JUnit XML: a suite for each file and device, and a case for each variant."""
 
-import re
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -8,10 +7,9 @@ from msgspec.structs import replace
 
 from cltools.api.results import Report, VariantResult, report_of
 from cltools.diagnostic import Diagnostic
-from cltools.report.terminal import Findings
+from cltools.report.findings import Findings
 from cltools.report.text import printable
 
-_NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
@@ -35,7 +33,7 @@ def junit_xml(report: Report, strict: bool = False, flags: Sequence[str] = ()) -
             group.set(count, str(len(list(group.iter(tag)))))
         group.set("time", f"{sum(float(case.attrib['time']) for case in cases):.3f}")
     indent(whole)
-    text = _NOT_XML.sub("\ufffd", printable(tostring(whole, encoding="unicode")))
+    text = printable(tostring(whole, encoding="unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
@@ -44,7 +42,7 @@ def plain_findings(
 ) -> str:
     """Some findings of one variant, as the terminal shows them."""
     alone = report_of([replace(result, diagnostics=tuple(found), runs=())])
-    return "\n".join(text.plain for text in Findings(alone, flags))
+    return "\n".join(map(Findings(alone, flags).text, alone.diagnostics))
 
 
 def _add_case(
@@ -57,7 +55,7 @@ def _add_case(
     found = [*(each for each in result.diagnostics if each not in elsewhere), *run.diagnostics]
     failing = [each for each in found if strict or each.severity == "error"]
     if result.broke_down:
-        SubElement(case, "error", message=result.not_checked)
+        SubElement(case, "error", message=result.not_checked, type="not-checked")
     elif failing:
         failure = SubElement(case, "failure", message=failing[0].message, type=failing[0].rule)
         failure.text = plain_findings(result, found, flags)

@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from cltools.api.macros import FileMacros, MacroReport, MacroUse
-from cltools.report.json_report import VERSION
-from cltools.report.text import json_text
+from cltools.report.json_report import diagnostic_fields, json_document
 
 _MOST_VALUES = 10
 _MOST_HOST_LINES = 2
@@ -14,29 +11,26 @@ _WIDEST_COLUMN = 44
 
 
 def macros_json(report: MacroReport) -> str:
-    whole = {
-        "version": VERSION,
-        "diagnostics": [
-            msgspec.to_builtins(found) | {"variants": [], "expansion": []}
-            for found in report.diagnostics
-        ],
-        "variants": [],
-        "macros": [use for each in report.files for use in each.macros],
-        "files": [
+    return json_document(
+        diagnostics=list(map(diagnostic_fields, report.diagnostics)),
+        variants=[],
+        macros=[use for each in report.files for use in each.macros],
+        files=[
             {"file": each.file, "kernels": each.kernels, "caveat": each.caveat}
             for each in report.files
         ],
-    }
-    return json_text(whole)
+    )
 
 
 def macro_lines(report: MacroReport) -> Iterator[str]:
     for number, each in enumerate(report.files):
-        yield from [""] * (number > 0)
+        if number:
+            yield ""
         yield each.file
         if each.caveat:
             yield f"  this list may be incomplete: {each.caveat}"
-        for kernel in each.kernels or [""] * bool(each.macros):
+        # A file with no kernel may still have macros.
+        for kernel in each.kernels or ([""] if each.macros else []):
             yield f"  kernel {kernel}" if kernel else "  no kernel"
             yield from _table(list(_rows(each, kernel))) or ["    needs no macro"]
 
@@ -49,17 +43,19 @@ def _rows(found: FileMacros, kernel: str) -> Iterator[tuple[str, ...]]:
     for use in sorted(uses, key=lambda use: (not is_required(use), not use.one_of)):
         need = "required" if is_required(use) else "one of" if use.one_of else "optional"
         lines = [f"{each.file}:{each.line}" for each in use.host[:_MOST_HOST_LINES]]
-        more = [f"and {len(use.host) - len(lines)} more"] * (len(use.host) > len(lines))
-        yield need, use.name + use.parameters, takes(use, need), ", ".join(lines + more)
+        if more := len(use.host) - len(lines):
+            lines.append(f"and {more} more")
+        yield need, use.name + use.parameters, accepted(use, need == "one of"), ", ".join(lines)
 
 
-def takes(use: MacroUse, need: str) -> str:
-    values = "|".join(use.values[:_MOST_VALUES]) + "|..." * (len(use.values) > _MOST_VALUES)
+def accepted(use: MacroUse, with_alternatives: bool, separator: str = "|") -> str:
+    """What the host may pass for the macro, or in place of it."""
+    values = [*use.values[:_MOST_VALUES], "..."] if use.values[_MOST_VALUES:] else use.values
     others = ", ".join(name for name in use.one_of if name != use.name)
     parts = (
-        values or ("a switch" if use.is_switch else ""),
+        separator.join(values) or ("a switch" if use.is_switch else ""),
         f"default {use.default}" if use.default else "",
-        f"or else {others}" if need == "one of" else "",
+        f"or else {others}" if with_alternatives else "",
     )
     return "; ".join(filter(None, parts))
 

@@ -1,39 +1,31 @@
 """Needed padding beside declared padding, with a picture of each footprint over its tensor."""
 
-import json
 from collections.abc import Iterator
-from itertools import groupby, pairwise
 
 from cltools.api.padding import PaddingReport, Pairs, TensorPadding
+from cltools.report.footprint import Cell, grid
 from cltools.report.json_report import json_report
-from cltools.report.text import counted, json_text
+from cltools.report.text import counted
 
-# What lies at a place, by whether the footprint covers it.
-_MARKS = {
-    ("tensor", True): "#",
-    ("tensor", False): "o",
-    ("padding", True): "+",
-    ("padding", False): ".",
-    ("outside", True): "!",
-    ("outside", False): " ",
+_MARKS: dict[Cell, str] = {
+    "touched": "#",
+    "untouched": "o",
+    "used": "+",
+    "surplus": ".",
+    "missing": "!",
+    "blank": " ",
+    "column gap": "~",
+    "row gap": ":",
 }
-LEGEND = "# touched   o untouched   + padding used   . surplus padding   ! missing padding"
-# A longer stretch of equal columns or rows is cut short, with a gap in the middle.
+_LEGEND = "# touched   o untouched   + padding used   . surplus padding   ! missing padding"
 _MOST_COLUMNS, _MOST_ROWS = 12, 4
-GAP = ("gap", False)
-
-Place = tuple[str, bool]
 
 
 def padding_json(report: PaddingReport) -> str:
-    whole = json.loads(json_report(report.checked))
-    for variant in whole["variants"]:
-        del variant["accesses"], variant["kernels"]
-        variant["tensors"] = report.tensors[variant["id"]]
-    return json_text(whole)
+    return json_report(report.checked, lambda each: {"tensors": report.tensors[each.variant.id]})
 
 
-def padding_text(report: PaddingReport) -> Iterator[str]:
+def padding_lines(report: PaddingReport) -> Iterator[str]:
     """Variants whose tensors all come out the same are shown once."""
     alike: dict[tuple[tuple[str, TensorPadding], ...], list[str]] = {}
     for name, tensors in report.tensors.items():
@@ -48,7 +40,7 @@ def padding_text(report: PaddingReport) -> Iterator[str]:
         yield ""
     every = [tensor for tensors in report.tensors.values() for tensor in tensors.values()]
     if any(map(_has_picture, every)):
-        yield LEGEND
+        yield _LEGEND
     counts = {
         "short of padding": sum(tensor.is_short for tensor in every),
         "with surplus": sum(tensor.has_surplus for tensor in every),
@@ -75,7 +67,8 @@ def _details(tensor: TensorPadding) -> Iterator[str]:
     if _has_picture(tensor) and tensor.needs:
         yield f"needs {_listed(tensor.needs)}" + " at most" * (not tensor.is_exact)
         yield f"has   {_listed(tensor.has)}"
-        yield from picture(tensor)
+        for row in grid(tensor, _MOST_COLUMNS, _MOST_ROWS):
+            yield " ".join(_MARKS[cell] for cell in row)
         for run in tensor.folded:
             yield f"axes {', '.join(map(str, run))} are walked as one, and must stay dense"
     if tensor.remark:
@@ -88,36 +81,3 @@ def _listed(pairs: Pairs) -> str:
 
 def _has_picture(tensor: TensorPadding) -> bool:
     return any(map(any, (*tensor.has, *(tensor.needs or ()))))
-
-
-def picture(tensor: TensorPadding) -> Iterator[str]:
-    """The last two axes."""
-    rank = len(tensor.shape)
-    columns = places_along(tensor, rank - 1, _MOST_COLUMNS)
-    rows = places_along(tensor, rank - 2, _MOST_ROWS) if rank > 1 else [("tensor", True)]
-    for row in rows:
-        yield " ".join(mark_of(row, column) for column in columns)
-
-
-def mark_of(row: Place, column: Place) -> str:
-    if GAP in (row, column):
-        return "~" if row != GAP else ":" if column != GAP else " "
-    furthest = max(row[0], column[0], key=["tensor", "padding", "outside"].index)
-    return _MARKS[furthest, row[1] and column[1]]
-
-
-def places_along(tensor: TensorPadding, axis: int, most: int) -> list[Place]:
-    size, (before, after) = tensor.shape[axis], tensor.has[axis]
-    first, last = tensor.touched[axis] if tensor.touched else (0, -1)
-
-    def place(index: int) -> Place:
-        within = "padding" if -before <= index < size + after else "outside"
-        return "tensor" if 0 <= index < size else within, first <= index <= last
-
-    edges = sorted({-before, 0, size, size + after, first, last + 1})
-    places: list[Place] = []
-    for kind, pairs in groupby(pairwise(edges), key=lambda pair: place(pair[0])):
-        length = sum(end - start for start, end in pairs)
-        shortened = [kind] * (most // 2 - 1)
-        places += [kind] * length if length <= most else [*shortened, GAP, *shortened]
-    return places

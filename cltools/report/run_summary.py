@@ -1,10 +1,10 @@
 """The closing lines of a run."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cltools.api.results import Report
+from cltools.report.commands import rerun_command
 from cltools.report.text import counted
 
 
@@ -29,8 +29,6 @@ def run_summary(report: Report) -> Iterator[str]:
 
 
 def rerun_advice(report: Report, words: Sequence[str]) -> Iterator[str]:
-    """`words` are the paths and flags that give the same variants and inputs again."""
     failed = (result for result in report.variants if result.runs and result.status == "failed")
     if (first := next(failed, None)) and not report.saved:
-        command = ["cltools", "run", *words, "--variant", first.variant.id, "--save", "arrays.npz"]
-        yield f"To look at one: {shlex.join(command)}"
+        yield f"To look at one: {rerun_command(first.variant, words)}"

@@ -1,18 +1,19 @@
 """The report as a SARIF 2.1.0 log."""
 
-import json
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import cltools
 from cltools.api.results import Report
 from cltools.api.rules import Rule, all_rules
 from cltools.diagnostic import Diagnostic
+from cltools.report.findings import Findings
+from cltools.report.json_report import Fields
 from cltools.report.places import from_root, pinned, repository_root
-from cltools.report.terminal import Findings
+from cltools.report.summary import gaps
+from cltools.report.text import json_text
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -31,26 +32,31 @@ def sarif_report(report: Report, flags: Sequence[str], closing_lines: Iterable[s
                 "rules": [{"id": name, **_description(known.get(name))} for name in rules],
             }
         },
-        "invocations": [
-            {
-                "executionSuccessful": not any(result.broke_down for result in report.variants),
-                "toolExecutionNotifications": [
-                    {"level": "note", "message": _message(line)}
-                    for line in dict.fromkeys(closing_lines)
-                ],
-            }
-        ],
+        "invocations": [_invocation(report, closing_lines)],
         "originalUriBaseIds": {_ROOT: {"uri": f"{root.as_uri().removesuffix('/')}/"}},
         "columnKind": "unicodeCodePoints",
         "results": [
-            _result(found, rules.index(found.rule), findings.notes(found), root)
-            for found in pinned(report)
+            _result(pin, rules.index(found.rule), findings.notes(found), root)
+            for found, pin in zip(report.diagnostics, pinned(report), strict=True)
         ],
     }
-    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+    return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
-def _description(rule: Rule | None) -> dict[str, Any]:
+def _invocation(report: Report, closing_lines: Iterable[str]) -> Fields:
+    """A reader takes the results for complete unless a warning or an error says otherwise."""
+    broken = [result for result in report.variants if result.broke_down]
+    levels = dict.fromkeys(gaps(report.variants), "warning") | dict.fromkeys(gaps(broken), "error")
+    return {
+        "executionSuccessful": not (broken or report.interrupted),
+        "toolExecutionNotifications": [
+            {"level": levels.get(line, "note"), "message": _message(line)}
+            for line in dict.fromkeys(closing_lines)
+        ],
+    }
+
+
+def _description(rule: Rule | None) -> Fields:
     if rule is None:
         return {}
     summary = rule.summary[0].upper() + rule.summary[1:]
@@ -61,7 +67,7 @@ def _description(rule: Rule | None) -> dict[str, Any]:
     }
 
 
-def _result(found: Diagnostic, rule: int, notes: Iterable[str], root: Path) -> dict[str, Any]:
+def _result(found: Diagnostic, rule: int, notes: Iterable[str], root: Path) -> Fields:
     region = {"startLine": found.line}
     if found.column:
         region |= {"startColumn": found.column, "endColumn": found.column + max(found.length, 1)}
@@ -81,7 +87,7 @@ def _result(found: Diagnostic, rule: int, notes: Iterable[str], root: Path) -> d
     }
 
 
-def _location(file: str, region: dict[str, int], root: Path) -> dict[str, Any]:
+def _location(file: str, region: dict[str, int], root: Path) -> Fields:
     path = from_root(file, root)
     if path.is_absolute():
         artifact = {"uri": path.as_uri()}

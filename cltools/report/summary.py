@@ -1,17 +1,15 @@
 """The closing lines: what was checked, what failed and what could not be checked, separately."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cltools.api.results import Report, VariantResult
+from cltools.language.names import looks_like_macro
 from cltools.report.text import counted
 
 
-def gaps(report: Report) -> Iterator[str]:
+def gaps(results: Sequence[VariantResult]) -> Iterator[str]:
     """A line for each file that was not checked, and for each reason to skip a variant."""
-    results = report.variants
-    yield from _hints(report)
-    yield from (f"note: {note}" for note in report.notes)
     for file, reason in dict.fromkeys((r.variant.file, r.not_checked) for r in results):
         if reason:
             yield f"{file} was not checked: {reason}"
@@ -20,10 +18,12 @@ def gaps(report: Report) -> Iterator[str]:
         yield f"skipped {counted(number, 'variant')}: {reason}"
 
 
-def _hints(report: Report) -> Iterator[str]:
+def explore_hint(report: Report) -> Iterator[str]:
+    """For someone who checks a file with no spec and no options, and is told of missing macros."""
     bare = {r.variant.id for r in report.variants if not (r.variant.origin or r.variant.options)}
-    lacking = (d for d in report.diagnostics if d.rule == "undefined-symbol" and "host" in d.help)
-    if not report.notes and any(bare.intersection(found.variants) for found in lacking):
+    undefined = (found for found in report.diagnostics if found.rule == "undefined-symbol")
+    lacking = (found for found in undefined if any(map(looks_like_macro, found.symbols)))
+    if any(bare.intersection(found.variants) for found in lacking):
         yield "hint: --explore makes up the macros that a host would pass, and `init` writes a spec"
 
 

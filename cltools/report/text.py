@@ -2,26 +2,33 @@
 
 import re
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Control characters, marks that reorder text, and what neither UTF-8 nor XML can hold.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+# Text, and the name that rich gives its style.
+Span = tuple[str, str]
 
 
 def printable(text: str) -> str:
     """The same length as `text`, so that columns still line up."""
-    return _CONTROL.sub("\ufffd", text.replace("\f", " "))
+    return _UNPRINTABLE.sub("\ufffd", text.replace("\f", " "))
+
+
+def one_line(text: str) -> str:
+    """A file's name may hold a line break, and must not start a line of its own with it."""
+    return printable(text.replace("\n", " "))
 
 
 def json_text(value: object) -> str:
-    """JSON itself leaves some control characters bare."""
+    """All ASCII, so that it is the same in every locale, and safe on a terminal."""
+    import json
+
     import msgspec
 
-    try:
-        text = msgspec.json.encode(value).decode()
-    except UnicodeEncodeError:  # a path whose bytes are not UTF-8
-        import json
-
-        return json.dumps(msgspec.to_builtins(value))
-    return _CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
+    return json.dumps(value, default=msgspec.to_builtins, separators=(",", ":"))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or f'{noun}s'}"

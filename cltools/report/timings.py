@@ -1,14 +1,13 @@
 """What `run --time` found: each variant's time, and the fastest correct one for each shape."""
 
+import json
 import os
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 
 from cltools.api.results import Report
-from cltools.report.json_report import VERSION, timing_fields
-from cltools.report.text import json_text
+from cltools.report.json_report import Fields, json_document, timing_fields
 from cltools.spec.timing import Timing
 from cltools.spec.variant import Variant
 
@@ -18,7 +17,7 @@ Entry = tuple[Variant, Timing]
 
 
 def timing_lines(report: Report) -> Iterator[str]:
-    for device, entries in _contests(report):
+    for device, entries in _rankings(report):
         first = entries[0][1]
         tensors = (
             " ".join(filter(None, [name, t["dtype"], t.get("layout")])) + str(list(t["shape"]))
@@ -43,7 +42,7 @@ def fastest_json(report: Report, folder: str) -> str:
     def relative(path: str) -> str:
         return os.path.relpath(path, folder or os.curdir)
 
-    def choice(variant: Variant, timing: Timing) -> dict[str, Any]:
+    def choice(variant: Variant, timing: Timing) -> Fields:
         [last] = (
             launch
             for launch in variant.launches
@@ -71,21 +70,20 @@ def fastest_json(report: Report, folder: str) -> str:
             "candidates": len(entries),
             "fastest": choice(*entries[0]),
         }
-        for device, entries in _contests(report)
+        for device, entries in _rankings(report)
     ]
-    text = json_text({"version": VERSION, "shapes": shapes}).encode()
-    return msgspec.json.format(text).decode() + "\n"
+    # A reference may take an infinite value, which JSON can only give as null.
+    document = json.loads(json_document(shapes=shapes), parse_constant=lambda _: None)
+    return json.dumps(document, indent=2) + "\n"
 
 
-def _contests(report: Report) -> Iterator[tuple[str, list[Entry]]]:
+def _rankings(report: Report) -> Iterator[tuple[str, list[Entry]]]:
     """For each device and problem, the variants that solved it, fastest first."""
-    contests: dict[tuple[str, str], list[Entry]] = {}
+    rivals: dict[tuple[str, str], list[Entry]] = {}
     for result in report.variants:
         for run in result.runs:
             for timing in run.timings:
                 problem = repr((os.path.abspath(timing.reference), timing.tensors, timing.values))
-                contests.setdefault((run.device, problem), []).append((result.variant, timing))
-    for (device, _), entries in sorted(
-        contests.items(), key=lambda c: report.devices.index(c[0][0])
-    ):
-        yield device, sorted(entries, key=lambda entry: entry[1].seconds)
+                rivals.setdefault((run.device, problem), []).append((result.variant, timing))
+    for device, problem in sorted(rivals, key=lambda key: report.devices.index(key[0])):
+        yield device, sorted(rivals[device, problem], key=lambda entry: entry[1].seconds)

@@ -1,6 +1,5 @@
-"""Say which variants a finding occurs in, and how to look at one."""
+"""Say which variants a finding or a change occurs in."""
 
-import shlex
 from collections.abc import Sequence
 
 from cltools.spec.variant import Variant
@@ -8,11 +7,12 @@ from cltools.spec.variant import Variant
 _MOST_LISTED = 3
 
 
-def which_variants(affected: Sequence[Variant], siblings: Sequence[Variant]) -> str:
-    """`siblings` are all the variants of the same files, the affected ones among them."""
+def which_variants(affected: Sequence[Variant], siblings: Sequence[Variant], of: str = "") -> str:
+    """`siblings` are all the variants of the same files, and `of` may name those files."""
+    every = f"{len(siblings)} variants of {of}" if of else f"{len(siblings)} variants"
     if len(affected) == len(siblings):
-        return f"in all {len(siblings)} variants"
-    share = f"in {len(affected)} of {len(siblings)} variants"
+        return f"in all {every}"
+    share = f"in {len(affected)} of {every}"
     if condition := _condition(affected, siblings):
         return f"{share}: all those with {condition}"
     if not affected[0].origin:
@@ -39,14 +39,3 @@ def _condition(affected: Sequence[Variant], siblings: Sequence[Variant]) -> str:
         if is_exact(fewer := [other for other in axes if other != axis]):
             axes = fewer
     return ", ".join(f"{axis}={'|'.join(wanted[axis])}" for axis in wanted if axis in axes)
-
-
-def expand_command(variant: Variant, flags: Sequence[str]) -> str:
-    """`flags` are the command line's own, which the variant's id does not carry."""
-    if variant.origin:
-        return shlex.join(["cltools", "expand", variant.origin, "--variant", variant.id, *flags])
-    own = [f"--options={variant.options}"] if variant.options else []
-    own += [f"-I{folder}" for folder in variant.include]
-    own += [f"--prepend={file}" for file in variant.prepend]
-    own += [f"--profile={variant.profile}"] if variant.profile else []
-    return shlex.join(["cltools", "expand", variant.file, *own])

@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from cltools.api.macros import MacroUse
 from cltools.discover.host import Host
-from cltools.report.macro_list import takes
+from cltools.report.macro_list import accepted
 from cltools.report.text import printable
 from cltools.site.paths import Paths
-from cltools.spec.options import parse_options
+from cltools.spec.options import macro_name, parse_options
 from cltools.spec.variant import Variant
 
 _MOST_HOST_LINES = 4
@@ -36,7 +36,7 @@ def defines_of(variant: Variant, paths: Paths) -> dict[str, str]:
     """By name, the rest of the `-D` that is in force, such as `=4` or `(x)=x`."""
     defines: dict[str, str] = {}
     for head, body in parse_options(variant.options).macros:
-        name = head.partition("(")[0]
+        name = macro_name(head)
         if body is None:
             defines.pop(name, None)
         else:
@@ -76,7 +76,7 @@ def options_of(
 
 
 def _accepted(use: MacroUse) -> str:
-    return takes(use, "one of" if use.one_of and not use.required else "").replace("|", " · ")
+    return accepted(use, bool(use.one_of) and not use.required, " · ")
 
 
 def _spelt(rest: str | None) -> str:

@@ -1,20 +1,17 @@
 """A tensor's last two axes as a grid: its elements, its padding, and what a kernel touches."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
 
 from msgspec import Struct
 
 from cltools.api.frontend import Frontend
 from cltools.api.padding import TensorPadding, padding_of
 from cltools.api.results import VariantResult
-from cltools.report.padding import GAP, mark_of, places_along
+from cltools.report.footprint import grid
 
 _CELL = 14
 _MOST_COLUMNS, _MOST_ROWS = 16, 6
 _AXIS_NAMES = "xyzw"
-# The CSS class for each mark of the terminal's picture.
-_KINDS = {"#": "data", "o": "idle", "+": "used", ".": "spare", "!": "missing"}
 
 
 class Picture(Struct, frozen=True):
@@ -40,17 +37,15 @@ class Picture(Struct, frozen=True):
     @property
     def drawing(self) -> tuple[int, int, dict[str, str]]:
         """The width, the height, and an SVG path for each kind of cell."""
-        rank = len(self.tensor.shape)
-        columns = places_along(self.tensor, rank - 1, _MOST_COLUMNS)
-        rows = places_along(self.tensor, rank - 2, _MOST_ROWS) if rank > 1 else [("tensor", True)]
+        rows = grid(self.tensor, _MOST_COLUMNS, _MOST_ROWS)
         paths: dict[str, str] = {}
-        for (y, row), (x, column) in product(enumerate(rows), enumerate(columns)):
-            kind = "gap" if GAP in (row, column) else _KINDS.get(mark_of(row, column))
-            if kind:
-                # A cell is a dot with a square cap.
-                dot = f"M{x * _CELL + _CELL // 2} {y * _CELL + _CELL // 2}h0"
-                paths[kind] = paths.get(kind, "") + dot
-        return len(columns) * _CELL, len(rows) * _CELL, paths
+        for y, row in enumerate(rows):
+            for x, kind in enumerate(row):
+                if kind != "blank":
+                    # A cell is a dot with a square cap.
+                    dot = f"M{x * _CELL + _CELL // 2} {y * _CELL + _CELL // 2}h0"
+                    paths[kind] = paths.get(kind, "") + dot
+        return len(rows[0]) * _CELL, len(rows) * _CELL, paths
 
 
 def pictures_of(results: Sequence[VariantResult]) -> list[list[Picture]]:

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import cltools
-from cltools.cli.main import command_names
+from cltools.cli.main import command_names, parsers
 
 
 def test_version(call, capfd):
@@ -58,3 +58,20 @@ def test_no_color_leaves_a_terminal_plain(write, setting, styled):
     os.close(screen)
     assert "N is not defined" in shown
     assert bool(re.search(r"\x1b\[[\d;]*m", shown)) == styled
+
+
+def test_a_variant_may_begin_with_a_dash(write, call):
+    write({"-k.cl": "N", "-k.cl.toml": "defines.N = [1, 2]"})
+    assert call("expand", "-k.cl.toml", "--variant", "-k.cl:N=2") == (0, "2\n", "")
+
+
+def test_every_argument_is_explained():
+    for name, command in parsers()[1].items():
+        assert all(action.help for action in command._actions), name
+
+
+def test_help_fits_a_narrow_terminal(call, capfd, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    with pytest.raises(SystemExit):
+        call("check", "--help")
+    assert max(map(len, capfd.readouterr().out.splitlines())) <= 60

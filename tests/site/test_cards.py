@@ -71,7 +71,10 @@ def test_macros_are_required_or_optional_and_have_their_host_line(page, site):
 
 @pytest.mark.parametrize(
     ("lanes", "needs", "cells"),
-    [(2, 1, {"data": 15, "used": 3, "spare": 3}), (4, 3, {"data": 15, "used": 6, "missing": 3})],
+    [
+        (2, 1, {"touched": 15, "used": 3, "surplus": 3}),
+        (4, 3, {"touched": 15, "used": 6, "missing": 3}),
+    ],
 )
 def test_the_padding_picture_is_the_variants(page, site, lanes, needs, cells):
     visit(page, site, "k.cl", f"view=kernels&v=k.cl:N={lanes}")

@@ -2,34 +2,34 @@
 
 from argparse import ArgumentParser, Namespace
 
-from cltools.cli.arguments import add_host, add_inputs, hosts_of, variants_of
-from cltools.cli.output import add_reporting, finish
+from cltools.cli import arguments
 from cltools.cores import usable_cores
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_inputs(parser)
-    add_reporting(parser)
-    parser.add_argument(
-        "--explore", action="store_true", help="derive variants for each file that has no spec"
-    )
+    arguments.add_inputs(parser)
+    arguments.add_reporting(parser)
+    arguments.add_explore(parser)
     parser.add_argument(
         "--coverage", action="store_true", help="list the #if arms that no variant reaches"
     )
-    add_host(parser)
-    parser.add_argument("--no-cache", action="store_true", help="leave the cache folder alone")
+    arguments.add_host(parser)
+    arguments.add_no_cache(parser)
 
 
 def execute(given: Namespace) -> int:
     from cltools.api.check import check
-    from cltools.report.summary import check_summary
+    from cltools.cli.reporting import Reporter
+    from cltools.report.summary import check_summary, explore_hint
 
+    reporter = Reporter(given)
     report = check(
-        variants_of(given),
+        arguments.variants_of(given),
         explore=given.explore,
         coverage=given.coverage,
-        hosts=hosts_of(given),
-        use_cache=not given.no_cache,
+        hosts=arguments.hosts_of(given),
+        use_cache=given.use_cache,
         processes=usable_cores(),
     )
-    return finish(report, given, check_summary)
+    hints = () if given.explore else explore_hint(report)
+    return reporter.finish(report, check_summary(report), hints=hints)

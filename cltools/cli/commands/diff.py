@@ -3,19 +3,20 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from cltools.cli.arguments import add_compiler_flags, add_format, flags_of
+from cltools.cli import arguments
+from cltools.cli.output import print_data
 from cltools.cores import usable_cores
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("revision", metavar="REV", help="a commit, a branch or a tag")
     parser.add_argument(
-        "paths", nargs="*", metavar="PATH", help="what to compare; default: this folder"
+        "paths", nargs="*", metavar="PATH", help="what to compare (default: this folder)"
     )
-    add_compiler_flags(parser)
-    add_format(parser)
+    arguments.add_compiler_flags(parser)
+    arguments.add_format(parser)
     parser.add_argument("--all", action="store_true", help="show every distinct diff and file")
-    parser.add_argument("--no-cache", action="store_true", help="leave the cache folder alone")
+    arguments.add_no_cache(parser)
 
 
 def execute(given: Namespace) -> int:
@@ -25,16 +26,16 @@ def execute(given: Namespace) -> int:
     comparison = compare(
         given.revision,
         given.paths or [os.curdir],
-        flags_of(given),
-        use_cache=not given.no_cache,
+        arguments.flags_of(given),
+        use_cache=given.use_cache,
         processes=usable_cores(),
     )
     if given.format == "json":
-        print(diff_json(comparison))
+        print_data(diff_json(comparison))
     else:
-        from cltools.report.console import make_console, styled
+        from cltools.report.console import Terminal
 
-        console = make_console()
+        terminal = Terminal()
         for line in diff_lines(comparison, given.all):
-            console.print(styled(line))
+            terminal.print_spans([line])
     return comparison.exit_status()

@@ -2,45 +2,42 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
-from cltools.cli.arguments import add_host, add_inputs, hosts_of, variants_of
+from cltools.cli import arguments
+from cltools.cli.output import print_lines
 from cltools.cores import usable_cores
-from cltools.errors import UsageError
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_inputs(parser)
+    arguments.add_inputs(parser)
     parser.add_argument("--out", required=True, metavar="DIR", help="the site's folder")
-    add_host(parser)
+    arguments.add_host(parser)
     parser.add_argument(
-        "--report", metavar="FILE", help="show the results in this `cltools run --format json`"
+        "--report", metavar="FILE", help="a saved `cltools run --format json`, to show its results"
     )
     parser.add_argument(
         "--most-variants",
-        type=int,
+        type=partial(arguments.whole_number, 1),
         default=8,
         metavar="N",
-        help="derived variants to show for a file with no spec; default: %(default)s",
+        help="how many made-up variants to show for a file with no spec (default: %(default)s)",
     )
 
 
 def execute(given: Namespace) -> int:
-    from cltools.report.text import counted, printable
+    from cltools.report.text import counted
     from cltools.site.build import build_site
 
-    if given.most_variants < 1:
-        raise UsageError("--most-variants must be at least 1")
     built = build_site(
-        variants_of(given),
+        arguments.variants_of(given),
         given.out,
         most_variants=given.most_variants,
         roots=list(filter(os.path.isdir, given.paths)),
-        hosts=hosts_of(given),
+        hosts=arguments.hosts_of(given),
         run_report=given.report,
         processes=usable_cores(),
     )
-    for note in built.notes:
-        print(printable(note))
     contents = (
         counted(built.kernel_files, "kernel file"),
         counted(len(built.report.variants), "variant"),
@@ -49,6 +46,6 @@ def execute(given: Namespace) -> int:
     )
     removed = f" Removed {counted(built.removed, 'stale file')}." if built.removed else ""
     front = os.path.join(given.out, "index.html")
-    print(printable(f"Wrote {front}: {', '.join(contents)}.{removed}"))
+    print_lines([*built.notes, f"Wrote {front}: {', '.join(contents)}.{removed}"])
     broke_down = any(result.broke_down for result in built.report.variants)
     return 2 if broke_down or built.broke_down else 0

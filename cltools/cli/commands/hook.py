@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from cltools.cli.arguments import add_compiler_flags, flags_of
-from cltools.cli.output import add_reporting, finish, print_lines
+from cltools.cli import arguments
+from cltools.cli.output import print_lines
 from cltools.cores import usable_cores
 from cltools.errors import UsageError
 
@@ -18,9 +18,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="*", metavar="PATH", help="what changed (default: what git has staged)"
     )
-    add_compiler_flags(parser)
-    add_reporting(parser)
-    parser.add_argument("--no-cache", action="store_true", help="leave the cache folder alone")
+    arguments.add_compiler_flags(parser)
+    arguments.add_reporting(parser)
+    arguments.add_no_cache(parser)
 
 
 def execute(given: Namespace) -> int:
@@ -31,21 +31,27 @@ def execute(given: Namespace) -> int:
     if given.baseline and changes.touch(given.baseline):
         changes = Changes([os.curdir])  # it may excuse less than it did, of any file
     replay = Replay(given, changes.identity())
-    replay.is_repeatable = changes.tracked is not None and not (
-        given.no_cache or given.update_baseline
+    replay.is_repeatable = (
+        changes.tracked is not None and given.use_cache and not given.update_baseline
     )
     if replay.is_repeatable and (lines := replay.lines()) is not None:
         print_lines(lines)
         return 0
     from cltools.api.hook import check_changes
+    from cltools.cli.reporting import Reporter
 
     replay.watch(filter(None, [given.baseline]))
+    reporter = Reporter(given)
     report = check_changes(
-        changes, flags_of(given), replay, use_cache=not given.no_cache, processes=usable_cores()
+        changes,
+        arguments.flags_of(given),
+        replay,
+        use_cache=given.use_cache,
+        processes=usable_cores(),
     )
     broke_down = any(result.broke_down for result in report.variants)
     whole = all(changes.touch(result.variant.file) for result in report.variants)
-    status = finish(report, given, _summary, whole=whole, on_quiet=replay.keep)
+    status = reporter.finish(report, _summary(report), whole=whole, on_quiet=replay.keep)
     if given.format == "json":
         print_lines(_summary(report), stderr=True)
     # For `check` it is a failure to have checked nothing. Most commits touch no kernel.

@@ -2,31 +2,39 @@
 
 from argparse import ArgumentParser, Namespace
 
-from cltools.cli.arguments import add_format, add_host, add_inputs, hosts_of, variants_of
+from cltools.cli import arguments
+from cltools.cli.output import print_data, print_findings, print_lines
 from cltools.cores import usable_cores
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_inputs(parser)
-    add_host(parser)
-    add_format(parser)
-    parser.add_argument("--strict", action="store_true", help="fail if the host never sets one")
+    arguments.add_inputs(parser)
+    arguments.add_host(parser)
+    arguments.add_format(parser)
+    parser.add_argument(
+        "--strict", action="store_true", help="fail if the host never sets a required macro"
+    )
+    arguments.add_no_cache(parser)
 
 
 def execute(given: Namespace) -> int:
     from cltools.api.macros import macros
     from cltools.api.results import Report
-    from cltools.cli.output import print_findings, print_lines
     from cltools.report.macro_list import macro_lines, macros_json
 
-    report = macros(variants_of(given), hosts_of(given), processes=usable_cores())
+    report = macros(
+        arguments.variants_of(given),
+        arguments.hosts_of(given),
+        use_cache=given.use_cache,
+        processes=usable_cores(),
+    )
     if given.format == "json":
-        print(macros_json(report))
+        print_data(macros_json(report))
     else:
         print_lines(macro_lines(report))
         if report.diagnostics:
             print()
-            print_findings(Report(report.diagnostics, ()), given)
+            print_findings(Report(report.diagnostics, ()), arguments.compiler_flags(given))
     if any(each.broke_down for each in report.files):
         return 2
     return int(given.strict and bool(report.diagnostics))

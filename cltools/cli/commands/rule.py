@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="as in `error[NAME]`")
+    parser.add_argument("name", nargs="?", metavar="NAME", help="a rule, as in `error[NAME]`")
 
 
 def execute(given: Namespace) -> int:
@@ -15,6 +15,7 @@ def execute(given: Namespace) -> int:
         print(f"{rule.name}: {rule.summary}\n\n{rule.details}")
         return 0
     rules = all_rules()
+    width = max(map(len, rules))
     for rule in rules.values():
-        print(f"{rule.name:{max(map(len, rules))}}  {rule.summary}")
+        print(f"{rule.name:{width}}  {rule.summary}")
     return 0

@@ -5,7 +5,11 @@ from argparse import ArgumentParser, Namespace
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "kind", nargs="?", choices=("spec", "variants"), default="spec", help="default: %(default)s"
+        "kind",
+        nargs="?",
+        choices=("spec", "variants"),
+        default="spec",
+        help="of specs, or of variants files (default: spec)",
     )
 
 

@@ -1,0 +1,3 @@
+from tests.cli.conftest import call, write
+
+__all__ = ["call", "write"]
