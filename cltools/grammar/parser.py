@@ -265,9 +265,10 @@ def _is_untyped_function(terminals: list[Terminal]) -> bool:
 def _literal_kind(text: str) -> str:
     if is_identifier(text):
         return "NAME"
-    if len(text) > 1 and text[0] == '"':
+    if len(text) > 1 and text[-1] == '"':
         return "STRING"
-    return "NUMBER" if text[0].isdigit() or (len(text) > 1 and text[0] in ".'") else "STRAY"
+    is_number = text[0].isdigit() or (len(text) > 1 and text[0] in ".'L")
+    return "NUMBER" if is_number else "STRAY"
 
 
 def _possible_types(read: list[Terminal]) -> list[Terminal]:

@@ -168,6 +168,8 @@ class Record(Node, frozen=True):
     tag: Name | None
     fields: tuple[Declaration, ...] | None
     attributes: tuple[Attribute, ...]
+    # Each `_Static_assert` among the fields.
+    assertions: tuple[Intrinsic, ...] = ()
 
 
 class Enumerator(Node, frozen=True):

@@ -1,4 +1,4 @@
-"""The named constants of OpenCL C, and what `#if` can ask of the compiler."""
+"""The named constants of OpenCL C."""
 
 _MATH_CONSTANTS = "E LOG2E LOG10E LN2 LN10 PI PI_2 PI_4 1_PI 2_PI 2_SQRTPI SQRT2 SQRT1_2"
 # prefix: type, suffix of its M_* constants, DIG, MANT_DIG, MAX_10_EXP, MAX_EXP, MIN_10_EXP
@@ -9,15 +9,15 @@ _FLOAT_FORMATS = {
 }
 _CHANNEL_ORDERS = """
     R A RG RA RGB RGBA BGRA ARGB INTENSITY LUMINANCE Rx RGx RGBx DEPTH DEPTH_STENCIL
-    sRGB sRGBx sRGBA sBGRA ABGR
 """
+_CHANNEL_ORDERS_SINCE_2_0 = "sRGB sRGBx sRGBA sBGRA ABGR"
 _CHANNEL_TYPES = """
     SNORM_INT8 SNORM_INT16 UNORM_INT8 UNORM_INT16 UNORM_SHORT_565 UNORM_SHORT_555 UNORM_INT_101010
     SIGNED_INT8 SIGNED_INT16 SIGNED_INT32 UNSIGNED_INT8 UNSIGNED_INT16 UNSIGNED_INT32 HALF_FLOAT
     FLOAT UNORM_INT24
 """
 
-# Standard constants stay names in an expansion. name: (type, value)
+# name: (type, value)
 INTEGER_CONSTANTS: dict[str, tuple[str, int]] = {
     "CHAR_BIT": ("int", 8),
     **{
@@ -49,7 +49,6 @@ INTEGER_CONSTANTS: dict[str, tuple[str, int]] = {
         for name, value in {
             "LOCAL_MEM_FENCE": 1,
             "GLOBAL_MEM_FENCE": 2,
-            "IMAGE_MEM_FENCE": 4,
             "NORMALIZED_COORDS_FALSE": 0,
             "NORMALIZED_COORDS_TRUE": 1,
             "ADDRESS_NONE": 0,
@@ -78,17 +77,6 @@ FLOAT_CONSTANTS: dict[str, str] = {
     },
 }
 NULL = "NULL"
-# What `#if` can ask the compiler, and the names for which the answer is yes.
-FEATURE_TESTS: dict[str, tuple[str, ...]] = {
-    "__has_builtin": ("__builtin_assume", "__builtin_expect", "__builtin_unreachable"),
-    "__has_attribute": (
-        *("aligned", "always_inline", "const", "ext_vector_type", "noinline", "opencl_unroll_hint"),
-        *("overloadable", "packed", "pure", "reqd_work_group_size", "unused", "vec_type_hint"),
-        *("intel_reqd_sub_group_size", "work_group_size_hint"),
-    ),
-    "__has_feature": (),
-    "__has_extension": (),
-}
 # Enumerators of OpenCL C 2.0. name: (value, what it needs besides)
 MEMORY_MODEL_CONSTANTS = {
     "memory_order_relaxed": (0, ""),
@@ -103,11 +91,10 @@ MEMORY_MODEL_CONSTANTS = {
     "memory_scope_all_devices": (3, "3.0 __opencl_c_atomic_scope_all_devices"),
     "memory_scope_sub_group": (4, "cl_khr_subgroups|cl_intel_subgroups|__opencl_c_subgroups"),
 }
+# name: value. Each is an int.
 INTEGER_CONSTANTS_SINCE_2_0 = {
-    **{
-        name: INTEGER_CONSTANTS[name][1]
-        for name in ("CLK_IMAGE_MEM_FENCE", "CLK_sRGB", "CLK_sRGBx", "CLK_sRGBA", "CLK_sBGRA")
-    },
+    **{f"CLK_{name}": code for code, name in enumerate(_CHANNEL_ORDERS_SINCE_2_0.split(), 0x10BF)},
+    "CLK_IMAGE_MEM_FENCE": 4,
     "ATOMIC_FLAG_INIT": 0,
     "MAX_WORK_DIM": 3,
     "CL_COMPLETE": 0,
@@ -129,3 +116,15 @@ INTEGER_CONSTANTS_SINCE_2_0 = {
     "CLK_ENQUEUE_FLAGS_WAIT_WORK_GROUP": 2,
     "CLK_PROFILING_COMMAND_EXEC_TIME": 1,
 }
+INTEGER_CONSTANTS_SINCE_3_0 = {"CLK_UNORM_INT_101010_2": 0x10E0}
+
+
+def standard_macros(standard: int) -> frozenset[str]:
+    """The names that count as defined under that standard, though cltools does not expand them."""
+    names = {*INTEGER_CONSTANTS, *FLOAT_CONSTANTS, NULL, "kernel_exec", "__kernel_exec"}
+    if standard >= 200:
+        names |= {*INTEGER_CONSTANTS_SINCE_2_0, "ATOMIC_VAR_INIT"}
+        names |= {"CLK_NULL_EVENT", "CLK_NULL_RESERVE_ID"}
+    if standard >= 300:
+        names |= INTEGER_CONSTANTS_SINCE_3_0.keys()
+    return frozenset(names)

@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-_STANDARDS = {"1.1": 110, "1.2": 120, "2.0": 200, "3.0": 300}
+# version: the value of `__OPENCL_C_VERSION__`
+VERSIONS = {"1.0": 100, "1.1": 110, "1.2": 120, "2.0": 200, "3.0": 300, "3.1": 310}
 # Part of OpenCL C 2.0, optional in 3.0, and absent before.
 _OPTIONAL_SINCE_3_0 = frozenset(
     f"__opencl_c_{name}"
@@ -11,6 +12,14 @@ _OPTIONAL_SINCE_3_0 = frozenset(
         *("pipes", "device_enqueue", "work_group_collective_functions"),
         *("atomic_order_seq_cst", "atomic_scope_device", "atomic_scope_all_devices"),
     )
+)
+# Part of OpenCL C 3.1, whether or not the device still defines their macros.
+CORE_SINCE_3_1 = frozenset(
+    {
+        *("cl_khr_extended_bit_ops", "cl_khr_integer_dot_product", "__opencl_c_subgroups"),
+        *("cl_khr_subgroup_extended_types", "cl_khr_subgroup_rotate", "cl_khr_subgroup_shuffle"),
+        "cl_khr_subgroup_shuffle_relative",
+    }
 )
 
 
@@ -24,11 +33,11 @@ class Dialect(Struct, frozen=True):
 
     def has(self, need: str) -> bool:
         """`need` is the least standard, such as "2.0", or a feature's macro."""
-        if need in _STANDARDS:
-            return self.standard >= _STANDARDS[need]
+        if need in VERSIONS:
+            return self.standard >= VERSIONS[need]
         if need in _OPTIONAL_SINCE_3_0 and self.standard < 300:
             return self.standard == 200
-        return need in self.features
+        return need in self.features or (self.standard >= 310 and need in CORE_SINCE_3_1)
 
     def lacks(self, needs: str) -> str:
         """The first unmet need, in words, or "". Spaces join needs, and `|` joins alternatives."""
@@ -39,7 +48,7 @@ class Dialect(Struct, frozen=True):
         return ""
 
     def _described(self, need: str) -> str:
-        if need in _STANDARDS:
+        if need in VERSIONS:
             return f"-cl-std=CL{need}"
         if need in _OPTIONAL_SINCE_3_0 and self.standard < 300:
             return f"-cl-std=CL2.0, or -cl-std=CL3.0 on a device with {need}"

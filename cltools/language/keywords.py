@@ -39,6 +39,8 @@ ATOMIC_TYPES = {
     **{f"atomic_{name}": name for name in ("int", "uint", "long", "ulong", *FLOAT_TYPES)},
     **{f"atomic_{alias}": name for alias, name in DEVICE_SIZED_TYPES.items()},
 }
+# Stands where a typedef's name does, for the type of the variable's initializer.
+AUTO_TYPE = "__auto_type"
 # A keyword since 2.0, and an ordinary name before.
 PIPE = "pipe"
 

@@ -4,8 +4,12 @@ from collections.abc import Collection
 
 from msgspec import Struct, field
 
+from cltools.language.dialect import CORE_SINCE_3_1, VERSIONS
+
+# Of a profile's file.
 VERSION = 1
-STANDARDS = {"CL1.0": 100, "CL1.1": 110, "CL1.2": 120, "CL2.0": 200, "CL3.0": 300}
+# The values of `-cl-std`.
+STANDARDS = {f"CL{version}": number for version, number in VERSIONS.items()}
 
 _EXTENSIONS = """
     cl_khr_3d_image_writes cl_khr_byte_addressable_store cl_khr_depth_images cl_khr_fp16
@@ -36,6 +40,22 @@ UNNAMED_FEATURES = frozenset(
     __opencl_c_integer_dot_product_input_4x8bit_packed
     """.split()  # noqa: SIM905
 )
+_C_COMPILER_MACROS = {
+    "__CHAR_BIT__": "8",
+    "__SCHAR_MAX__": "127",
+    "__SHRT_MAX__": "32767",
+    "__INT_MAX__": "2147483647",
+    "__LONG_MAX__": "9223372036854775807L",
+    "__FLT_EPSILON__": "1.19209290e-7F",
+    "__FLT_MAX__": "3.40282347e+38F",
+    "__FLT_MIN__": "1.17549435e-38F",
+    "__DBL_EPSILON__": "2.2204460492503131e-16",
+    "__DBL_MAX__": "1.7976931348623157e+308",
+    "__DBL_MIN__": "2.2250738585072014e-308",
+    "__ORDER_LITTLE_ENDIAN__": "1234",
+    "__ORDER_BIG_ENDIAN__": "4321",
+    "__STDC_HOSTED__": "1",
+}
 
 
 class Profile(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -64,6 +84,7 @@ def default_profile() -> Profile:
     second = first + _EXTENSIONS_SINCE_2_0.split()
     third = second + [f"__opencl_c_{name}" for name in _FEATURES_SINCE_3_0.split()]
     switches = {"CL1.2": first, "CL2.0": second, "CL3.0": third}
+    switches["CL3.1"] = third + sorted(CORE_SINCE_3_1)
     standards = {name: dict.fromkeys(names, 1) for name, names in switches.items()}
     return Profile(name="the default profile", standards=standards)
 
@@ -73,7 +94,12 @@ def predefined_macros(
 ) -> dict[str, str]:
     """An extension that starts with `-` is taken away from the device."""
     macros = {
-        **{f"CL_VERSION_{name[2]}_{name[4]}": number for name, number in STANDARDS.items()},
+        # clang 15 defines those up to 3.0 under any standard.
+        **{
+            f"CL_VERSION_{version.replace('.', '_')}": number
+            for version, number in VERSIONS.items()
+            if number <= max(standard, 300)
+        },
         # Every device defines this one, though clang alone does not.
         "__OPENCL_VERSION__": max(standard, 120),
         **device,
@@ -85,3 +111,15 @@ def predefined_macros(
         macros["__FAST_RELAXED_MATH__"] = 1
     kept = {name: str(value) for name, value in macros.items() if f"-{name}" not in extensions}
     return kept | {"__STDC_VERSION__": "199901L"}
+
+
+def compiler_macros(device: Collection[str], flags: Collection[str]) -> dict[str, str]:
+    """Those that OpenCL C does not promise, but that C compilers define and kernels do use."""
+    order = "LITTLE" if "__ENDIAN_LITTLE__" in device else "BIG"
+    is_finite = "-cl-finite-math-only" in flags or "-cl-fast-relaxed-math" in flags
+    return {
+        **_C_COMPILER_MACROS,
+        "__BYTE_ORDER__": f"__ORDER_{order}_ENDIAN__",
+        f"__{order}_ENDIAN__": "1",
+        "__FINITE_MATH_ONLY__": str(int(is_finite)),
+    }

@@ -6,10 +6,19 @@ finding name the guard's macro.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from cltools.language import integers
-from cltools.language.constants import FEATURE_TESTS, FLOAT_CONSTANTS, INTEGER_CONSTANTS, NULL
+from cltools.language.constants import (
+    FLOAT_CONSTANTS,
+    INTEGER_CONSTANTS,
+    INTEGER_CONSTANTS_SINCE_2_0,
+    INTEGER_CONSTANTS_SINCE_3_0,
+    standard_macros,
+)
+from cltools.language.dialect import VERSIONS
+from cltools.language.feature_tests import FEATURE_TESTS, has_feature
 from cltools.language.literals import integer_literal
 from cltools.language.names import is_identifier
 from cltools.preprocess.lexing import Piece
@@ -20,10 +29,18 @@ _BITS = 128
 MOST_NESTING = 500
 # Without an end to them, a long chain of operators would cost its square.
 _MOST_CAUSES = 256
-# These count as defined, but are not expanded.
-STANDARD_NAMES = frozenset(
-    {*INTEGER_CONSTANTS, *FLOAT_CONSTANTS, NULL, "__has_include", *FEATURE_TESTS}
-)
+_LATER_CONSTANTS = INTEGER_CONSTANTS_SINCE_2_0 | INTEGER_CONSTANTS_SINCE_3_0
+_CONSTANTS = INTEGER_CONSTANTS | {name: ("int", value) for name, value in _LATER_CONSTANTS.items()}
+
+
+@cache
+def standard_names(standard: int) -> frozenset[str]:
+    """The names that count as defined, but are not expanded."""
+    return standard_macros(standard).union(["__has_include"], FEATURE_TESTS)
+
+
+# Those of any standard.
+STANDARD_NAMES = standard_names(max(VERSIONS.values()))
 
 
 class Value(NamedTuple):
@@ -74,7 +91,7 @@ class Condition:
     def _nested(self, read: Callable[[bool], Value], live: bool) -> Value:
         if self._nesting > MOST_NESTING:
             message = f"this condition nests more than {MOST_NESTING} deep"
-            raise PreprocessError(self._directive, message)
+            raise PreprocessError(self._directive, message, kind="limit")
         self._nesting += 1
         value = read(live)
         self._nesting -= 1
@@ -118,6 +135,9 @@ class Condition:
             self.undefined_operands += [side.undefined for side in (left, right) if side.undefined]
         signed = left.signed and (right.signed or operator.text in integers.SHIFTS)
         first, second = (integers.wrap(side.number, _BITS, signed) for side in (left, right))
+        if operator.text in integers.SHIFTS and not 0 <= second < _BITS:
+            # Only in code does OpenCL take a count modulo the width. Here it shifts all out.
+            first, second = (first if operator.text == ">>" else 0), _BITS - 1
         number = integers.fold_binary(operator.text, first, second, _BITS, signed)
         if number is None and live:
             message = "this condition divides by zero"
@@ -143,7 +163,7 @@ class Condition:
         literal = integer_literal(token.text)
         if literal is None:
             raise self._unexpected(token)
-        signed = token.text[0] == "'" or "u" not in token.text.lower()
+        signed = token.text[-1] == "'" or "u" not in token.text.lower()
         causes = options_behind(token) or ([written(token).text] if token.via else [])
         return Value(literal[0], signed, tuple(causes))
 
@@ -160,13 +180,15 @@ class Condition:
             while (word := self._take()).text != ")":
                 operand.append(word)
             if name in FEATURE_TESTS:
-                return Value(int("".join(word.text for word in operand) in FEATURE_TESTS[name]))
+                return Value(int(has_feature(name, "".join(word.text for word in operand))))
             return Value(int(self._has_include(operand)))
         if name in ("true", "false"):
             return Value(int(name == "true"), True, tuple(options_behind(token)))
-        if name in INTEGER_CONSTANTS and self._is_defined(name):
-            type_name, number = INTEGER_CONSTANTS[name]
+        if name in _CONSTANTS and self._is_defined(name):
+            type_name, number = _CONSTANTS[name]
             return Value(number, type_name != "ulong")
+        if name in FLOAT_CONSTANTS and self._is_defined(name):
+            raise self._unexpected(token)
         return Value(0, True, tuple(options_behind(token)) or (name,), token)
 
     def _defined(self) -> Value:

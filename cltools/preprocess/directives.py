@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from cltools.diagnostic import COMMAND_LINE, Diagnostic
 from cltools.language.names import is_identifier
 from cltools.preprocess.computed import ComputedMacros
-from cltools.preprocess.conditions import STANDARD_NAMES, Value, decide, macro_name
+from cltools.preprocess.conditions import Value, decide, macro_name, standard_names
 from cltools.preprocess.expander import Computed, Expander
 from cltools.preprocess.expansion import Change, Decision, Expansion
 from cltools.preprocess.files import Files
@@ -57,7 +57,7 @@ class _Preprocessor(DirectiveLoop):
         self._complete = True
         self._once: set[str] = set()
         self._pushed: dict[str, list[Macro | Computed | None]] = {}
-        self._constants = STANDARD_NAMES
+        self._constants = standard_names(options.standard)
         self._computed = ComputedMacros()
         self._expander = Expander(self._computed.table())
         self._text = Text(self._expander, files.memo, trace)
@@ -199,15 +199,14 @@ class _Preprocessor(DirectiveLoop):
             or self._characters_included > MOST_CHARACTERS_INCLUDED
         ):
             advice = "does a header include itself with no guard?"
-            raise PreprocessError(directive, "includes nest without end", help=advice)
+            raise PreprocessError(directive, "includes nest without end", help=advice, kind="limit")
         return pieces
 
     def _decide(self, piece: Piece) -> tuple[Value, list[Token]]:
         expander, memo = self._expander, self._files.memo
-        is_usual = (
-            piece.name in ("if", "elif") and self._constants is STANDARD_NAMES and not self._trace
-        )
-        if is_usual and (entry := memo.find(piece, expander.macros)):
+        is_usual = piece.name in ("if", "elif") and not self._trace
+        key = piece, self._constants
+        if is_usual and (entry := memo.find(key, expander.macros)):
             known: tuple[Value, list[Token]] = entry.result
             return known
 
@@ -223,7 +222,7 @@ class _Preprocessor(DirectiveLoop):
         errors, expander.read = len(expander.errors), set()
         outcome = decide(piece, expand, self._is_defined, has_include)
         if is_usual and "__has_include" not in expander.read and len(expander.errors) == errors:
-            memo.keep(piece, expander.macros, expander.read, outcome, 0)
+            memo.keep(key, expander.macros, expander.read, outcome, 0)
         return outcome
 
     def _pragma(self, piece: Piece) -> None:

@@ -221,7 +221,7 @@ class Expander:
         text = self._charged(left.text + right.text)
         if len(text) > LONGEST_PASTE:
             raise PreprocessError(
-                via.name, f"`##` makes a token of over {LONGEST_PASTE:,} characters"
+                via.name, f"`##` makes a token of over {LONGEST_PASTE:,} characters", kind="limit"
             )
         joined = Token(text, left.spaced, site.source, site.offset, via, (left, right))
         if text.isidentifier() or TOKEN.fullmatch(text):
@@ -240,17 +240,21 @@ def _follows_defined(output: list[Token]) -> bool:
 def _stringify(tokens: list[Token]) -> str:
     words: list[str] = []
     for token in tokens:
-        text = quoted(token.text)[1:-1] if token.text[0] in "\"'" else token.text
+        text = quoted(token.text)[1:-1] if token.text[-1] in "\"'" else token.text
         words.append(f" {text}" if token.spaced and words else text)
     return f'"{"".join(words)}"'
 
 
 def _too_much(name: Token) -> PreprocessError:
-    return PreprocessError(name, f"expanding this file takes more than {MOST_TOKENS:,} tokens")
+    return PreprocessError(
+        name, f"expanding this file takes more than {MOST_TOKENS:,} tokens", kind="limit"
+    )
 
 
 def _too_deep(name: Token) -> PreprocessError:
-    return PreprocessError(name, f"macro calls nest more than {MOST_NESTED_CALLS:,} deep")
+    return PreprocessError(
+        name, f"macro calls nest more than {MOST_NESTED_CALLS:,} deep", kind="limit"
+    )
 
 
 def _miscount(macro: Macro, name: Token, arguments: list[list[Token]]) -> PreprocessError | None:

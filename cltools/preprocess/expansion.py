@@ -55,6 +55,10 @@ class Expansion(Struct, frozen=True):
     # The expanded operand of each `#pragma unroll` that has one, by the index of the next token.
     unrolls: tuple[tuple[int, tuple[Token, ...]], ...] = ()
 
+    @property
+    def is_past_limit(self) -> bool:
+        return any(error.kind == "limit" for error in self.errors)
+
     def macros_at(self, decision: Decision) -> dict[str, Macro | Computed]:
         """The macros in force at that directive."""
         macros: dict[str, Macro | Computed] = {}

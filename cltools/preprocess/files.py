@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from cltools.diagnostic import BUILT_IN, COMMAND_LINE
 from cltools.language.dialect import Dialect
-from cltools.language.profile import STANDARDS, UNNAMED_FEATURES, predefined_macros
+from cltools.language.profile import STANDARDS, UNNAMED_FEATURES, compiler_macros, predefined_macros
 from cltools.preprocess.headers import Headers
 from cltools.preprocess.lexing import Definitions, Piece, cut, refuse_unpaired
 from cltools.preprocess.macros import Macro
@@ -88,7 +88,8 @@ class Files:
             problem = f"{profile.name} does not take -cl-std={wanted}: it takes {takes}"
             return Target(Dialect(standard), {}, ((problem, ()),))
         values = predefined_macros(device, standard, flags, extensions)
-        macros = {name: self.option(name, value, BUILT_IN) for name, value in values.items()}
+        bodies = compiler_macros(values, flags) | values
+        macros = {name: self.option(name, body, BUILT_IN) for name, body in bodies.items()}
         unnamed = UNNAMED_FEATURES if path is None and standard >= 200 else ()
         features = frozenset(values).union(name for name in unnamed if f"-{name}" not in extensions)
         return Target(Dialect(standard, features, flags), macros)

@@ -25,7 +25,7 @@ _LITERAL = r""""(?<!\\")(?:[^"\\\n]++|\\.)*+"|'(?<!\\')(?:[^'\\\n]++|\\.)*+\'"""
 # As in clang, no comment starts after a quote that its line does not close.
 _LITERAL_OR_COMMENT = re.compile(rf"{_LITERAL}|\".*|'.*|//.*|/\*(?s:.*?)(?:\*/|\Z)")
 TOKEN = re.compile(
-    rf"(?:[^\W\d]|\$)[\w$]*|\.?\d(?:[eEpP][+-]|[\w.])*|{_LITERAL}"
+    rf"L(?:{_LITERAL})|(?:[^\W\d]|\$)[\w$]*|\.?\d(?:[eEpP][+-]|[\w.])*|{_LITERAL}"
     r"|\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||##|[-+*/%&|^<>=!]=|\S"
 )
 _DIGRAPH_OR_TOKEN = re.compile(rf"%:%:|<[:%]|%[:>]|:>|{TOKEN.pattern}")
@@ -148,9 +148,14 @@ class MacroCall(Struct, frozen=True, gc=False):
     end: Token
 
 
-# The errors that other options can cure are told apart: an `#error` or `#pragma GCC error`, a
-# condition that divides by zero or calls what is no macro, and an include that names no file.
-ErrorKind = Literal["refusal", "division by zero", "undefined call", "no header name", "other"]
+ErrorKind = Literal[
+    "refusal",  # `#error` or `#pragma GCC error`
+    "division by zero",
+    "undefined call",  # a condition calls what is no macro
+    "no header name",
+    "limit",  # the variant is too large, or nested too deeply
+    "other",
+]
 
 
 class PreprocessError(Exception):
@@ -171,4 +176,6 @@ class PreprocessError(Exception):
 
 
 def too_long(token: Token) -> PreprocessError:
-    return PreprocessError(token, f"the program has more than {MOST_PROGRAM_TOKENS:,} tokens")
+    return PreprocessError(
+        token, f"the program has more than {MOST_PROGRAM_TOKENS:,} tokens", kind="limit"
+    )

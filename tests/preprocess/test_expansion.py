@@ -12,6 +12,7 @@ from tests.support import expansion_of
 # name: (source, options, the tokens that it expands to)
 CASES = {
     "suffix": ("1.0f 2e+3f f", "-Df=7 -De=1", "1.0f 2e+3f 7"),
+    "wide literals": ("#define S(x) #x\n#if L'a' == 97\nL\"a\" L 'b' S(L\"c\")\n#endif", "-DL=5", 'L"a" 5 \'b\' "L\\"c\\""'),
     "minus": ("-N", "-DN=-1", "- - 1"),
     "self-reference": ("#define a a b\n#define b a\na", "", "a a"),
     "painted in an argument": ("#define id(x) x\n#define k id(k\nk )", "", "k"),
@@ -34,6 +35,7 @@ CASES = {
     "remainder": ("#if -7 % 2 == -1 && -7 / 2 == -3\nyes\n#endif", "", "yes"),
     "unsigned": ("#if -1 < 0u\nno\n#elif (1u < 2) - 2 < 0\nyes\n#endif", "", "yes"),
     "128 bits": ("#if (1 << 64) > 0 && 0xffffffffffffffff > -1\nyes\n#endif", "", "yes"),
+    "long shifts": ("#if !(1 << 128) && !(1 << -1) && !(4 >> 129) && -4 >> 200 == -1\nyes\n#endif", "", "yes"),
     "dead division": ("#if 1 || 1 / 0\nyes\n#endif", "", "yes"),
     "chained conditional": ("#if 1 ? 1 : 0 ? 0 : 0\nyes\n#endif", "", "yes"),
     "character": ("#if 'a' == 97 && '\\n' == 10 && 010 == 8\nyes\n#endif", "", "yes"),
@@ -146,6 +148,7 @@ def test_files_as_people_save_them_expand_alike(tmp_path, source):
         ("#if 0\n#else\n#else\n#endif", 3, "comes after #else", ()),
         ("#if 1 +\n#endif", 1, "incomplete", ()),
         ("#if 1.5\n#endif", 1, "only integers", ()),
+        ("#if FLT_MAX > 0\n#endif", 1, "only integers", ()),
         ("#if 1 / 0\n#endif", 1, "divides by zero", ()),
         ("#if F(1)\n#endif", 1, "not a defined macro", ("F",)),
         ("#ifdef\n#endif", 1, "needs a macro name", ()),
@@ -185,8 +188,10 @@ def test_an_error_that_options_can_cure_has_a_kind(tmp_path, source, kind):
 )  # fmt: skip
 def test_a_doubling_chain_is_refused(tmp_path, monkeypatch, source, limit):
     monkeypatch.setattr(expander, "MOST_TOKENS", 10_000)
-    [found] = expansion_of(tmp_path, source).diagnostics
+    expansion = expansion_of(tmp_path, source)
+    [found] = expansion.diagnostics
     assert limit in found.message
+    assert expansion.is_past_limit
 
 
 @pytest.mark.parametrize(

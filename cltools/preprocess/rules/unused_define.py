@@ -32,7 +32,7 @@ def unused_defines(
     options: Options, expansion: Expansion, undeclared: Iterable[Token]
 ) -> Iterator[Diagnostic]:
     """`undeclared` are the names that the code uses and nothing declares."""
-    given = (head.partition("(")[0] for head, body in options.macros if body is not None)
+    given = (name for name, body in options.definitions.items() if body is not None)
     unspelt = [n for n in given if not any(source.spells(n) for source in expansion.sources)]
     if not unspelt:
         return
@@ -42,7 +42,7 @@ def unused_defines(
             if name not in expansion.macros and name not in wanted:
                 here = (token for token in decision.directive.tokens if token.text == name)
                 wanted[name] = next(here, decision.directive.anchor)
-    for name, meant in _namesakes(tuple(dict.fromkeys(unspelt)), tuple(wanted)):
+    for name, meant in _namesakes(tuple(unspelt), tuple(wanted)):
         if name not in options_read(expansion.tokens):  # through a pasted name
             yield finding(
                 wanted[meant],
