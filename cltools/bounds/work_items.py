@@ -23,6 +23,9 @@ class _Axis(NamedTuple):
     def global_id(self) -> Term:
         return self.terms.wrap(self.terms.add(self.position, self.offset), 64, signed=False)
 
+    def linear_id(self) -> Term:
+        return self.terms.subtract(self.global_id(), self.offset)
+
     def local_id(self) -> Term:
         return self.terms.divided("%", self.position, self.enqueued)
 
@@ -54,7 +57,7 @@ _BY_AXIS: dict[str, Callable[[_Axis], Term]] = {
 }
 # The position and the size along an axis.
 _LINEAR: dict[str, Callable[[_Axis], tuple[Term, Term]]] = {
-    "get_global_linear_id": lambda x: (x.terms.subtract(x.global_id(), x.offset), x.size),
+    "get_global_linear_id": lambda x: (x.linear_id(), x.size),
     "get_local_linear_id": lambda x: (x.local_id(), x.local_size()),
 }
 WORK_ITEM_FUNCTIONS = frozenset(
@@ -90,22 +93,22 @@ class WorkItems:
         count = len(sizes)
         widths: Sequence[int | None] = groups or [None for _ in sizes]
         given = zip(sizes, widths, offsets or [0] * count, strict=True)
-        unused = [(1, 1, 0)] * (DIMENSIONS - count)
+        # One more axis stands for every dimension after the third.
+        unused = [(1, 1, 0)] * (DIMENSIONS + 1 - count)
         self._axes = [self._axis(n, *each) for n, each in enumerate([*given, *unused])]
         self.members = prod(groups or map(high, sizes))
         # Whether every work-group has that many.
         self.is_fixed = groups is not None and is_even
         self.ids = tuple(axis.global_id() for axis in self._axes[:count])
         # An id's interval already says this, unless the size is itself a term.
-        ends = (_LINEAR["get_global_linear_id"](axis) for axis in self._axes[:count])
-        within = (terms.at_least(size, terms.add(position, 1)) for position, size in ends)
+        within = (terms.at_least(x.size, terms.add(x.linear_id(), 1)) for x in self._axes[:count])
         self.path: Conditions = tuple(condition for condition in within if condition != 1)
 
     def value(self, name: str, sub_group_size: int | None, dimension: int) -> Term | None:
         """`sub_group_size` is the one that the kernel requires. None if nothing is known."""
         terms = self._terms
         if name in _BY_AXIS:
-            return _BY_AXIS[name](self._axes[dimension])
+            return _BY_AXIS[name](self._axes[min(dimension, DIMENSIONS)])
         if name in _LINEAR:
             flat: Term = 0
             for position, size in map(_LINEAR[name], reversed(self._axes)):
@@ -127,8 +130,8 @@ class WorkItems:
             ),
             "get_num_sub_groups": (count if self.is_fixed and size else 1, count),
         }
-        if size and size <= self.members:
-            ends["get_max_sub_group_size"] = size if self.is_fixed else 1, size
+        if size:
+            ends["get_max_sub_group_size"] = size, size
         return ends
 
     def _axis(self, dimension: int, size: Term, group: int | None, offset: Term) -> _Axis:

@@ -46,6 +46,7 @@ def test_a_misaligned_access_is_reported_at_its_byte(tmp_path, code, offset):
         "uchar ring[256]; for (uchar j = 250; j != 4; j++) ring[j] = 0;",
         "uchar rings[2][256]; rings[0][(uchar)(i + 250)] = 0;",
         "uchar big[999], code = 250 - i; big[500 + (char)code] = 0;",
+        "uchar big[999], code = 250 - i; big[500 + as_char(code)] = big[500 + convert_char(code)];",
         "uint back = -1; x[(uint)(i + 1) + back] = 0;",
     ],
 )
@@ -161,6 +162,10 @@ def test_a_global_offset_moves_the_ids_and_not_the_groups(tmp_path):
         ("write_imagef(dst, at + (int2)(0, 2), 0);", "write goes 2 pixels past the end of `dst` along y"),
         ("read_imagef(src, bare, at - (int2)(1, 0));", "read goes 1 pixel before the start of `src` along x"),
         ("read_imagef(src, bare, convert_float2(at) - (float2)(0, 0.5f));", "before the start of `src` along y"),
+        ("read_imagef(src, tiled, (float2)(-3.0f));", None),
+        ("read_imagef(src, tiled, at);", "read of `src` is not proved to be in bounds"),
+        ("read_imagef(src, unscaled, (float2)(-3.0f));", "read of `src` is not proved to be in bounds"),
+        ("read_imagef(src, scaled, at);", "read of `src` is not proved to be in bounds"),
         ("read_imagef(src, bare, read_imagef(src, at).xy);", "read of `src` is not proved to be in bounds"),
     ],
 )  # fmt: skip
@@ -168,6 +173,9 @@ def test_image_coordinates_are_checked_unless_a_sampler_clamps_them(tmp_path, co
     source = f"""
     constant sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
     constant sampler_t bare = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
+    constant sampler_t scaled = CLK_ADDRESS_NONE | CLK_NORMALIZED_COORDS_TRUE;
+    constant sampler_t tiled = CLK_ADDRESS_REPEAT | CLK_NORMALIZED_COORDS_TRUE;
+    constant sampler_t unscaled = CLK_ADDRESS_MIRRORED_REPEAT;
     kernel void k(read_only image2d_t src, write_only image2d_t dst, sampler_t given) {{
         int2 at = (int2)(get_global_id(0), get_global_id(1)); {code} }}"""
     image = {"dtype": "float4", "shape": [3, 5]}
@@ -175,6 +183,31 @@ def test_image_coordinates_are_checked_unless_a_sampler_clamps_them(tmp_path, co
     spec = {"tensors": {"src": image, "dst": image}, "kernels": {"k": launch}}
     found = report_of(tmp_path, source, spec).diagnostics
     assert [each.message.endswith(wanted or "?") for each in found] == [True] * bool(wanted)
+
+
+@pytest.mark.parametrize(
+    ("code", "wanted"),
+    [
+        ("read_imagef(src, bare, (int4)(0, 0, 2, 0));", []),
+        ("read_imagef(src, (int4)(0, 0, 1, 0));", []),
+        ("read_imagef(src, (int4)(0, 0, 2, 0));", ["out-of-bounds"]),
+        ("write_imagef(dst, (int4)0, 1, (float4)0);", ["unproved-access"]),
+    ],
+)
+def test_only_a_sampler_clamps_a_layer_and_no_mip_level_is_known(tmp_path, code, wanted):
+    source = f"""constant sampler_t bare = CLK_ADDRESS_NONE;
+    kernel void k(read_only image2d_array_t src, write_only image2d_array_t dst) {{ {code} }}"""
+    image = {"dtype": "float4", "shape": [2, 3, 5]}
+    spec = {"tensors": {"src": image, "dst": image}, "kernels": {"k": {"global": [1]}}}
+    (tmp_path / "cltools.toml").write_text('extensions = ["cl_khr_mipmap_image_writes"]')
+    assert rules(report_of(tmp_path, source, spec).diagnostics) == wanted
+
+
+def test_an_aligned_load_of_three_halves_may_touch_a_fourth(tmp_path):
+    source = "kernel void k(global half *x) { vloada_half3(1, x); vload_half3(0, x + 4); }"
+    launch = {"global": [1], "args": {"x": {"bytes": 14}}}
+    [found] = report_of(tmp_path, source, {"kernels": {"k": launch}}).diagnostics
+    assert found.bytes_past == 2
 
 
 @pytest.mark.parametrize("parameter", ["S s", "constant S *p"])
@@ -195,6 +228,25 @@ def test_a_block_read_covers_the_whole_sub_group(tmp_path, size, wanted):
         x[get_sub_group_local_id()] = intel_sub_group_block_read4(x + 32 * get_group_id(0)).x; }"""
     launch = {"global": [16], "local": [8], "args": {"x": {"bytes": size}}}
     assert rules(report_of(tmp_path, source, {"kernels": {"k": launch}}).diagnostics) == wanted
+
+
+@pytest.mark.parametrize(
+    ("code", "wanted"),
+    [
+        ("intel_sub_group_block_write(x + 4, intel_sub_group_block_read(x + 1));", []),
+        ("intel_sub_group_block_write(x + 1, 0);", ["misaligned"]),
+        ("intel_sub_group_block_read_us((global ushort *)x + 1);", ["misaligned"]),
+        ("local uint t[16]; intel_sub_group_block_read(t + 1);", ["misaligned"]),
+    ],
+)
+def test_a_block_needs_more_alignment_than_its_elements(tmp_path, code, wanted):
+    source = (
+        f"kernel __attribute__((intel_reqd_sub_group_size(8))) void k(global uint *x) {{ {code} }}"
+    )
+    launch = {"global": [8], "local": [8], "args": {"x": {"bytes": 64}}}
+    found = report_of(tmp_path, source, {"kernels": {"k": launch}}).diagnostics
+    assert rules(found) == wanted
+    assert not any("vload" in each.help or "vstore" in each.help for each in found)
 
 
 STENCIL = """kernel void k(global float *x, int w, int h) {

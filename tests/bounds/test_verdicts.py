@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.bounds.specs import report_of
 from tests.support import checked
 
 HEAD = """
@@ -90,6 +91,7 @@ VIOLATED = {
     "atomic_inc(data + i + 2);": (0, 8),
     "if (data[i] > 0) x[i + 1] = 0;": (0, 4),
     "if (x[i] > 0.5f) data[i + 1] = 0;": (0, 4),
+    "if (x[i] > 0.5f && ((global float *)data)[i] > 0) n = x[i + 1];": (0, 4),
     "data[i] = ((global float4 *)(x + 16))->y;": (0, 16),
     "vstore4((float4)0, 4, (global uchar *)x);": (0, 16),
     "bool b = i > 7; x[select((int4)0, (int4)16, (int4)b).x] = 0;": (0, 4),
@@ -135,6 +137,12 @@ UNPROVED = {
     "float v = x[i]; if (v > 0) return; if (v > 1) data[99] = 0;": "comparison of floats",
     "int j = i; for (int a = 0; a < 500; a++) { x[j] = 0; j = (j + 1) % 17; }": "a loop changes",
     "int b = 0, c = 0; for (int j = 0; j < 160; j++) { x[b] = 0; b = c; c = j / 9; }": "a loop changes",
+    "if (x[i] > 1.f && ((global int *)x)[i] < 0) data[99] = 1;": "it depends on a",
+    "uchar c = n * 20; if (c * 0.1f * 10 >= 64) x[99] = 0;": "rounds floats",
+    "int m = -2147483647 - 1; x[m / (15 - n) & 31] = 0;": "division that overflows",
+    "x[convert_float_rtp((1L << 60) + i) > (float)(1L << 60) ? 99 : 0] = 0;": "rounds floats",
+    "x[(int)mad((double)i, 1.0, 0.0)] = 0;": "floating-point",
+    "x[(int)clamp(x[i], 5.0f, 4.5f)] = 0;": "floating-point",
     "x[data[i] * i] = 0;": "loaded from `data`",
     "global float *p = (global float *)(ulong)x; p[i] = 0;": "points into",
     "int j = 0; again: x[0] = 0; if (j++ < 200) goto again;": "goes back more than",
@@ -203,6 +211,48 @@ def test_stated_contents_are_not_trusted_once_the_launch_writes_them(tmp_path):
 def test_local_ids_are_unknown_when_the_driver_chooses_the_groups(tmp_path):
     _, [found] = verdict(tmp_path, "local int t[4]; t[get_local_id(0)] = 0;", local=None)
     assert "`local`" in found.help
+
+
+@pytest.mark.parametrize("dimension", ["3", "i + 1", "data[i] | 1"])
+def test_a_dimension_that_the_launch_lacks_has_one_work_item(tmp_path, dimension):
+    code = f"uint d = {dimension}; if (d) x[get_global_id(d) + get_global_size(d) + %d] = 0;"
+    assert verdict(tmp_path, code % 14)[1] == ()
+    assert verdict(tmp_path, code % 15)[1]
+
+
+def test_one_tensor_under_two_names_is_one_input(tmp_path):
+    source = "kernel void k(global int *a, global int *b, global int *x) { if (*a > 0 && *b < 0) x[1] = 0; }"
+    launch = {"global": [1], "bind": {"b": "a"}, "args": {"x": {"bytes": 4}}}
+    spec = {"tensors": {"a": {"dtype": "int", "shape": [1]}}, "kernels": {"k": launch}}
+    assert [x.rule for x in report_of(tmp_path, source, spec).diagnostics] == ["unproved-access"]
+
+
+UNFOLLOWED = """
+typedef long long wide;
+enum { A = (int)(2.5f * 8), B };
+struct Late { wide v; };
+constant int TABLE[1] = {B};
+int lane(int x) { __asm__("nop"); return x; }
+int outer(int x) { return lane(x); }
+kernel void other(global int *x) { x[outer(0)] = 0; }
+"""
+
+
+@pytest.mark.parametrize(
+    ("index", "reason"),
+    [
+        ("0", None),
+        ("outer(0)", "assembly"),
+        ("sizeof(struct Late) / 99", "long long"),
+        ("TABLE[0] & 0", "not computed"),
+    ],
+)
+def test_code_that_is_not_followed_affects_only_the_kernels_that_reach_it(tmp_path, index, reason):
+    source = f"{UNFOLLOWED}kernel void k(global int *x) {{ x[{index}] = 0; }}"
+    launch = {"kernel": "k", "global": [1], "args": {"x": {"bytes": 4}}}
+    [result] = checked(tmp_path, source, launches=[launch]).variants
+    assert [reason in each.label for each in result.diagnostics] == [True] * bool(reason)
+    assert result.accesses.proved == (reason is None)
 
 
 def test_a_huge_launch_is_decided_exactly(tmp_path):

@@ -1,22 +1,31 @@
 """Built-in functions that compute: the integer and float ones that addresses are made of."""
 
-from collections.abc import Callable, Hashable, Sequence
+import re
+from collections.abc import Callable, Hashable
 from functools import partial
-from typing import cast
 
 from cltools.bounds.evaluator.machine import Machine
 from cltools.bounds.evaluator.state import (
     NOWHERE,
     NULL,
+    UNTRACKED,
     Address,
     Atom,
     Untracked,
     Value,
     choose,
+    source_of,
     unknown,
 )
 from cltools.bounds.terms import reals
-from cltools.bounds.terms.arithmetic import clamped, limits, magnitude_of, narrowed, operate
+from cltools.bounds.terms.arithmetic import (
+    clamped,
+    limits,
+    magnitude_of,
+    narrowed,
+    operate,
+    reinterpreted,
+)
 from cltools.bounds.terms.factory import Terms
 from cltools.bounds.terms.nodes import Term, high, low
 from cltools.bounds.terms.reals import Real
@@ -94,10 +103,6 @@ def from_lanes(atoms: list[Atom], type: Type) -> Value:
 
 
 class Builtins(Machine):
-    # Set while the strides are probed, when offsets may be larger than the launch's own.
-    ignores_domains = False
-    sub_group_size: int | None = None
-
     def convert_atom(
         self, value: Atom, target: Type, saturate: bool = False, rounding: str | None = None
     ) -> Atom:
@@ -111,24 +116,28 @@ class Builtins(Machine):
                 if isinstance(value, Untracked)
                 else self.real("float", target, value, form=rounding)
             )
+        return self._to_integer(value, target, saturate)
+
+    def _to_integer(self, value: Atom, target: Scalar, saturate: bool) -> Atom:
+        terms = self.terms
         if isinstance(value, Term):
             if saturate:
-                return clamped(self.terms, self.terms.plain(value), *limits(target))
-            return narrowed(self.terms, value, target)
+                return clamped(terms, terms.plain(value), *limits(target))
+            return narrowed(terms, value, target)
         if isinstance(value, Address):
             if target.kind == "bool" and (is_null := self.is_null(value)) is not None:
-                return self.terms.negate(is_null)
-            return unknown(self.terms, target, "an address used as a number")
+                return terms.negate(is_null)
+            return unknown(terms, target, "an address used as a number")
         if target.kind == "bool":
-            return self.float_test("!=", value, Real((0.0, 0.0)), value is Untracked.INPUT)
-        if isinstance(value, Real):
-            whole, (least, most) = reals.whole(self.terms, value), limits(target)
-            if saturate or least <= low(whole) <= high(whole) <= most:
-                return clamped(self.terms, whole, least, most)
-            fits = self.terms.equal(whole, clamped(self.terms, whole, least, most))
-            beyond = unknown(self.terms, target, f"a float that `{target}` cannot hold")
-            return choose(self.terms, fits, clamped(self.terms, whole, least, most), beyond)
-        return unknown(self.terms, target, "floating-point arithmetic")
+            return self.float_test("!=", value, Real((0.0, 0.0)), source_of(value))
+        if not isinstance(value, Real):
+            return unknown(terms, target, "floating-point arithmetic")
+        whole = reals.whole(terms, value)
+        nearest = clamped(terms, whole, *limits(target))
+        if saturate or nearest == whole:
+            return nearest
+        beyond = unknown(terms, target, f"a float that `{target}` cannot hold")
+        return choose(terms, terms.equal(whole, nearest), nearest, beyond)
 
     def is_null(self, address: Address) -> Term | None:
         if address.region is None:
@@ -142,25 +151,30 @@ class Builtins(Machine):
         size = element_of(type).size if isinstance(type, Scalar | Vector) else 0
         is_loose = function in ("+", "-", "*", "/") and not self.subject.follows_floats
         if len(known) < len(operands) or size < 4 or is_loose:
-            return Untracked.OTHER
-        return reals.real(self.terms, function, *known, form=(size, form)) or Untracked.OTHER
+            return UNTRACKED
+        return reals.real(self.terms, function, *known, form=(size, form)) or UNTRACKED
 
-    def float_test(self, symbol: str, left: Atom, right: Atom, is_free: bool) -> Term:
-        """`is_free` says that the host can make it come out either way."""
+    def float_test(self, symbol: str, left: Atom, right: Atom, source: str) -> Term:
+        """`source` is the buffer, if any, by whose contents the host can decide the outcome."""
         if isinstance(left, Real) and isinstance(right, Real) and symbol in _FLOAT_TESTS:
             function, order, is_negated = _FLOAT_TESTS[symbol]
             if outcome := reals.real(self.terms, function, *(left, right)[::order]):
                 holds = self.terms.nonzero(reals.whole(self.terms, outcome))
                 return self.terms.negate(holds) if is_negated else holds
-        free = self.terms.leaf("input" if is_free else "unknown", "a comparison of floats", 0, 1)
-        return self.terms.nonzero(free)
+        terms, name = self.terms, "a comparison of floats"
+        if source:
+            return terms.nonzero(terms.input(source, name, None, 0, 1))
+        return terms.nonzero(terms.leaf("unknown", name, 0, 1))
 
     def lane_test(self, value: Atom, type: Type) -> Term:
         """Whether `select` takes its second operand: a vector's lanes go by their top bit."""
         assert isinstance(value, Term)
-        if not isinstance(type, Vector):
-            return self.terms.nonzero(value)
-        return self.terms.at_least(-1, self.terms.wrap(value, type.element.bits, signed=True))
+        if isinstance(type, Vector):
+            return self._top_bit(value, type.element)
+        return self.terms.nonzero(value)
+
+    def _top_bit(self, value: Term, type: Scalar) -> Term:
+        return self.terms.at_least(-1, self.terms.wrap(value, type.bits, signed=True))
 
     def builtin(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
         name = node.name
@@ -182,69 +196,83 @@ class Builtins(Machine):
     def work_item(self, node: typed.BuiltinCall, values: list[Value]) -> Value:
         dimension = values[0] if values else 0
         assert isinstance(dimension, Term)
-        if high(dimension) >= DIMENSIONS:
-            return self.unknown_value(node.type, f"a dimension beyond the third in {node.name}")
-        of = partial(self.subject.work_items.value, node.name, self.sub_group_size)
-        if (result := of(high(dimension))) is None:
+        first, last = (min(end, DIMENSIONS) for end in (low(dimension), high(dimension)))
+        of = partial(self.subject.work_items.value, node.name, self.kernel.sub_group_size)
+        if (result := of(last)) is None:
             return self.unknown_value(node.type, f"the result of {node.name}")
-        for n in range(low(dimension), high(dimension)):
+        for n in range(first, last):
             result = self.terms.select(self.terms.equal(dimension, n), of(n) or 0, result)
         return result
 
     def _computed(
         self, node: typed.BuiltinCall, result: Scalar, operands: list[list[Atom]]
     ) -> list[Atom] | None:
+        """The lanes of the result, or None if the function is not followed."""
         name, last = node.name, node.arguments[-1].type
         if name == "select":
             return [
                 choose(self.terms, self.lane_test(test, last), then, otherwise)
                 for otherwise, then, test in zip(*operands, strict=True)
             ]
-        if name in ("any", "all") and isinstance(last, Scalar | Vector):
-            tests = [self.lane_test(lane, Vector(element_of(last), 2)) for lane in operands[0]]
-            return [self.terms.any(tests) if name == "any" else self.terms.all(tests)]
         if match := overloads.CONVERT.fullmatch(name):
-            given = operands[0]
-            if is_integer(result) and (rounding := _ROUNDINGS.get(name[-3:])):
-                given = [self.real(rounding, last, x) if isinstance(x, Real) else x for x in given]
-            mode = name[-3:] if "_rt" in name else None
-            return [self.convert_atom(x, result, bool(match["saturate"]), mode) for x in given]
-        flat = [lane for operand in operands for lane in operand]
+            return [self._converted(match, lane, last, result) for lane in operands[0]]
         if not is_integer(result):
             if name not in (*reals.FUNCTIONS, *_TWO_STEPS):
                 return None
             return [self._float(name, result, *row) for row in zip(*operands, strict=True)]
-        if name in ("shuffle", "shuffle2") and all(isinstance(n, int) for n in operands[-1]):
-            sources = flat[: -len(operands[-1])]
-            return [sources[n % len(sources)] for n in operands[-1] if isinstance(n, int)]
-        if not all(isinstance(lane, Term) for lane in flat):
-            return None
-        if overloads.REINTERPRET.fullmatch(name) and lanes_of(last) == lanes_of(node.type):
-            return [self.convert_atom(lane, result) for lane in operands[0]]
-        if name in _BIT_FUNCTIONS:
-            rows = (
-                map(self.terms.plain, cast("Sequence[Term]", row))
-                for row in zip(*operands, strict=True)
-            )
-            exact = (_BIT_FUNCTIONS[name](self.terms, result, *row) for row in rows)
-            return [self.terms.plain(narrowed(self.terms, each, result)) for each in exact]
+        whole = [[lane for lane in operand if isinstance(lane, Term)] for operand in operands]
+        return self._of_integers(node, result, whole) if whole == operands else None
+
+    def _of_integers(
+        self, node: typed.BuiltinCall, result: Scalar, operands: list[list[Term]]
+    ) -> list[Atom] | None:
+        terms, name, last = self.terms, node.name, node.arguments[-1].type
         if name in _INTEGER_FUNCTIONS:
             return [self._integer(name, result, *row) for row in zip(*operands, strict=True)]
+        if name in _BIT_FUNCTIONS:
+            rows = (map(terms.plain, row) for row in zip(*operands, strict=True))
+            exact = (_BIT_FUNCTIONS[name](terms, result, *row) for row in rows)
+            return [terms.plain(narrowed(terms, each, result)) for each in exact]
+        if name in ("any", "all") and isinstance(last, Scalar | Vector):
+            tests = [self._top_bit(lane, element_of(last)) for lane in operands[0]]
+            return [terms.any(tests) if name == "any" else terms.all(tests)]
+        if name in ("shuffle", "shuffle2"):
+            sources = [lane for operand in operands[:-1] for lane in operand]
+            picks = [n for n in map(terms.plain, operands[-1]) if isinstance(n, int)]
+            is_known = len(picks) == len(operands[-1])
+            return [sources[n % len(sources)] for n in picks] if is_known else None
+        if overloads.REINTERPRET.fullmatch(name) and lanes_of(last) == lanes_of(node.type):
+            return [reinterpreted(terms, lane, result) for lane in operands[0]]
         return None
 
+    def _converted(self, form: re.Match[str], lane: Atom, source: Type, target: Scalar) -> Atom:
+        """One lane of a `convert_` function."""
+        name, saturate = form.string, bool(form["saturate"])
+        mode = name[-3:] if "_rt" in name else None
+        assert isinstance(source, Scalar | Vector)
+        if is_integer(target):
+            if isinstance(lane, Term) and not saturate and element_of(source).size == target.size:
+                return reinterpreted(self.terms, lane, target)
+            if isinstance(lane, Real) and mode in _ROUNDINGS:
+                lane = self.real(_ROUNDINGS[mode], source, lane)
+        return self.convert_atom(lane, target, saturate, mode)
+
     def _float(self, name: str, type: Scalar, *operands: Atom) -> Atom:
-        steps = _TWO_STEPS.get(name)
-        if steps is None:
+        if name not in _TWO_STEPS:
             return self.real(name, type, *operands)
-        value, least, most = operands
-        if name == "clamp" and isinstance(least, Real) and isinstance(most, Real):
-            # Whatever it is given, even NaN, the result lies between the two.
-            ends = int(least.span[0] // 1) - 1, int(most.span[1] // 1) + 1
-            if not isinstance(value, Real) and ends[0] < ends[1]:
+        if name == "mad" and type.size == 8:
+            return UNTRACKED  # for `double`, OpenCL allows it any error
+        first, second, third = operands
+        if name == "clamp" and isinstance(second, Real) and isinstance(third, Real):
+            if second.span[1] > third.span[0]:
+                return UNTRACKED  # it is undefined if the limits cross
+            if not isinstance(first, Real):
+                # Whatever it is given, even NaN, the result lies between the two.
+                ends = int(second.span[0] // 1) - 1, int(third.span[1] // 1) + 1
                 anything = self.terms.leaf("unknown", "floating-point arithmetic", *ends)
-                operands = self.real("float", type, anything), least, most
-        first = self.real(steps[0], type, *operands[:2])
-        return self.real(steps[1], type, first, operands[2], form=name)
+                first = self.real("float", type, anything)
+        inner, outer = _TWO_STEPS[name]
+        return self.real(outer, type, self.real(inner, type, first, second), third, form=name)
 
     def _integer(self, name: str, type: Scalar, *operands: Term) -> Atom:
         terms = self.terms
@@ -261,7 +289,7 @@ class Builtins(Machine):
             defined = terms.at_least(operands[2], operands[1]) if name == "clamp" else 1
         if (
             defined == 1
-            or self.ignores_domains
+            or self.method.ignores_domains
             or self.queries.estimate(terms.negate(defined), self.state.path) == 0
         ):
             return result

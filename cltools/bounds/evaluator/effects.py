@@ -11,7 +11,6 @@ from operator import attrgetter
 from typing import Any
 
 from cltools.semantics import typed
-from cltools.semantics.program import Program
 from cltools.semantics.types import (
     Pointer,
     Type,
@@ -23,6 +22,9 @@ from cltools.semantics.types import (
 
 # A private variable that is written, a keyword that jumps, or `_ANYTHING`.
 Found = set[typed.Variable | str]
+
+# Program-scope declarations, each with the index of its first token.
+Globals = list[tuple[int, typed.Declare]]
 
 _ANYTHING = "anything"
 _MAY_BE_PRIVATE = ("private", "generic")
@@ -142,9 +144,9 @@ def holds_floats(type: Type) -> bool:
     return has_floats(innermost(type))
 
 
-def effects_of(kernel: typed.Function, program: Program) -> Effects:
+def effects_of(kernel: typed.Function, globals: Globals) -> Effects:
     outside = Effects()
-    for _, declaration in program.globals:
+    for _, declaration in globals:
         outside.statement(declaration)
     return _of_kernel(kernel, outside.floats_matter)
 

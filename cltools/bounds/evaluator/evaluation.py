@@ -1,11 +1,15 @@
 """Evaluate a launch: the accesses that some work-item can reach, or why it cannot be followed."""
 
-import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from cltools.bounds.evaluator.accesses import Access, TooManySteps, Unsupported
+from msgspec.structs import replace
+
+from cltools.bounds.evaluator.accesses import Access, TooManySteps
+from cltools.bounds.evaluator.effects import effects_of
 from cltools.bounds.evaluator.loops import UNFOLLOWED
+from cltools.bounds.evaluator.machine import Method
+from cltools.bounds.evaluator.reach import refuse_packing, skipped_items
 from cltools.bounds.evaluator.state import Region
 from cltools.bounds.evaluator.statements import Evaluator
 from cltools.bounds.subject import Subject
@@ -18,23 +22,24 @@ from cltools.spec.call import Call, Memory
 class Evaluation(NamedTuple):
     accesses: list[Access]
     buffers: dict[Region, Memory]
-    # What it took, so that another evaluation of the same kernel can go the same way.
-    written: frozenset[str]
-    may_unroll: bool
-    finds_invariants: bool
+    method: Method
 
 
 def evaluate(subject: Subject, program: Program, expansion: Expansion) -> Evaluation:
     """Raises `Unsupported`."""
-    _refuse_doubts(program, expansion)
+    refuse_packing(expansion)
+    call = subject.call
+    # After another launch, nothing is known about any buffer.
+    method = Method(frozenset(each.name for each in call.parameters if call.launch.after))
     try:
-        evaluation = _evaluate(subject, program, may_unroll=True)
+        evaluation = _evaluate(subject, program, method)
     except TooManySteps:
-        evaluation = _evaluate(subject, program, may_unroll=False)
+        method = replace(method, may_unroll=False)
+        evaluation = _evaluate(subject, program, method)
     positions = {term for each in evaluation.accesses for term in each.positions}
     if any(leaf.name.endswith(UNFOLLOWED) for leaf in roots(*positions)):
         with suppress(TooManySteps):
-            return _evaluate(subject, program, evaluation.may_unroll, finds_invariants=True)
+            return _evaluate(subject, program, replace(method, finds_invariants=True))
     return evaluation
 
 
@@ -42,39 +47,26 @@ def evaluate_like(
     first: Evaluation, subject: Subject, program: Program, call: Call
 ) -> list[Access]:
     """The same kernel with other strides."""
-    evaluator = Evaluator(subject, first.may_unroll)
-    evaluator.ignores_domains, evaluator.finds_invariants = True, first.finds_invariants
-    evaluator.launch(program, call, first.written)
-    return evaluator.accesses
+    return _launched(subject, program, call, replace(first.method, ignores_domains=True)).accesses
 
 
-def _refuse_doubts(program: Program, expansion: Expansion) -> None:
-    if program.doubts:
-        raise Unsupported(*program.doubts[0])
-    for index, pragma in expansion.pragmas:
-        if re.match(r"#pragma\s+pack\b", pragma):
-            raise Unsupported(
-                min(index, len(expansion.tokens) - 1), "`#pragma pack` is not followed"
-            )
+def _launched(subject: Subject, program: Program, call: Call, method: Method) -> Evaluator:
+    kernel = program.kernels[call.launch.kernel]
+    skipped = skipped_items(program, kernel.name)
+    globals = [each for each in program.globals if each[0] not in skipped]
+    evaluator = Evaluator(subject, kernel, effects_of(kernel, globals), method)
+    evaluator.launch(globals, call)
+    return evaluator
 
 
-def _evaluate(
-    subject: Subject, program: Program, may_unroll: bool, finds_invariants: bool = False
-) -> Evaluation:
+def _evaluate(subject: Subject, program: Program, method: Method) -> Evaluation:
     """Take buffers to be only read, and start again if that was wrong and made a difference."""
-    call = subject.call
-    # After another launch, nothing is known about any buffer.
-    written = frozenset(each.name for each in call.parameters if call.launch.after)
     while True:
-        evaluator = Evaluator(subject, may_unroll)
-        evaluator.finds_invariants = finds_invariants
-        evaluator.launch(program, call, written)
+        evaluator = _launched(subject, program, subject.call, method)
         stale = _stale(evaluator)
         if stale.isdisjoint(evaluator.loads.trusted) and not (stale and _uses_inputs(evaluator)):
-            return Evaluation(
-                evaluator.accesses, evaluator.buffers, written, may_unroll, finds_invariants
-            )
-        written |= {region.name for region in stale}
+            return Evaluation(evaluator.accesses, evaluator.buffers, method)
+        method = replace(method, written=method.written | {region.name for region in stale})
 
 
 def _stale(evaluator: Evaluator) -> set[Region]:

@@ -11,16 +11,17 @@ from cltools.bounds.evaluator.loads import passed
 from cltools.bounds.evaluator.places import Places
 from cltools.bounds.evaluator.state import (
     NULL,
+    UNTRACKED,
     Address,
     Atom,
     Cell,
     State,
-    Untracked,
     Value,
     as_cells,
     choose,
     integer_parts,
     merge,
+    source_of,
     unknown,
 )
 from cltools.bounds.terms.arithmetic import compare, narrowed, operate, reinterpreted
@@ -145,7 +146,7 @@ class Expressions(Places, ABC):
     def _convert(self, node: typed.Convert) -> Value:
         value, source, target = self.value(node.operand), node.operand.type, node.type
         if target is VOID:
-            return Untracked.OTHER
+            return UNTRACKED
         if isinstance(value, Term) and is_integer(target):
             is_meant = target.size < 4 and (source.size == target.size or id(node) in self.masks)
             convert = reinterpreted if is_meant else narrowed
@@ -187,9 +188,9 @@ class Expressions(Places, ABC):
             elif isinstance(left, Address) and isinstance(right, Address):
                 result = self._compare_addresses(symbol, left, right)
             elif is_test:
-                pairs = (left, node.right), (right, node.left)
-                is_free = any(one is Untracked.INPUT and _is_literal(other) for one, other in pairs)
-                result = self.float_test(symbol, left, right, is_free)
+                tested = left if _is_literal(node.right) else right
+                is_free = symbol in COMPARISONS and any(map(_is_literal, (node.left, node.right)))
+                result = self.float_test(symbol, left, right, source_of(tested) if is_free else "")
             else:
                 fused = _is_product(node.left), _is_product(node.right)
                 result = self.real(symbol, type, left, right, form=fused)

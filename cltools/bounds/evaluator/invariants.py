@@ -20,10 +20,8 @@ _ROUNDS_BEFORE_OPENING = 2
 
 
 class Invariants(Loops, ABC):
-    finds_invariants = False
-
     def run_once_for_all(self, node: typed.Loop, summary: Summary) -> None:
-        if self.finds_invariants:
+        if self.method.finds_invariants:
             summary = summary._replace(ends=self._invariants(node, summary))
         super().run_once_for_all(node, summary)
 

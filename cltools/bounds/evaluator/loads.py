@@ -3,6 +3,7 @@
 from math import gcd
 
 from cltools.bounds.evaluator.state import (
+    UNTRACKED,
     Address,
     Atom,
     Cell,
@@ -14,7 +15,7 @@ from cltools.bounds.evaluator.state import (
 )
 from cltools.bounds.terms.arithmetic import limits, narrowed, reinterpreted
 from cltools.bounds.terms.factory import Terms
-from cltools.bounds.terms.nodes import Leaf, Node, Role, Term, high, linear, low
+from cltools.bounds.terms.nodes import Leaf, Node, Term, high, linear, low
 from cltools.bounds.terms.reals import literal
 from cltools.bounds.terms.sizes import Size, term_of
 from cltools.semantics.types import BOOL, SCALARS, Opaque, Pointer, Scalar, Type, is_integer
@@ -58,13 +59,16 @@ class Loads:
             self.trusted.add(region)
             return self.from_cells(region, cells_of(self._terms, memory.fields), offset, type)
         is_free = memory.values is None and memory.range is None
+        source = memory.tensor or region.name
         if not is_integer(type):
             is_input = is_free and isinstance(type, Scalar)
-            return Untracked.INPUT if is_input else unknown(self._terms, type, reason)
-        if not is_free or (region, offset) in self._loaded:
+            return Untracked(source) if is_input else unknown(self._terms, type, reason)
+        key = region, offset
+        if not is_free or key in self._loaded:
             self.trusted.add(region)
-        self._loaded.add((region, offset))
-        least, most = limits(type)
+        self._loaded.add(key)
+        if is_free:
+            return self._terms.input(source, reason, key, *limits(type))
         stored = SCALARS.get(memory.scalar or "")
         constant, coefficients = linear(offset)
         is_aligned = gcd(constant, *coefficients.values()) % type.size == 0
@@ -75,9 +79,8 @@ class Loads:
                     self._stated[region] = {n * stored.size: cell for n, cell in enumerate(cells)}
                 return self.from_cells(region, self._stated[region], offset, type)
             if memory.range and stored == type:
-                return self._in_range(reason, (region, offset), memory.range)
-        role: Role = "input" if is_free else "unknown"
-        return self._terms.applied(role, reason, (region, offset), least, most)
+                return self._in_range(reason, key, memory.range)
+        return self._terms.applied("unknown", reason, key, *limits(type))
 
     def _in_range(self, reason: str, key: tuple[Region, Term], ends: Range) -> Term:
         terms = self._terms
@@ -130,7 +133,7 @@ def passed(terms: Terms, number: float | Size, type: Scalar) -> Atom:
         whole = term_of(number if isinstance(number, Size) else int(number))
         return terms.plain(narrowed(terms, whole, type))
     is_followed = isinstance(number, int | float) and type.size >= 4
-    return (is_followed and literal(float(number), type.size)) or Untracked.OTHER
+    return (is_followed and literal(float(number), type.size)) or UNTRACKED
 
 
 def cells_of(terms: Terms, fields: tuple[Field, ...]) -> Cells:

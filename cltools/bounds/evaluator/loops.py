@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from cltools.bounds.evaluator.effects import Effects
 from cltools.bounds.evaluator.expressions import Expressions
 from cltools.bounds.evaluator.inductions import (
     Induction,
@@ -27,6 +28,7 @@ from cltools.bounds.evaluator.inductions import (
     guess_pace,
     number_in,
 )
+from cltools.bounds.evaluator.machine import Method
 from cltools.bounds.evaluator.state import Address, Cell, State, number_type
 from cltools.bounds.subject import Subject
 from cltools.bounds.terms.arithmetic import limits, narrowed
@@ -53,7 +55,7 @@ class Exits:
 class Summary(NamedTuple):
     # Every cell that the loop changes, whether or not it is an induction.
     inductions: dict[Key, Induction | None]
-    # Those that are not worth a leaf: see `changed_cells`.
+    # Those that change their type or their allocation, and so are forgotten.
     strays: set[Key]
     # The test is false after this many iterations, if not before.
     trips: Term | None
@@ -67,13 +69,29 @@ class Summary(NamedTuple):
     ends: Ends = MappingProxyType({})
 
 
+class _Rehearsed(NamedTuple):
+    """One iteration, begun with a fresh leaf in each cell that the loop changes."""
+
+    # A serial that is later than all that was fixed before the loop, and earlier than those leaves.
+    began: int
+    leaves: dict[Key, Term | None]
+    strays: set[Key]
+    head: State
+    test: Term
+    end: State
+    leaves_early: bool
+    loses_values: bool
+
+
 class Loops(Expressions, ABC):
-    def __init__(self, subject: Subject, may_unroll: bool) -> None:
-        super().__init__(subject)
+    def __init__(
+        self, subject: Subject, kernel: typed.Function, effects: Effects, method: Method
+    ) -> None:
+        super().__init__(subject, kernel, effects, method)
         self.exits = Exits()
-        self._may_unroll = may_unroll
         # By the loop's identity: what it changed last time, which saves a rehearsal.
         self._changed: dict[int, dict[Key, None]] = {}
+        # The loops that unrolling did not get to the end of.
         self._endless: set[int] = set()
 
     @abstractmethod
@@ -100,7 +118,7 @@ class Loops(Expressions, ABC):
         summary = self._summarise(node)
         is_short = high(summary.trips or 0) <= MOST_UNROLLED and id(node) not in self._endless
         is_coarse = summary.loses_values or summary.leaves_early or summary.trips is None
-        if self._may_unroll and is_short and is_coarse and self._unroll(node, summary):
+        if self.method.may_unroll and is_short and is_coarse and self._unroll(node, summary):
             return
         if not self._run_until_exit(node, summary):
             self.run_once_for_all(node, summary)
@@ -133,6 +151,7 @@ class Loops(Expressions, ABC):
         self.state.memory[key[0]] = cells
 
     def _blur(self, key: Key, is_stray: bool, ends: tuple[int, int] | None = None) -> Term | None:
+        """Put a fresh unknown in the cell and return it, or else forget the cell."""
         cell = cell_at(self.state, key)
         number = None
         if cell and not is_stray and number_in(cell) is not None:
@@ -141,7 +160,8 @@ class Loops(Expressions, ABC):
         self._set(key, cell, number)
         return number
 
-    def _summarise(self, node: typed.Loop) -> Summary:
+    def _rehearse(self, node: typed.Loop) -> _Rehearsed:
+        """Rehearse an iteration until no cell changes that did not start it as a fresh leaf."""
         changed = self._changed.setdefault(id(node), {})
         match node.step:
             case typed.Assign(target=typed.Named(variable=counter, type=Scalar())):
@@ -171,9 +191,13 @@ class Loops(Expressions, ABC):
             changed |= dict.fromkeys(found)
             strays |= astray
         leaves_early, self.exits = bool(self.exits.breaks or self.exits.returns), outer
+        loses_values = self.loads.losses > losses
+        return _Rehearsed(began, blurred, strays, head, test, end, leaves_early, loses_values)
+
+    def _summarise(self, node: typed.Loop) -> Summary:
+        began, blurred, strays, head, test, end, leaves_early, loses_values = self._rehearse(node)
         inductions: dict[Key, Induction | None] = dict.fromkeys(blurred)
         by_leaf = {}
-        loses_values = self.loads.losses > losses
         for key, leaf in blurred.items():
             start, after = number_in(cell_at(self.state, key)), cell_at(end, key)
             if start is None:
@@ -192,8 +216,10 @@ class Loops(Expressions, ABC):
             ends = self.queries.never(self._test_at(node, summary, count), self.state.path)
             return summary._replace(trips=count) if ends else summary
         pace = guess_pace(self.terms, test, by_leaf, began)
-        keys = [key for key, leaf in blurred.items() if pace and leaf == pace.counter]
-        return self._paced(node, summary, keys[0], pace) if pace else summary
+        if pace is None:
+            return summary
+        key = next(key for key, leaf in blurred.items() if leaf == pace.counter)
+        return self._paced(node, summary, key, pace)
 
     def _paced(self, node: typed.Loop, summary: Summary, key: Key, pace: Pace) -> Summary:
         """Check the test at every distance that the counter can go, whatever its step."""

@@ -5,16 +5,19 @@ from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 
+from msgspec import Struct
+
 from cltools.bounds.evaluator.accesses import Access, Kind, Limit, TooManySteps
 from cltools.bounds.evaluator.effects import Effects, holds_floats
 from cltools.bounds.evaluator.loads import Loads, alternatives
 from cltools.bounds.evaluator.state import (
+    UNTRACKED,
     Address,
     Atom,
     Cell,
+    Cells,
     Region,
     State,
-    Untracked,
     Value,
     Window,
     as_cells,
@@ -38,12 +41,26 @@ _MOST_PARTS_LOADED = 64
 _MOST_CELLS_CHOSEN = 16
 
 
+class Method(Struct, frozen=True):
+    """The choices that one evaluation makes. Two with the same choices go the same way."""
+
+    # The parameters whose buffers may change. The others are taken to be only read.
+    written: frozenset[str]
+    may_unroll: bool = True
+    finds_invariants: bool = False
+    # Set while larger strides are tried, when `mad24` may get more than the launch gives it.
+    ignores_domains: bool = False
+
+
 class Machine:
-    """The first layer of the symbolic evaluator."""
+    """The first layer of the evaluator."""
 
-    effects: Effects
-
-    def __init__(self, subject: Subject) -> None:
+    def __init__(
+        self, subject: Subject, kernel: typed.Function, effects: Effects, method: Method
+    ) -> None:
+        self.kernel = kernel
+        self.effects = effects
+        self.method = method
         self.subject = subject
         self.terms = subject.terms
         self.queries = subject.queries
@@ -55,7 +72,9 @@ class Machine:
         self.is_rehearsal = False
         # The conversions that are meant to wrap, by their identity.
         self.masks: set[int] = set()
+        # The index of the token that the present statement's `at`s count from.
         self.base = 0
+        # The indices of the calls that led here, and the variables of the loops around here.
         self.calls: tuple[int, ...] = ()
         self.counters: tuple[tuple[str, Term], ...] = ()
         self._regions: dict[typed.Variable, Region] = {}
@@ -128,7 +147,7 @@ class Machine:
         """The value of any float or vector of floats, unless floats are followed."""
         if self.effects.floats_matter or not holds_floats(type) or isinstance(type, Array):
             return None
-        return [Untracked.OTHER] * type.lanes if isinstance(type, Vector) else Untracked.OTHER
+        return [UNTRACKED] * type.lanes if isinstance(type, Vector) else UNTRACKED
 
     def load(self, address: Address, type: Type) -> Value:
         if blank := self.blank(type):
@@ -175,22 +194,26 @@ class Machine:
                     self.terms, [self.state, entry.assuming(self.terms.negate(holds))]
                 )
                 self.state.path = entry.path
-        elif region and region.tracked and isinstance(offset, int):
+        elif region and isinstance(offset, int):
             new, size = as_cells(value, type), type.size
             if offset or size != region.size:
                 new = overwritten(self.state.memory.get(region, {}), offset, size, new)
             self.state.memory[region] = new
-        elif region is None or region.tracked:
-            held, new = self.state.memory.get(region, {}) if region else {}, as_cells(value, type)
-            self.loads.losses += any(map(_is_informative, [*new.values(), *held.values()]))
-            places = alternatives(offset, region, type) if region and held else ()
-            if region and 0 < len(places) * len(new) <= _MOST_CELLS_CHOSEN:
-                for at in places:
-                    stored = overwritten(held, at, type.size, new)
-                    held = merge_cells(self.terms, self.terms.equal(offset, at), stored, held)
-                self.state.memory[region] = held
-            else:
-                self.forget(region)
+        else:
+            self._store_somewhere(region, offset, as_cells(value, type), type)
+
+    def _store_somewhere(self, region: Region | None, offset: Term, new: Cells, type: Type) -> None:
+        """At an offset that varies, or through a pointer that may point anywhere."""
+        held = self.state.memory.get(region, {}) if region else {}
+        self.loads.losses += any(map(_is_informative, [*new.values(), *held.values()]))
+        places = alternatives(offset, region, type) if region and held else ()
+        if not (region and 0 < len(places) * len(new) <= _MOST_CELLS_CHOSEN):
+            self.forget(region)
+            return
+        for at in places:
+            stored = overwritten(held, at, type.size, new)
+            held = merge_cells(self.terms, self.terms.equal(offset, at), stored, held)
+        self.state.memory[region] = held
 
     def forget(self, region: Region | None) -> None:
         """Something unknown was written somewhere in `region`, or, for None, anywhere."""

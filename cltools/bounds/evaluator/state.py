@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from enum import Enum
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -59,13 +58,14 @@ class Address(Struct, frozen=True):
         return [(holds, Address(x, self.offset, self.within)) for holds, x in self.region.targets]
 
 
-class Untracked(Enum):
-    """A value with no term: a float, or a handle such as an image."""
+class Untracked(Struct, frozen=True):
+    """A value with no term: a float, or a handle such as an event."""
 
-    INPUT = "loaded as it is from a buffer whose contents the host is free to choose"
-    OTHER = "anything else"
+    # For a float loaded as it is from a buffer that the host may fill freely: `Leaf.source`.
+    source: str = ""
 
 
+UNTRACKED = Untracked()
 Atom = Term | Address | Real | Untracked
 
 
@@ -109,7 +109,11 @@ class State:
 def unknown(terms: Terms, type: Type, reason: str) -> Atom:
     if is_integer(type):
         return terms.leaf("unknown", reason, *limits(type))
-    return NOWHERE if isinstance(type, Pointer) else Untracked.OTHER
+    return NOWHERE if isinstance(type, Pointer) else UNTRACKED
+
+
+def source_of(value: Atom) -> str:
+    return value.source if isinstance(value, Untracked) else ""
 
 
 def choose(terms: Terms, condition: Term, then: Atom, otherwise: Atom) -> Atom:
@@ -123,8 +127,8 @@ def choose(terms: Terms, condition: Term, then: Atom, otherwise: Atom) -> Atom:
         within = _either_window(terms, condition, then.within, otherwise.within)
         return Address(region, offset, within) if region else NOWHERE
     if isinstance(then, Real) and isinstance(otherwise, Real) and then != otherwise:
-        return real(terms, "select", condition, then, otherwise) or Untracked.OTHER
-    return then if then == otherwise else Untracked.OTHER
+        return real(terms, "select", condition, then, otherwise) or UNTRACKED
+    return then if then == otherwise else UNTRACKED
 
 
 def _either_window(

@@ -2,41 +2,47 @@
 
 from cltools.bounds.evaluator.accesses import Unsupported
 from cltools.bounds.evaluator.builtins import from_lanes
-from cltools.bounds.evaluator.effects import effects_of
+from cltools.bounds.evaluator.effects import Effects, Globals
 from cltools.bounds.evaluator.invariants import Invariants
 from cltools.bounds.evaluator.loads import cells_of, passed
 from cltools.bounds.evaluator.loops import MOST_UNROLLED, Exits
-from cltools.bounds.evaluator.machine import element_in
-from cltools.bounds.evaluator.state import Address, Region, State, Untracked, Value, merge
+from cltools.bounds.evaluator.machine import Method, element_in
+from cltools.bounds.evaluator.state import UNTRACKED, Address, Region, State, Value, merge
 from cltools.bounds.subject import Subject
 from cltools.bounds.terms.nodes import Term
 from cltools.bounds.terms.sizes import term_of
 from cltools.semantics import typed
-from cltools.semantics.program import Program
-from cltools.semantics.types import SCALARS, Pointer, Scalar, Vector, element_of, is_integer
+from cltools.semantics.types import (
+    SAMPLER,
+    SCALARS,
+    Pointer,
+    Scalar,
+    Vector,
+    element_of,
+    is_integer,
+)
 from cltools.spec.call import Call, Memory, Number
 
 _HIDDEN_CASE = "a `case` inside a statement is not followed"
 
 
 class Evaluator(Invariants):
-    def __init__(self, subject: Subject, may_unroll: bool) -> None:
-        super().__init__(subject, may_unroll)
+    def __init__(
+        self, subject: Subject, kernel: typed.Function, effects: Effects, method: Method
+    ) -> None:
+        super().__init__(subject, kernel, effects, method)
         # The allocation behind each pointer and image that the kernel is given.
         self.buffers: dict[Region, Memory] = {}
         self._results: list[tuple[typed.Function, typed.Variable]] = []
 
-    def launch(self, program: Program, call: Call, written: frozenset[str]) -> None:
-        """Run the kernel. The buffers not named in `written` are taken to be only read."""
-        kernel = program.kernels[call.launch.kernel]
-        self.effects = effects_of(kernel, program)
-        self.sub_group_size = kernel.sub_group_size
-        for self.base, declaration in program.globals:
+    def launch(self, globals: Globals, call: Call) -> None:
+        kernel = self.kernel
+        for self.base, declaration in globals:
             self.execute(declaration)
         arguments = [
             self._number(parameter, argument)
             if isinstance(argument, Number)
-            else self._memory(parameter, argument, written)
+            else self._memory(parameter, argument)
             for parameter, argument in zip(kernel.parameters, call.arguments, strict=True)
         ]
         self._run(kernel, arguments)
@@ -46,13 +52,13 @@ class Evaluator(Invariants):
         if argument.fields:
             return cells_of(self.terms, argument.fields)
         if not isinstance(type, Scalar | Vector):
-            is_sampler = str(type) == "sampler_t"
+            is_sampler = type == SAMPLER
             return int(argument.lanes[0]) if is_sampler else self.unknown_value(type, "an argument")
         return from_lanes(
             [passed(self.terms, lane, element_of(type)) for lane in argument.lanes], type
         )
 
-    def _memory(self, parameter: typed.Variable, memory: Memory, written: frozenset[str]) -> Value:
+    def _memory(self, parameter: typed.Variable, memory: Memory) -> Value:
         name, type = parameter.name, parameter.type
         space = type.space if isinstance(type, Pointer) else "image"
         element = element_in(type.target if isinstance(type, Pointer) else type)
@@ -61,7 +67,7 @@ class Evaluator(Invariants):
         pixels = tuple(map(term_of, memory.image.size)) if memory.image else ()
         region = Region(name, space, term_of(memory.size), False, element=element, pixels=pixels)
         self.buffers[region] = memory
-        if space != "local" and name not in written:
+        if space != "local" and name not in self.method.written:
             self.inputs[region] = memory
         return Address(region, 0)
 
@@ -135,7 +141,7 @@ class Evaluator(Invariants):
 
     def _items(self, node: typed.Block, base: int, waiting: int, yields: bool = False) -> Value:
         """The states that escaped before the block began are the first `waiting`."""
-        value: Value = Untracked.OTHER
+        value: Value = UNTRACKED
         for offset, statement in node.items:
             self.base = base + node.at + 1 + offset
             if isinstance(statement, typed.Labelled):

@@ -1,32 +1,47 @@
 """Built-in functions that touch memory: vector loads and stores, atomics, copies and images."""
 
 import re
+from functools import reduce
+from operator import or_
 
 from cltools.bounds.evaluator.accesses import Kind, Limit
 from cltools.bounds.evaluator.builtins import Builtins, from_lanes, lanes
 from cltools.bounds.evaluator.machine import is_opaque
-from cltools.bounds.evaluator.state import NOWHERE, Address, Atom, Untracked, Value
+from cltools.bounds.evaluator.state import (
+    NOWHERE,
+    UNTRACKED,
+    Address,
+    Atom,
+    Untracked,
+    Value,
+    source_of,
+)
 from cltools.bounds.terms.nodes import Term, high
 from cltools.bounds.work_items import WORK_ITEM_FUNCTIONS
 from cltools.semantics import overloads, typed
 from cltools.semantics.types import (
+    FLOAT,
     INT,
-    SCALARS,
+    SAMPLER,
     Opaque,
     Pointer,
     Type,
-    Vector,
     alignment,
+    has_floats,
     lanes_of,
 )
 from cltools.spec.images import ADDRESSING, COORDINATES, FILTERS
 
+BLOCK_PREFIX = "intel_sub_group_block_"
 # They take pointers, but read or write nothing that a launch could get wrong.
 _HARMLESS = ("printf", "prefetch", "wait_group_events")
 _UNSIZED_BLOCK = "its size takes `intel_reqd_sub_group_size`, and a `local` that is a multiple"
 _IMAGE_SIZES = {"get_image_width": 0, "get_image_height": 1, "get_image_depth": 2}
-_ADDRESSING_BITS = ADDRESSING["CLK_ADDRESS_REPEAT"] | ADDRESSING["CLK_ADDRESS_MIRRORED_REPEAT"]
-_NOT_BY_PIXEL = COORDINATES["CLK_NORMALIZED_COORDS_TRUE"] | FILTERS["CLK_FILTER_LINEAR"]
+_ADDRESSING_BITS = reduce(or_, ADDRESSING.values())
+_CLAMPING = ADDRESSING["CLK_ADDRESS_CLAMP"], ADDRESSING["CLK_ADDRESS_CLAMP_TO_EDGE"]
+_NORMALISED, _FILTERED = COORDINATES["CLK_NORMALIZED_COORDS_TRUE"], FILTERS["CLK_FILTER_LINEAR"]
+# What the pointer of a sub-group's block must be a multiple of. In `local` memory, both need 16.
+_BLOCK_ALIGNMENTS = {"read": 4, "write": 16}
 
 
 class Transfers(Builtins):
@@ -55,15 +70,15 @@ class Transfers(Builtins):
         doubt = "" if overloads.touches_one_element(name) else f"{name} is not modelled"
         address = value if isinstance(value, Address) else NOWHERE
         if isinstance(type, Pointer):
-            size = type.target.size
-            if name.startswith("intel_sub_group_block_"):
+            size, multiple = type.target.size, alignment(type.target)
+            if name.startswith(BLOCK_PREFIX):
                 # Each member moves its own lanes, in a block that the whole sub-group shares.
-                members, items = self.sub_group_size or 0, self.subject.work_items
+                members, items = self.kernel.sub_group_size or 0, self.subject.work_items
                 is_full = members and items.is_fixed and items.members % members == 0
                 doubt = "" if is_full else _UNSIZED_BLOCK
                 size = members * (node.type if kind == "read" else node.arguments[-1].type).size
-            aligned = address.offset, alignment(type.target)
-            self.record(node.at, kind, address, size, aligned, doubt=doubt)
+                multiple = max(multiple, 16 if type.space == "local" else _BLOCK_ALIGNMENTS[kind])
+            self.record(node.at, kind, address, size, (address.offset, multiple), doubt=doubt)
             self.forget(address.region)
         elif isinstance(type, Opaque) and type.name.startswith("image"):
             self.record(node.at, kind, address, 0, doubt=doubt)
@@ -77,23 +92,25 @@ class Transfers(Builtins):
             isinstance(pointer, Pointer) and isinstance(start, Address) and isinstance(index, Term)
         )
         element, count = pointer.target, int(form["lanes"] or 1)
-        stride = element.size * (4 if form["aligned"] and count == 3 else count)
-        address = self.moved(start, self.terms.multiply(index, stride))
-        aligned = start.offset, stride if form["aligned"] else element.size
-        self.record(node.at, "write" if data else "read", address, count * element.size, aligned)
-        if data and is_opaque(address.region):
-            return Untracked.OTHER
-        if not data and (blank := self.blank(node.type)):
+        # A device may touch the unused fourth lane of `vloada_half3` and `vstorea_half3`.
+        touched = 4 if form["aligned"] and count == 3 else count
+        size = touched * element.size
+        address = self.moved(start, self.terms.multiply(index, size))
+        aligned = start.offset, size if form["aligned"] else element.size
+        self.record(node.at, "write" if data else "read", address, size, aligned)
+        if data:
+            if not is_opaque(address.region):
+                stored = [UNTRACKED] * touched if form["half"] else lanes(data[0])
+                for n, lane in enumerate(stored):
+                    self.store(self.moved(address, n * element.size), element, lane)
+            return UNTRACKED
+        if blank := self.blank(node.type):
             return blank
-        if not data and form["half"]:
-            is_input = self.load_atom(address, element) is Untracked.INPUT
-            return from_lanes([Untracked.INPUT if is_input else Untracked.OTHER] * count, node.type)
-        places = [self.moved(address, n * element.size) for n in range(count)]
-        if not data:
-            return from_lanes([self.load_atom(place, element) for place in places], node.type)
-        for place, lane in zip(places, lanes(data[0]), strict=True):
-            self.store(place, element, Untracked.OTHER if form["half"] else lane)
-        return Untracked.OTHER
+        if form["half"]:
+            first = Untracked(source_of(self.load_atom(address, element)))
+            return from_lanes([first] * count, node.type)
+        places = (self.moved(address, n * element.size) for n in range(count))
+        return from_lanes([self.load_atom(place, element) for place in places], node.type)
 
     def _copy(self, node: typed.BuiltinCall, values: list[Value]) -> None:
         """As an access to one element, at every position below the count."""
@@ -127,19 +144,19 @@ class Transfers(Builtins):
         kind: Kind = "read" if node.name.startswith("read") else "write"
         image = values[0] if isinstance(values[0], Address) else NOWHERE
         pixels = image.region.pixels if image.region else ()
-        has_sampler = kind == "read" and str(node.arguments[1].type) == "sampler_t"
+        has_sampler = node.arguments[1].type == SAMPLER
         sampler, given = values[1] if has_sampler else 0, node.arguments[1 + has_sampler].type
-        coordinates = lanes(values[1 + has_sampler])
-        if kind == "read" and "array" in str(node.arguments[0].type):
-            coordinates = coordinates[: len(pixels) - 1]  # the layer is always clamped
-        doubt = "" if pixels else "it is not known which image this is"
-        if not isinstance(sampler, int):
-            doubt = "its sampler is not known"
-        elif sampler & _ADDRESSING_BITS:
+        coordinates, are_floats = lanes(values[1 + has_sampler]), has_floats(given)
+        if has_sampler and "array" in str(node.arguments[0].type):
+            coordinates = coordinates[: len(pixels) - 1]  # any sampler clamps the layer
+        doubt = _sampler_doubt(sampler, are_floats)
+        if len(values) > 2 + has_sampler + (kind == "write") and not _keeps_inside(sampler):
+            doubt = "it picks a mip level or a sample, which a spec cannot describe"
+        if not pixels:
+            doubt = "it is not known which image this is"
+        if _keeps_inside(sampler):
             coordinates = []
-        elif (given.element if isinstance(given, Vector) else given) != INT:
-            if sampler & _NOT_BY_PIXEL:
-                doubt = "its coordinates are normalised or filtered, and no sampler clamps them"
+        elif are_floats:
             coordinates = [*map(self._pixel, coordinates)]
         limits = tuple(
             Limit(axis, position, 1, room, "pixel")
@@ -149,4 +166,23 @@ class Transfers(Builtins):
         self.record(node.at, kind, image, 0, limits=limits, doubt=doubt)
 
     def _pixel(self, coordinate: Atom) -> Atom:
-        return self.convert_atom(self.real("floor", SCALARS["float"], coordinate), INT)
+        return self.convert_atom(self.real("floor", FLOAT, coordinate), INT)
+
+
+def _keeps_inside(sampler: Value) -> bool:
+    return isinstance(sampler, int) and bool(sampler & _ADDRESSING_BITS)
+
+
+def _sampler_doubt(sampler: Value, are_floats: bool) -> str:
+    """Why the pixel that is read cannot be told from the coordinates, if it cannot."""
+    if not isinstance(sampler, int):
+        return "its sampler is not known"
+    addressing = sampler & _ADDRESSING_BITS
+    if addressing in _CLAMPING:
+        return ""
+    if addressing:
+        is_defined = are_floats and sampler & _NORMALISED
+        return "" if is_defined else "its sampler repeats coordinates that are not normalised"
+    if sampler & (_NORMALISED | _FILTERED):
+        return "its coordinates are normalised or filtered, and no sampler clamps them"
+    return ""

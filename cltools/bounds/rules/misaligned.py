@@ -8,6 +8,7 @@ others round the address down. `vload` and `vstore` need only the alignment of o
 Fix: use `vload4` or `vstore4`, or make the offset a multiple of the type's size.
 """
 
+from cltools.bounds.evaluator.transfers import BLOCK_PREFIX
 from cltools.bounds.reporter import Reporter, amount
 from cltools.bounds.verdicts import Violated
 from cltools.diagnostic import Diagnostic
@@ -20,7 +21,8 @@ def misaligned(reporter: Reporter, verdict: Violated) -> Diagnostic:
     assert access.region is not None
     needed, element = access.aligned[1], access.region.element[1]
     advice = f"make the offset a multiple of {needed} bytes"
-    if needed > element and verdict.past % element == 0:
+    is_block = reporter.tokens[access.site[-1]].text.startswith(BLOCK_PREFIX)
+    if needed > element and verdict.past % element == 0 and not is_block:
         advice = f"use v{'load' if access.kind == 'read' else 'store'}n, or {advice}"
     return reporter.finding(
         verdict,

@@ -194,11 +194,14 @@ class Queries:
         """A point where conditions that have no bearing on the term hold, or None if none does."""
         outcome: Peak | Unproved = Peak(0, {})
         # A branch on one input can go either way. Two loads may be of one element, and so agree.
-        inputs = Counter(leaf.name for leaf in roots(*conditions) if leaf.role == "input")
+        inputs = Counter(leaf.source for leaf in roots(*conditions) if leaf.role == "input")
+        if 0 in conditions:
+            return None
         while conditions:
-            group, conditions = self._split(conditions[0], conditions)
+            first, *others = conditions
+            group, conditions = self._split(first, conditions)
             if not group:
-                return None
+                group, conditions = (first,), tuple(others)
             found = self._witnessed(group, inputs)
             if found is None:
                 return None
@@ -210,7 +213,7 @@ class Queries:
 
     def _witnessed(self, group: Conditions, inputs: Counter[str]) -> Peak | Unproved | None:
         found = frozenset().union(*map(leaves, group))
-        free = (x.role == "index" or (x.role == "input" and inputs[x.name] == 1) for x in found)
+        free = (x.role == "index" or (x.role == "input" and inputs[x.source] == 1) for x in found)
         if all(free):
             with suppress(TooHard):
                 is_reached = self.solver.greatest(0, group) is not None

@@ -60,7 +60,10 @@ class Solver:
                         self._spaces[used] = _Space(self._context, used)
                         # Reading longer numbers takes more, and makes the question no harder.
                         self._context.reset_operations()
-                    self._answers[key] = answer(self._spaces[used])
+                    given = answer(self._spaces[used])
+                    # isl calls its limit experimental. This fails if the limit was passed unseen.
+                    isl.Val.zero(self._context)
+                    self._answers[key] = given
         found: T = self._answers.setdefault(key, TooHard)
         if found is TooHard:
             raise TooHard

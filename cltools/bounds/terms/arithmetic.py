@@ -5,10 +5,12 @@ from itertools import islice
 
 from cltools.bounds.terms.factory import Terms
 from cltools.bounds.terms.nodes import Leaf, Term, high, in_order, low, roots
-from cltools.language.integers import COMPARISONS, fold_binary
+from cltools.language.integers import COMPARISONS, fold_binary, quotient
 from cltools.semantics.types import BOOL, Scalar
 
 _MOST_LEAVES = 40
+# These take the long way even for two numbers, since their result may wrap or be unspecified.
+_UNFOLDED = ("+", "-", "*", "<<", "/", "%")
 
 
 @cache
@@ -58,7 +60,7 @@ def operate(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) ->
     """`left symbol right` for operands of `type`. A comparison gives 0 or 1."""
     if terms.has_losses and symbol not in ("+", "-", "*"):
         left, right = left if symbol == "<<" else terms.plain(left), terms.plain(right)
-    if symbol not in ("+", "-", "*", "<<") and isinstance(left, int) and isinstance(right, int):
+    if symbol not in _UNFOLDED and isinstance(left, int) and isinstance(right, int):
         folded = fold_binary(symbol, left, right, type.bits, type.signed)
         if folded is not None:
             return folded
@@ -95,6 +97,23 @@ def _summarised(terms: Terms, term: Term) -> Term:
 
 
 def _divide(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) -> Term:
+    """OpenCL leaves the result unspecified for a divisor of 0, and if the quotient does not fit."""
+    if isinstance(left, int) and isinstance(right, int) and right > 0:
+        return quotient(left, right) if symbol == "/" else left - right * quotient(left, right)
+    result = _truncated(terms, symbol, left, right)
+    if low(right) > 0:
+        return result
+    overflows = terms.all([terms.equal(left, limits(type)[0]), terms.equal(right, -1)])
+    for fails, reason in ((terms.equal(right, 0), "by zero"), (overflows, "that overflows")):
+        if fails != 0:
+            key = symbol, left, right
+            anything = terms.applied("unknown", f"a division {reason}", key, *limits(type))
+            result = terms.select(terms.negate(fails), result, anything)
+    return result
+
+
+def _truncated(terms: Terms, symbol: str, left: Term, right: Term) -> Term:
+    """C's `/` or `%`, which round towards zero. A divisor of 0 is taken as 1."""
     if isinstance(right, int) and right:
         magnitude = terms.floor_divide if symbol == "/" else terms.modulo
         result = magnitude(left, abs(right))
@@ -102,16 +121,12 @@ def _divide(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) ->
             negative = terms.subtract(0, magnitude(terms.subtract(0, left), abs(right)))
             result = terms.select(terms.at_least(left, 0), result, negative)
         return terms.subtract(0, result) if symbol == "/" and right < 0 else result
-    # The quotient of the magnitudes, by a divisor that is kept from 0.
     is_negative = terms.at_least(-1, left), terms.at_least(-1, right)
     dividend, divisor = magnitude_of(terms, left), terms.maximum(magnitude_of(terms, right), 1)
     result = terms.divided(symbol, dividend, divisor)
     for flips in is_negative[: 2 if symbol == "/" else 1]:
         result = terms.select(flips, terms.subtract(0, result), result)
-    if (is_defined := terms.nonzero(right)) == 1:
-        return result
-    undefined = terms.applied("unknown", "a division by zero", (symbol, left, right), *limits(type))
-    return terms.select(is_defined, result, undefined)
+    return result
 
 
 def magnitude_of(terms: Terms, value: Term) -> Term:

@@ -27,6 +27,8 @@ from cltools.bounds.terms.nodes import (
     roots,
 )
 
+Key = tuple[Hashable, ...]
+
 _CONDITIONS = ("nonnegative", "zero", "and", "not")
 _SERIAL = attrgetter("serial")
 
@@ -53,18 +55,28 @@ class Terms:
         if least == most:
             return least
         leaf = Leaf("leaf", (), least, most, self.now())
-        leaf.role, leaf.name, leaf.function, leaf.facts = role, name, "", ()
+        leaf.role, leaf.name, leaf.function, leaf.facts, leaf.source = role, name, "", (), ""
         leaf.leaves = leaf.roots = frozenset([leaf])
         leaf.newest = leaf.serial
         return leaf
 
-    def applied(self, role: Role, name: str, key: tuple[Any, ...], least: int, most: int) -> Term:
+    def applied(self, role: Role, name: str, key: Key, least: int, most: int) -> Term:
         """A leaf for a value that depends only on `key`. Equal keys give the same leaf."""
         known = self._nodes.get((name, key, least, most))
         leaf = known or self.leaf(role, name, least, most)
         if not known and isinstance(leaf, Node):
             leaf.newest = max((part.newest for part in key if isinstance(part, Node)), default=0)
             self._nodes[name, key, least, most] = leaf
+        return leaf
+
+    def input(self, source: str, name: str, key: Key | None, least: int, most: int) -> Term:
+        """A leaf for contents of `source` that the host may choose. With no key it is a new one."""
+        if key is None:
+            leaf = self.leaf("input", name, least, most)
+        else:
+            leaf = self.applied("input", name, key, least, most)
+        if isinstance(leaf, Leaf):
+            leaf.source = source
         return leaf
 
     def computed(

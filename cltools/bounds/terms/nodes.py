@@ -3,7 +3,7 @@
 A term is a Python int or a `Node`. Arithmetic is over all the integers, and C's wraparound is a
 node of its own. A condition is a term that is 0 or 1. Every node carries an interval that holds all
 its values, which settles most accesses and removes most wraps before any solver sees them. Equal
-nodes are one object, so comparing them is cheap and sums cancel. `terms.py` makes them.
+nodes are one object, so comparing them is cheap and sums cancel. `factory.py` makes them.
 """
 
 from __future__ import annotations
@@ -48,9 +48,11 @@ class Node:
 class Leaf(Node):
     """A value that isl knows only by its interval and its `facts`."""
 
-    __slots__ = ("facts", "function", "name", "role", "roots", "table")
+    __slots__ = ("facts", "function", "name", "role", "roots", "source", "table")
     name: str
     role: Role
+    # For an input: the tensor or the buffer that it comes from.
+    source: str
     # For one that is computed from its `operands`: how, and the free leaves under them.
     function: str
     roots: frozenset[Leaf]

@@ -15,11 +15,14 @@ from cltools.bounds.terms.nodes import Node, Term, high, low
 Span = tuple[Any, Any]
 
 _ULP = 2.0**-23
-# OpenCL allows a quotient to be off by 2.5 units.
+# OpenCL allows a quotient to be off by 2.5 units, and by 3 in the embedded profile.
 _DIVISION_ERROR = 4 * _ULP
 # Below this a device may flush to zero, and above the other nothing is followed.
 _TINY, _HUGE = 2.0**-120, 2.0**100
+# Multiplying by this and subtracting back keeps the 24 bits that a `float` has (Veltkamp's split).
 _SPLITTER = 2.0**29 + 1
+# From here on a Python float may itself be a rounded integer.
+_WHOLE_LIMIT = 2.0**53
 _MOST_DEPTH = 40
 
 
@@ -34,7 +37,7 @@ def greater(a: Any, b: Any) -> Any:
 def _rounded(least: Any, most: Any, error: float = 0.0) -> Span:
     def slack(x: Any) -> Any:
         scaled = x * _SPLITTER
-        is_inexact = scaled - (scaled - x) != x
+        is_inexact = (scaled - (scaled - x) != x) | (abs(x) >= _WHOLE_LIMIT)
         return abs(x) * (error + _ULP * is_inexact + (abs(x) < _TINY))
 
     return least - slack(least), most + slack(most)
@@ -113,7 +116,7 @@ def real(terms: Terms, function: str, *operands: Real | Term, form: Hashable = N
     least, most = FUNCTIONS[function](*spans)
     if max(-least, most) >= _HUGE:
         return None
-    parts = tuple((x.node or x.span) if isinstance(x, Real) else x for x in operands)
+    parts = tuple((x.node or x.span) if isinstance(x, Real) else terms.plain(x) for x in operands)
     varying = [part for part in parts if isinstance(part, Node)]
     if not varying and least == most:
         return Real((least, most))
