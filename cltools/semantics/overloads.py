@@ -29,7 +29,7 @@ SPECIAL = "special"
 
 ALL_WIDTHS = (1, *VECTOR_WIDTHS)
 # A table other than the standard one is read only once a name with its prefix is met.
-_PREFIXES = {"clang": ("__builtin_",), "vendors": ("amd_", "arm_", "img_", "intel_")}
+_PREFIXES = {"clang": ("__builtin_",), "vendors": ("amd_", "arm_", "intel_")}
 # What a group's `T` may name besides types.
 _SETS = {
     "floats": "float double half",

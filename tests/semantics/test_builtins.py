@@ -20,7 +20,9 @@ from tests.semantics.oracle import clang_errors, written
 
 CALLS = int(os.environ.get("CLTOOLS_TEST_CALLS", "2000"))
 # Vendors' compilers have these, and clang alone does not.
-VENDORS = re.compile("intel_|amd_|arm_matrix|arm_get")
+VENDORS = "intel_|amd_|arm_matrix|arm_get"
+# clang checks these by rules of its own, which the table only comes near. See cases/clang.txt.
+APPROXIMATE = r"__builtin_(mem|nontemporal|\w+_overflow)"
 NUMBERS = [type for name, type in NAMED_TYPES.items() if name == str(type) and isinstance(type, Scalar | Vector)]  # fmt: skip
 SCALARS = [type for type in NUMBERS if isinstance(type, Scalar)]
 SPACES = ["global", "local", "constant", "private"]
@@ -45,7 +47,9 @@ def random_calls(dialect, seed):
     chance, built_in = random.Random(seed), Predeclared(dialect)
     table = Builtins(dialect)
     spaces = SPACES + ["generic"] * built_in.has_generic_space
-    names = [name for name in overloads.builtin_names() if not VENDORS.match(name)]
+    names = [
+        name for name in overloads.builtin_names() if not re.match(f"{VENDORS}|{APPROXIMATE}", name)
+    ]
     names = [name for name in names if not overloads.is_special(name)]
     for name in chance.sample(names * (CALLS // len(names) + 1), CALLS):
         anywhere = [Argument(Pointer(NAMED_TYPES["void"], chance.choice(spaces)))] * 6

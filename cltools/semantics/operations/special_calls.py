@@ -4,11 +4,13 @@ import re
 
 from msgspec.structs import replace
 
+from cltools.language.dialect import Dialect
 from cltools.language.keywords import PIPE
 from cltools.semantics import typed
 from cltools.semantics.operations.conversions import Mismatch, is_null
 from cltools.semantics.types import (
-    BLOCK,
+    DOUBLE,
+    FLOAT,
     INT,
     NAMED_TYPES,
     UINT,
@@ -23,6 +25,13 @@ from cltools.semantics.types import (
 
 Arguments = tuple[typed.Expression, ...]
 
+# The result of each built-in whose one argument is never evaluated.
+UNEVALUATED: dict[str, Type] = {
+    "__builtin_assume": VOID,
+    "__builtin_constant_p": INT,
+    "__builtin_nan": DOUBLE,
+    "__builtin_nanf": FLOAT,
+}
 # A pattern of names: the result, and each list of arguments that they take, as `_fits` reads them.
 _FORMS: dict[str, tuple[Type, tuple[str, ...]]] = {
     "(read|write)_pipe": (INT, ("pipe packet", "pipe reserve_id_t integer packet")),
@@ -48,7 +57,7 @@ def reinterpreted(operand: Type, target: Type) -> Type:
     return target
 
 
-def special_result(name: str, arguments: Arguments) -> Type:
+def special_result(name: str, arguments: Arguments, dialect: Dialect) -> Type:
     """For pipes, device-side enqueue, and `to_global` and its like."""
     if name.startswith("to_"):
         match [each.type for each in arguments]:
@@ -60,23 +69,25 @@ def special_result(name: str, arguments: Arguments) -> Type:
         wanted = form.split()
         if name == "enqueue_kernel" and len(arguments) >= len(wanted):
             # Each `local` parameter of the block is given a size.
-            block = _signature_of(arguments[len(wanted) - 1].type)
+            block = block_signature(arguments[len(wanted) - 1].type)
             wanted += ["integer"] * len(block.parameters if block else ())
-        pairs = zip(wanted, arguments, strict=False)
-        if len(wanted) == len(arguments) and all(_fits(name, *pair, arguments) for pair in pairs):
+        fits = (
+            _fits(name, *pair, arguments, dialect) for pair in zip(wanted, arguments, strict=True)
+        )
+        if len(wanted) == len(arguments) and all(fits):
             return result
     given = ", ".join(str(each.type) for each in arguments)
     takes = " or ".join(f"({form.replace(' ', ', ')})" for form in forms)
     raise Mismatch(f"no form of {name} takes ({given})", help=f"it takes {takes}")
 
 
-def _signature_of(type: Type) -> Signature | None:
-    is_block = isinstance(type, Opaque) and type.name == BLOCK
-    inner = type.inner if isinstance(type, Opaque) and is_block else None
-    return inner if isinstance(inner, Signature) else None
+def block_signature(type: Type) -> Signature | None:
+    return type.inner if isinstance(type, Opaque) and isinstance(type.inner, Signature) else None
 
 
-def _fits(name: str, wanted: str, argument: typed.Expression, arguments: Arguments) -> bool:
+def _fits(
+    name: str, wanted: str, argument: typed.Expression, arguments: Arguments, dialect: Dialect
+) -> bool:
     type, first = argument.type, arguments[0].type
     match wanted:
         case "integer":
@@ -88,9 +99,12 @@ def _fits(name: str, wanted: str, argument: typed.Expression, arguments: Argumen
         case "events":
             is_list = isinstance(type, Pointer) and type.target is NAMED_TYPES["clk_event_t"]
             return is_list or is_null(argument)
-        case "block" if signature := _signature_of(type):
+        case "block" if signature := block_signature(type):
+            takes_any = dialect.has("cl_khr_device_enqueue_local_arg_types")
             return all(
-                isinstance(each, Pointer) and (each.target, each.space) == (VOID, "local")
+                isinstance(each, Pointer)
+                and each.space == "local"
+                and (takes_any or each.target is VOID)
                 for each in signature.parameters
             )
     return type is NAMED_TYPES.get(wanted)

@@ -9,10 +9,16 @@ from cltools.semantics import overloads, typed
 from cltools.semantics.environment.scopes import Prototype
 from cltools.semantics.operations.conversions import Mismatch, convert, is_null
 from cltools.semantics.operations.ranking import Argument, best_matches, refusal
-from cltools.semantics.operations.special_calls import Arguments, reinterpreted, special_result
+from cltools.semantics.operations.special_calls import (
+    UNEVALUATED,
+    Arguments,
+    block_signature,
+    reinterpreted,
+    special_result,
+)
 from cltools.semantics.program import UndeclaredUse
 from cltools.semantics.typer.initializers import Initializers
-from cltools.semantics.types import BLOCK, ERROR, NAMED_TYPES, Opaque, Signature
+from cltools.semantics.types import ERROR, NAMED_TYPES, Signature
 
 
 class Calls(Initializers, ABC):
@@ -50,8 +56,12 @@ class Calls(Initializers, ABC):
             if target is None:
                 return arguments[0]
             return typed.BuiltinCall(at, reinterpreted(given[0].type, target), name, arguments)
+        if name in UNEVALUATED:
+            _check_count(name, 1, arguments)
+            return typed.BuiltinCall(at, UNEVALUATED[name], name, ())
         self.scopes.doubt(at, f"{name} is not followed")
-        return typed.BuiltinCall(at, special_result(name, arguments), name, arguments)
+        result = special_result(name, arguments, self.scopes.predeclared.dialect)
+        return typed.BuiltinCall(at, result, name, arguments)
 
     def _own(
         self, at: int, own: tuple[Prototype, ...], arguments: Arguments, given: tuple[Argument, ...]
@@ -90,10 +100,10 @@ class Calls(Initializers, ABC):
                 uses = scopes.take(UndeclaredUse, start)
                 scopes.notes += [use for use in uses if looks_like_macro(use.name)]
             return typed.Invalid(node.at, ERROR)
-        if isinstance(type, Opaque) and type.name == BLOCK and isinstance(type.inner, Signature):
+        if signature := block_signature(type):
             scopes.doubt(node.at, "a block is not followed")
-            passed = _passed("this block", type.inner, arguments)
-            return typed.BuiltinCall(node.at, type.inner.result, "a block", passed)
+            passed = _passed("this block", signature, arguments)
+            return typed.BuiltinCall(node.at, signature.result, "a block", passed)
         hides = f"the variable {name} hides the built-in" if overloads.is_builtin(name) else ""
         message = f"a `{type}` cannot be called"
         return scopes.fault(node.at, message, node, help=hides, kind="not-callable")
