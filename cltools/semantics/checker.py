@@ -18,8 +18,8 @@ from cltools.semantics.definitions import Definitions, SharedFunctions, without_
 from cltools.semantics.environment.links import Links
 from cltools.semantics.environment.pragmas import Pragmas
 from cltools.semantics.environment.predeclared import Predeclared
-from cltools.semantics.environment.scopes import Doubt, Scopes, Symbol
-from cltools.semantics.program import Fault, Program, UndeclaredUse, Widening
+from cltools.semantics.environment.scopes import Scopes, Symbol
+from cltools.semantics.program import Doubt, Fault, Program, UndeclaredUse, Widening
 from cltools.semantics.typer.declarations import VariableMaker
 from cltools.semantics.typer.functions import Definition
 from cltools.semantics.typer.items import Typer
@@ -55,7 +55,7 @@ class Checker(Typer):
         memo: Memo | None,
     ) -> None:
         """With no memo, it records what each name stands for."""
-        scopes = Scopes(predeclared, None if memo else Links())
+        scopes = Scopes(predeclared, pragmas.settings, None if memo else Links())
         super().__init__(scopes, memo.variable if memo else typed.Variable, without_body)
         self._pragmas = pragmas
         self._parse = parse
@@ -64,7 +64,7 @@ class Checker(Typer):
 
     def program(self, items: Items) -> Program:
         scopes = self.scopes
-        definitions = Definitions(scopes.predeclared, self._functions)
+        definitions = Definitions(scopes.predeclared, scopes.settings, self._functions)
         variables = []
         unparsed: set[str] = set()
         for item in items:
@@ -76,11 +76,12 @@ class Checker(Typer):
                 variables.append((item.offset, statement))
             elif isinstance(item.node, tree.Unparsed):
                 unparsed |= item.node.names
+        scopes.notes += self._pragmas.notes
         return Program(
             definitions.kernels(),
             tuple(variables),
             tuple(scopes.take(UndeclaredUse)),
-            (*scopes.take(Fault), *self._pragmas.faults),
+            tuple(scopes.take(Fault)),
             tuple((doubt.index, doubt.reason) for doubt in scopes.take(Doubt)),
             definitions.reachable(scopes.take(Widening)),
             frozenset(unparsed),
@@ -89,14 +90,16 @@ class Checker(Typer):
         )
 
     def item(self, item: tree.Item, start: int) -> typed.Statement:
-        scopes, pragmas, memo = self.scopes, self._pragmas, self._sound
-        passed = bisect_right(pragmas.marks, start)
-        self.is_half_enabled = pragmas.is_half_enabled[passed]
-        if memo is None or pragmas.marks[passed] < start + item.length:
+        scopes, memo = self.scopes, self._sound
+        marks, settings = scopes.settings
+        passed = bisect_right(marks, start)
+        setting = settings[passed]
+        self.is_half_enabled = setting.is_half_enabled
+        if memo is None or marks[passed] < start + item.length:
             return super().item(item, start)
         names, depth = scopes.names, scopes.depth
         context = id(item.node), depth > 0, depth > 1, self.result, self.in_kernel
-        key = context, self.is_half_enabled, *map(names.get, item.names)
+        key = context, setting, *map(names.get, item.names)
         known = memo.get(key)
         if known and not (depth and known.declared and not scopes.here.isdisjoint(known.declared)):
             for name, symbol in known.declared.items():

@@ -11,6 +11,7 @@ from functools import cached_property, partial
 
 from cltools.grammar import tree
 from cltools.semantics import typed
+from cltools.semantics.environment.pragmas import Settings
 from cltools.semantics.environment.predeclared import Predeclared
 from cltools.semantics.environment.scopes import Prototype, Scopes, Symbol
 from cltools.semantics.program import Widening
@@ -29,7 +30,10 @@ _Found = tuple[Prototype, tree.Item, Meanings]
 class Definitions:
     """A variant's functions, each made when it is first wanted."""
 
-    def __init__(self, predeclared: Predeclared, shared: SharedFunctions) -> None:
+    def __init__(
+        self, predeclared: Predeclared, settings: Settings, shared: SharedFunctions
+    ) -> None:
+        self._settings = settings
         self._predeclared = predeclared
         self._shared = shared
         self._found: dict[tuple[str, tuple[Type, ...]], _Found] = {}
@@ -68,7 +72,7 @@ class Definitions:
     def _defined(self, known: Prototype, item: tree.Item, meanings: Meanings) -> typed.Function:
         # The function holds `self`, and so the nodes whose `id`s are in its key.
         reached = self._reached([(known, item, meanings)])
-        key = tuple([(what, id(x.node), x.offset, names) for what, x, names in reached])
+        key = self._settings, *[(what, id(x.node), x.offset, names) for what, x, names in reached]
         if key not in self._shared:
             if len(self._shared) >= _REMEMBERED_FUNCTIONS:
                 self._shared.clear()
@@ -98,7 +102,7 @@ class Definitions:
     def _typed(
         self, item: tree.Item, meanings: Meanings
     ) -> tuple[tuple[typed.Variable, ...], typed.Block]:
-        scopes = Scopes(self._predeclared)
+        scopes = Scopes(self._predeclared, self._settings)
         scopes.names.update(zip(item.names, meanings, strict=True))
         definition = Typer(scopes, typed.Variable, self._function).item(item, item.offset)
         assert isinstance(definition, Definition)

@@ -44,6 +44,13 @@ class Fault(Struct, frozen=True):
     member: str = ""
 
 
+class Doubt(Struct, frozen=True):
+    """A place where the typed tree may differ from a compiler's."""
+
+    index: int
+    reason: str
+
+
 class Widening(Struct, frozen=True):
     """A `double` literal that makes an operation on a narrower float a `double` one."""
 

@@ -91,8 +91,9 @@ class Record:
         self.fields: tuple[Field, ...] | None = None
         self.size = 0
         self.alignment = 1
+        self.is_packed = False
 
-    def complete(self, members: list[tuple[str | None, Qualified]], least_alignment: int) -> None:
+    def complete(self, members: list[tuple[str | None, Qualified]]) -> None:
         """Lay out the members, each of which has its `aligned` set."""
         fields = []
         for name, member in members:
@@ -100,7 +101,7 @@ class Record:
             fields.append(Field(name, member.type, offset, member.const, member.device_sized))
             self.size = max(self.size, offset + member.type.size)
         self.fields = tuple(fields)
-        self.alignment = max([least_alignment, *(member.aligned for _, member in members)])
+        self.alignment = max([self.alignment, *(member.aligned for _, member in members)])
         self.size = _round_up(self.size, self.alignment)
 
     def field(self, name: str) -> Field | None:
@@ -110,6 +111,14 @@ class Record:
             anonymous = field.type if field.name is None else None
             if isinstance(anonymous, Record) and (inner := anonymous.field(name)):
                 return replace(inner, offset=field.offset + inner.offset)
+        return None
+
+    def position(self, name: str) -> int | None:
+        """That of the field, or of the anonymous member that it shows through from."""
+        for position, field in enumerate(self.fields or ()):
+            anonymous = field.type if field.name is None else None
+            if field.name == name or (isinstance(anonymous, Record) and anonymous.field(name)):
+                return position
         return None
 
     def owner_of(self, name: str) -> Record:
@@ -172,10 +181,14 @@ class Qualified(Struct, frozen=True, cache_hash=True):
     space: str | None = None
     const: bool = False
     volatile: bool = False
-    # Set by `__attribute__((aligned(N)))`.
+    # Other than 0 if an `aligned` attribute overrides the type's own alignment.
     aligned: int = 0
     # Spelt `size_t` or the like.
     device_sized: bool = False
+
+    @property
+    def alignment(self) -> int:
+        return self.aligned or alignment(self.type)
 
 
 def _round_up(value: int, multiple: int) -> int:
@@ -193,6 +206,10 @@ SCALARS = {
 BOOL, INT, LONG, ULONG = (SCALARS[name] for name in ("bool", "int", "long", "ulong"))
 CHAR, UINT = SCALARS["char"], SCALARS["uint"]
 HALF, FLOAT, DOUBLE = (SCALARS[name] for name in ("half", "float", "double"))
+# The types of `1LL` and `1ULL`. OpenCL reserves them for 128 bits, which is what clang gives them
+# and what other compilers do not, so arithmetic on them is only trusted where the two agree.
+LONG_LONG, ULONG_LONG = Scalar("long long", 8, "signed"), Scalar("ulong long", 8, "unsigned")
+LONG_LONGS = frozenset({LONG_LONG, ULONG_LONG})
 VOID = Opaque("void", 1)
 BLOCK = "block"
 # The type of whatever has already been reported, and of a pointer to that or an array of it.
@@ -209,9 +226,7 @@ def _ndrange() -> Record:
     sizes = Qualified(Array(ULONG, 3), aligned=8, device_sized=True)
     names = "globalWorkOffset", "globalWorkSize", "localWorkSize"
     record = Record("ndrange_t", union=False)
-    record.complete(
-        [("workDimension", Qualified(UINT, aligned=4)), *((n, sizes) for n in names)], 1
-    )
+    record.complete([("workDimension", Qualified(UINT, aligned=4)), *((n, sizes) for n in names)])
     return record
 
 
@@ -325,7 +340,12 @@ def rank(scalar: Scalar) -> tuple[bool, int, bool]:
 
 def common_scalar(left: Scalar, right: Scalar) -> Scalar:
     """C's usual arithmetic conversions."""
-    return promoted(left) if left is right else max(promoted(left), promoted(right), key=rank)
+    if left is right:
+        return promoted(left)
+    common = max(promoted(left), promoted(right), key=rank)
+    if common.kind != "float" and (left in LONG_LONGS or right in LONG_LONGS):
+        return LONG_LONG if common.signed else ULONG_LONG
+    return common
 
 
 def needs_of(type: Type) -> str:

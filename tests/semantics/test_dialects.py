@@ -32,6 +32,19 @@ NEEDS = [
     ("3.0", "__opencl_c_atomic_order_seq_cst", "int f(global atomic_int *a) { return atomic_load(a); }"),
     ("3.0", "__opencl_c_work_group_collective_functions", "int f() { return work_group_any(1); }"),
 ]  # fmt: skip
+BEYOND_THE_DEFAULT = [
+    ("cl_khr_async_work_group_copy_fence", "async_work_group_copy_fence(CLK_LOCAL_MEM_FENCE)"),
+    ("cl_khr_extended_async_copies", "event_t e = async_work_group_copy_2D2D(l, 0, g, 0, 4, 2, 2, 2, 2, 0)"),
+    ("cl_khr_extended_async_copies", "async_work_group_copy_3D3D(g, 0, l, 0, 4, 2, 2, 2, 2, 4, 2, 4, 0)"),
+    ("cl_khr_work_group_uniform_arithmetic", "work_group_scan_inclusive_mul(1.0f) + work_group_reduce_xor(1)"),
+    ("cl_khr_device_enqueue_local_arg_types", "enqueue_kernel(q, 0, n, ^(local int *p) {}, 4u)"),
+    ("__opencl_c_kernel_clock_scope_device", "uint2 t = clock_read_hilo_device()"),
+    ("cl_intel_bfloat16_conversions", "ushort4 h = intel_convert_bfloat164_as_ushort4((float4)0)"),
+    ("cl_intel_split_work_group_barrier", "intel_work_group_barrier_arrive(CLK_LOCAL_MEM_FENCE)"),
+    ("cl_intel_subgroup_2d_block_io", "uint a[2]; intel_sub_group_2d_block_read_32b_2r16x1c(g, 64, 2, 64, 0, a)"),
+    ("cl_intel_subgroup_buffer_prefetch", "intel_sub_group_block_prefetch_ui4(g)"),
+    ("cl_intel_subgroup_matrix_multiply_accumulate", "int2 c = intel_sub_group_u8_i8_matrix_mad_k32((ushort2)0, (int8)0, c)"),
+]  # fmt: skip
 UNFOLLOWED = [
     "^{ x[9] = 0; }();",
     "*to_global(x + 9) = 0;",
@@ -40,15 +53,24 @@ UNFOLLOWED = [
     "int at[4] = {[0 ... 3] = 9}; x[at[1]] = 0;",
     '__asm__("" :: "r"(x));',
     "x[sizeof(long long)] = 0;",
+    "x[sizeof(1LL)] = 0;",
+    "x[sizeof(__func__)] = 0;",
+    "int a __attribute__((aligned(64))); x[__alignof__(a)] = 0;",
+    "typedef int A __attribute__((aligned(16))); x[sizeof(A[3])] = 0;",
+    "typedef enum E T; enum E { A }; x[(T)-1 > 0] = 0;",
+    "x[_Generic((char)1, signed char: 0, default: 9)] = 0;",
+    "x[(int __attribute__((mode(QI))))256] = 0;",
+    "int i = 9; int a[1] = {[0] = i = 0, [0] = 1}; x[i] = 0;",
+    "union { int2 a[2]; int b; } u = {.a[1] = 9, .b = 0}; x[9 - u.a[1].x] = 0;",
+    "x[({ a: 9; })] = 0;",
+    '_Pragma("pack(push, N)") struct S { char c; int i; }; x[sizeof(struct S)] = 0;',
 ]
 
 
-def found_without(folder, source, standard, features):
+def found_without(folder, source, standard, features, added=""):
     expansion = expansion_of(folder, source, f"-cl-std=CL{standard}")
-    dialect = replace(
-        expansion.dialect, features=expansion.dialect.features - set(features.split())
-    )
-    expansion = replace(expansion, dialect=dialect)
+    kept = expansion.dialect.features - set(features.split()) | set(added.split())
+    expansion = replace(expansion, dialect=replace(expansion.dialect, features=kept))
     return findings(Analyser(use_cache=False).program(expansion), expansion)
 
 
@@ -57,6 +79,13 @@ def test_a_missing_feature_is_named_once(tmp_path, standard, features, source):
     assert found_without(tmp_path, source, standard, "") == []
     [found] = found_without(tmp_path, source, standard, features)
     assert found.message.endswith(f"needs a device with {features.split()[0]}")
+
+
+@pytest.mark.parametrize(("feature", "code"), BEYOND_THE_DEFAULT)
+def test_an_extension_brings_its_built_ins(tmp_path, feature, code):
+    source = f"void f(global uint *g, local uint *l, queue_t q, ndrange_t n) {{ {code}; }}"
+    assert found_without(tmp_path, source, "2.0", "", added=feature) == []
+    assert len(found_without(tmp_path, source, "2.0", "")) == 1
 
 
 def test_a_device_with_no_fp64_reads_literals_as_floats(tmp_path):

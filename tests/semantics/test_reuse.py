@@ -17,6 +17,7 @@ from tests.semantics.test_against_clang import KERNELS
 from tests.support import expansion_of
 
 HALF = '_Pragma("OPENCL EXTENSION cl_khr_fp16 : enable")'
+FIVE_BYTES = '_Static_assert(sizeof(struct { char c; int i; }) == 5, "");'
 # In each pair the first is sound, and the second has the same statement where it is not.
 PAIRS = [
     ("void f(int x) { x % 2; }", "void f(float x) { x % 2; }"),
@@ -36,6 +37,8 @@ PAIRS = [
     (f"{HALF} void f() {{ half h; }}", "void f() { half h; }"),
     (f"void f() {{ {HALF} half h; }}", f"void f() {{ half h; {HALF} }}"),
     ("void f(int n) { for (;;); }", 'void f(int n) { _Pragma("unroll n") for (;;); }'),
+    (f'_Pragma("pack(1)") {FIVE_BYTES}', FIVE_BYTES),
+    (f'void f() {{ _Pragma("pack(1)") {FIVE_BYTES} }}', f"void f() {{ {FIVE_BYTES} }}"),
     ("void f() {}", "void f() {} void f() {}"),
 ]  # fmt: skip
 KERNEL = "kernel void k(global int *x, int i) {{ {} }}"
@@ -93,6 +96,15 @@ def test_each_function_and_each_form_of_it_has_variables_of_its_own(tmp_path):
             assert value.variable is function.parameters[0]
             seen |= {variable, value.variable}
     assert len(seen) == 8
+
+
+def test_a_function_is_not_shared_with_a_variant_that_packs_its_structs(tmp_path):
+    analyser, sizes = Analyser(use_cache=False), []
+    for pragma in ("", "#pragma pack(2)\n"):
+        source = pragma + KERNEL.format("sizeof(struct { char c; int i; });")
+        kernel = analyser.program(expansion_of(tmp_path, source)).kernels["k"]
+        sizes.append(kernel.body.items[0][1].expression.value)
+    assert sizes == [8, 6]
 
 
 @pytest.mark.parametrize("shape", SHAPES)

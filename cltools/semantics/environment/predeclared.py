@@ -32,6 +32,7 @@ _NEEDS = {
     "CLK_NULL_RESERVE_ID": "__opencl_c_pipes",
     keywords.PIPE: "__opencl_c_pipes",
 }
+FUNCTION_NAMES = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 # A compiler has these as macros or keywords, so nothing can be declared under their names.
 RESERVED = frozenset(
     {*constants.INTEGER_CONSTANTS, *constants.FLOAT_CONSTANTS, constants.NULL, "true", "false"}
@@ -86,7 +87,7 @@ class Predeclared:
         yield constants.NULL, (Pointer(VOID, self.default_space), 0)
         yield "CLK_NULL_EVENT", (NAMED_TYPES["clk_event_t"], None)
         yield "CLK_NULL_RESERVE_ID", (NAMED_TYPES["reserve_id_t"], None)
-        for name in ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"):
+        for name in FUNCTION_NAMES:
             yield name, (Pointer(CHAR, "constant"), None)
         for name, type in constants.FLOAT_CONSTANTS.items():
             yield name, (self.unsuffixed if type == "double" else SCALARS[type], None)

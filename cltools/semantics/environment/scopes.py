@@ -15,10 +15,12 @@ from cltools.grammar import tree
 from cltools.language.names import looks_like_macro
 from cltools.semantics import overloads, typed
 from cltools.semantics.environment.links import Links
+from cltools.semantics.environment.pragmas import Settings
 from cltools.semantics.environment.predeclared import RESERVED, Predeclared
 from cltools.semantics.operations.conversions import Mismatch
-from cltools.semantics.program import Fault, FaultKind, Kind, Role, UndeclaredUse
+from cltools.semantics.program import Doubt, Fault, FaultKind, Kind, Role, UndeclaredUse
 from cltools.semantics.types import ERROR, Qualified, Record, Signature, Type
+from cltools.spec import spelling
 
 _MOST_SUGGESTIONS = 50
 _BEFORE_A_VOWEL = re.compile(r"\ba (?=`[aeio])")
@@ -38,11 +40,6 @@ class Prototype(Struct, frozen=True, cache_hash=True):
     sub_group_size: int | None
 
 
-class Doubt(Struct, frozen=True):
-    index: int
-    reason: str
-
-
 # A variable, a function's overloads, a typedef or an enum's tag, an enumerator, a record's tag.
 Symbol = typed.Variable | tuple[Prototype, ...] | Qualified | typed.Constant | Record
 # What leaving a scope needs: how long the log was, and the names of the scope around it.
@@ -52,8 +49,11 @@ _FITTING: dict[Role, tuple[type, ...]] = {"type": (Qualified,), "function": (tup
 
 
 class Scopes:
-    def __init__(self, predeclared: Predeclared, links: Links | None = None) -> None:
+    def __init__(
+        self, predeclared: Predeclared, settings: Settings, links: Links | None = None
+    ) -> None:
         self.predeclared = predeclared
+        self.settings = settings
         self.links = links
         # The index of the first token of the item being typed.
         self.base = 0
@@ -201,18 +201,15 @@ def is_excused(symbol: Symbol | None) -> bool:
 
 def nearest(name: str, known: Iterable[str]) -> tuple[str, ...]:
     """The one name, if any, that `name` may be a slip for."""
-    from difflib import get_close_matches
-
-    folded = name.lower()
-    alike = {
-        each.lower(): each
+    alike = (
+        each
         for each in known
         if abs(len(each) - len(name)) < 3 and (each[0] == name[0] or each[-1] == name[-1])
         if looks_like_macro(each) == looks_like_macro(name) and each != name and " " not in each
-    }
+    )
     # Macros come in families, such as SRC_WIDTH and DST_WIDTH, whose members are no slips.
-    cutoff = 0.92 if looks_like_macro(name) else 0.8
-    return tuple(alike[each] for each in get_close_matches(folded, alike, n=1, cutoff=cutoff))
+    found = spelling.nearest(name, alike, 0.92 if looks_like_macro(name) else 0.8)
+    return (found,) if found else ()
 
 
 def _is_spelt(node: tree.Node) -> bool:

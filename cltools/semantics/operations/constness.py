@@ -6,6 +6,9 @@ from cltools.semantics import typed
 from cltools.semantics.operations.conversions import root_of
 from cltools.semantics.types import ERROR, has_floats
 
+# The name of the `BuiltinCall` that stands for it, since its result depends on the compiler.
+LONG_LONG_OPERATION = "arithmetic on a `long long`"
+
 
 def _operands(node: typed.Expression) -> Iterable[typed.Expression] | None:
     """What must be constant for `node` to be so, or None if it never is."""
@@ -37,7 +40,7 @@ def _operands(node: typed.Expression) -> Iterable[typed.Expression] | None:
             if isinstance(root, typed.Named):
                 return () if root.variable.is_static else None
             return (root.pointer,) if isinstance(root, typed.Dereference) else (root,)
-        case typed.BuiltinCall() if node.name.startswith("__builtin_"):
+        case typed.BuiltinCall() if node.name.startswith(("__builtin_", LONG_LONG_OPERATION)):
             return node.arguments
     return None
 

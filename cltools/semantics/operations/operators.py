@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
-from cltools.language.integers import COMPARISONS, SHIFTS, fold_binary, fold_unary
+from cltools.language.integers import COMPARISONS, SHIFTS, fold_binary, fold_unary, wrap
 from cltools.semantics import typed, types
+from cltools.semantics.operations.constness import LONG_LONG_OPERATION
 from cltools.semantics.operations.conversions import (
     Mismatch,
     convert,
@@ -19,7 +20,10 @@ from cltools.semantics.types import (
     FLOAT,
     INT,
     LONG,
+    LONG_LONG,
+    LONG_LONGS,
     SAMPLER,
+    ULONG_LONG,
     VOID,
     Opaque,
     Pointer,
@@ -58,6 +62,8 @@ def unary(at: int, symbol: str, operand: Expression) -> Expression:
     if symbol == "!" and isinstance(operand.type, Scalar | Vector | Pointer):
         return binary(at, "==", operand, literal_for(operand.type, at, 0))
     type = _arithmetic_type(symbol, operand.type, operand.type)
+    if type in LONG_LONGS and symbol != "+":
+        return binary(at, "-", typed.Constant(at, INT, -1 if symbol == "~" else 0), operand)
     operand = convert(operand, type)
     value = integer_value(operand)
     if value is not None and isinstance(type, Scalar):
@@ -77,6 +83,8 @@ def binary(at: int, symbol: str, left: Expression, right: Expression) -> Express
     if Opaque in kinds and symbol in ("==", "!=") and _are_handles(left, right):
         return typed.BuiltinCall(at, INT, "a comparison of handles", (left, right))
     type = _arithmetic_type(symbol, left.type, right.type)
+    if type in LONG_LONGS and not _stays_small(symbol, left, right):
+        return _long_long_operation(at, symbol, type, left, right)
     if symbol in SHIFTS and kinds[1] is Vector and right.type != type:
         right = typed.BuiltinCall(at, type, f"convert_{type}", (right,))
     left, right = widened(left, type), widened(right, type)
@@ -87,6 +95,36 @@ def binary(at: int, symbol: str, left: Expression, right: Expression) -> Express
         if folded is not None:
             return typed.Constant(at, result, folded)
     return typed.Binary(at, result, symbol, left, right)
+
+
+def _stays_small(symbol: str, left: Expression, right: Expression) -> bool:
+    """Whether it is like `i * 4LL`, whose operands are too small for 64 bits to overflow."""
+    literal, other = (left, right) if left.type in LONG_LONGS else (right, left)
+    number = integer_value(literal)
+    if number is None or not 0 <= number < 1 << 31 or other.type.size > 4 or symbol in SHIFTS:
+        return False
+    is_unsigned = isinstance(other.type, Scalar) and not other.type.signed
+    return literal.type is LONG_LONG or (is_unsigned and symbol != "-")
+
+
+def _long_long_operation(
+    at: int, symbol: str, type: Scalar | Vector, left: Expression, right: Expression
+) -> Expression:
+    """Its value is known only if 64 bits and 128 bits both give it."""
+    assert isinstance(type, Scalar)
+    result = INT if symbol in COMPARISONS else type
+    first, second = integer_value(left), integer_value(right)
+    if first is not None and second is not None:
+        # At 128 bits a `long long` holds every `ulong`, and so stays signed.
+        is_wide_signed = ULONG_LONG not in (left.type, right.type) or (
+            symbol in SHIFTS and type.signed
+        )
+        narrow, wide = (
+            fold_binary(symbol, wrap(first, bits, signed), wrap(second, bits, signed), bits, signed)
+            for bits, signed in ((64, type.signed), (128, is_wide_signed))
+        )
+        return typed.Constant(at, result, narrow if narrow == wide else None)
+    return typed.BuiltinCall(at, result, LONG_LONG_OPERATION, (left, right))
 
 
 def conditional(at: int, test: Expression, then: Expression, otherwise: Expression) -> Expression:
@@ -135,7 +173,7 @@ def _meeting_type(then: Expression, otherwise: Expression) -> Type:
             wider = first if encloses(first, second) else second
             target = first.target if types.compatible(first.target, second.target) else VOID
             return replace(wider, target=target, const=first.const or second.const)
-    elif first == second and first is not SAMPLER and not getattr(first, "access", ""):
+    elif first == second and not (isinstance(first, Opaque) and (first.access or first is SAMPLER)):
         return first
     raise Mismatch(f"`?:` cannot choose between `{first}` and `{second}`")
 

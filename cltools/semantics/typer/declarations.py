@@ -12,11 +12,11 @@ from cltools.semantics.environment.scopes import Prototype, Scopes
 from cltools.semantics.operations.constness import varying_part
 from cltools.semantics.operations.conversions import integer_value
 from cltools.semantics.typer import placement
-from cltools.semantics.typer.attributes import UNROLL_HINT, Attributes
+from cltools.semantics.typer.attributes import UNROLL_HINT, Attributes, requested_alignment
 from cltools.semantics.typer.declarators import Parameter
 from cltools.semantics.typer.expressions import Expressions
 from cltools.semantics.typer.placement import Site
-from cltools.semantics.types import ERROR, SAMPLER, VOID, Array, Qualified, Signature
+from cltools.semantics.types import ERROR, SAMPLER, VOID, Array, Qualified, Signature, Type
 
 _OF_FUNCTIONS = frozenset({"kernel", "inline", "_Noreturn"})
 _KERNEL_ATTRIBUTES = frozenset(
@@ -35,24 +35,31 @@ class Declarations(Expressions, ABC):
 
     def declaration(self, node: tree.Declaration) -> typed.Declare:
         specifiers = node.specifiers
+        if not node.declarators:
+            match specifiers.named:
+                case (tree.Record(fields=None) as record,):
+                    self.declare_ahead(record)
         base, storage = self.specified(specifiers), self.storage(specifiers)
         shared = self.attributes(specifiers.attributes) if specifiers.attributes else {}
         variables = []
         for declarator in node.declarators:
             attributes = shared
             if declarator.attributes:
-                attributes = shared | self.attributes(declarator.attributes)
+                attributes = self.attributes(specifiers.attributes + declarator.attributes)
             if storage != "typedef" and header_of(declarator):
                 self.prototype(specifiers, base, declarator, attributes, is_definition=False)
                 continue
             declared = self.derived(base, declarator)
             if attributes or specifiers.qualifiers:
                 self._refuse_function_only(specifiers, declarator, attributes)
-                declared = self.attributed(declarator.at, declared, attributes)
+            if "aligned" in attributes:
+                declared = replace(declared, aligned=requested_alignment(attributes))
             if storage == "typedef":
                 self._typedef_name(declarator, declared)
             elif isinstance(declared.type, Signature):
-                self._declare_function(specifiers, declarator, declared.type, attributes, False)
+                self._declare_function(
+                    specifiers, declarator, declared.type, attributes, is_definition=False
+                )
             else:
                 variables.append(self._variable(specifiers, declarator, declared, storage))
         return typed.Declare(node.at, tuple(variables))
@@ -99,13 +106,16 @@ class Declarations(Expressions, ABC):
         if problem := placement.of_variable(declared, space, site, scopes.predeclared):
             scopes.fault(node.at, problem, specifiers)
         self.check_half(node.at, type, "a variable of type", specifiers)
+        earlier = scopes.declared_here(name) if site.is_static else None
+        if isinstance(earlier, typed.Variable) and _gives_length(earlier.type, type):
+            type = earlier.type
         is_static = site.is_static or space == "constant"
         if storage == "extern" and scopes.depth:
             scopes.doubt(node.at, "an `extern` variable in a function is not followed")
         # Any function may take a static variable's address, so it counts as taken.
         traits = is_static, declared.const, is_static, is_static and site.is_initialized
         variable = self.new_variable(name, type, space, None, *traits)
-        repeats = site.is_static and _agrees(scopes.declared_here(name), variable)
+        repeats = isinstance(earlier, typed.Variable) and _agrees(earlier, variable)
         scopes.declare(node.at, name, variable, repeats)
         scopes.anchor(node.at, variable, "variable", type)
         if node.initializer is None:
@@ -191,11 +201,15 @@ def header_of(node: tree.Declarator) -> tree.Returning | None:
     return last if isinstance(last, tree.Returning) else None
 
 
-def _agrees(earlier: object, variable: typed.Variable) -> bool:
+def _gives_length(earlier: Type, new: Type) -> bool:
+    """Whether `new` is an array that leaves open the length which `earlier` has."""
+    return isinstance(new, Array) and new.length is None and types.compatible(earlier, new)
+
+
+def _agrees(earlier: typed.Variable, variable: typed.Variable) -> bool:
     """A static variable may be declared many times over, and defined once."""
     return (
-        isinstance(earlier, typed.Variable)
-        and earlier.is_static
+        earlier.is_static
         and not (earlier.is_defined and variable.is_defined)
         and (earlier.space, earlier.const) == (variable.space, variable.const)
         and types.compatible(earlier.type, variable.type)

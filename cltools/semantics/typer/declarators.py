@@ -15,6 +15,8 @@ from cltools.language.keywords import (
 )
 from cltools.semantics import typed, types
 from cltools.semantics.environment.scopes import Scopes, is_excused
+from cltools.semantics.operations.conversions import is_const
+from cltools.semantics.operations.places import is_lvalue
 from cltools.semantics.program import HALF_PRAGMA, Widening
 from cltools.semantics.typer import placement
 from cltools.semantics.typer.attributes import ARRAY_SIZE, Constants
@@ -24,7 +26,9 @@ from cltools.semantics.types import (
     ERROR,
     HALF,
     INT,
+    LONG_LONG,
     NAMED_TYPES,
+    ULONG_LONG,
     VOID,
     Array,
     Opaque,
@@ -68,13 +72,21 @@ class Declarators(Constants, ABC):
             self.scopes.fault(node.at, f"`{min(misplaced)}` has no place here", rule="syntax-error")
         return self.derived(self.specified(node.specifiers), node.declarator)
 
-    def type_of(self, node: tree.Node) -> Type:
+    def type_of(self, node: tree.Node) -> Qualified:
+        """Of a type's name, or of an expression that is never evaluated."""
         if isinstance(node, tree.TypeName):
-            return self.type_name(node).type
+            return self.type_name(node)
         start = len(self.scopes.notes)
-        type = self.expression(node).type
-        self.scopes.take(Widening, start)  # it is never evaluated
-        return type
+        expression = self.expression(node)
+        self.scopes.take(Widening, start)
+        if expression.type in (LONG_LONG, ULONG_LONG):
+            self.scopes.doubt(node.at, f"the size of `{expression.type}` depends on the device")
+        if not (isinstance(expression, typed.Place) and is_lvalue(node)):
+            return Qualified(expression.type)
+        # Compilers differ on whether `private` is kept, so nothing is refused for it.
+        space = None if expression.space == "private" else expression.space
+        aligned = expression.alignment if isinstance(expression, typed.Dereference) else 0
+        return Qualified(expression.type, space, is_const(expression), aligned=aligned)
 
     def check_half(self, at: int, type: Type, what: str, *code: tree.Node) -> None:
         if self.is_half_enabled or types.innermost(type) is not HALF:
@@ -91,6 +103,8 @@ class Declarators(Constants, ABC):
             base = self._conflicting(node)
         else:
             base = self._named(node.named[0], node.attributes)
+        if node.attributes:
+            base = self.vectorised(base, node.attributes)
         if not node.qualifiers:
             return base
         if not _ACCESS.isdisjoint(node.qualifiers) and base.type is not ERROR:
@@ -106,11 +120,11 @@ class Declarators(Constants, ABC):
                 )
                 declared = self._qualified(step.at, Qualified(pointer), step.qualifiers)
             elif isinstance(step, tree.ArrayOf):
-                declared = replace(declared, type=self._array(step, declared.type))
+                declared = replace(declared, type=self._array(step, declared))
             else:
                 assert isinstance(step, tree.Returning)
                 declared = Qualified(self.signature(node.at, declared, step, self.parameters(step)))
-        return declared
+        return self.vectorised(declared, node.attributes) if node.attributes else declared
 
     def signature(
         self, at: int, result: Qualified, header: tree.Returning, parameters: list[Parameter]
@@ -134,8 +148,9 @@ class Declarators(Constants, ABC):
                 parameters.append(self._array_parameter(node, parameters))
             else:
                 parameters.append(self._parameter(node))
-        if len(parameters) == 1 and parameters[0][1:3] == (None, Qualified(VOID)):
-            return []
+        match parameters:
+            case [Parameter(name=None) as only] if only.declared == Qualified(VOID):
+                return []
         seen = set()
         for at, name, declared, node in parameters:
             if problem := placement.of_parameter(declared):
@@ -193,7 +208,8 @@ class Declarators(Constants, ABC):
             return Opaque(BLOCK, inner=target.type)
         return self.scopes.fault(node.at, "`^` declares a block, which needs parameters").type
 
-    def _array(self, node: tree.ArrayOf, element: Type) -> Type:
+    def _array(self, node: tree.ArrayOf, declared: Qualified) -> Type:
+        element = declared.type
         length = self.constant(node.length, ARRAY_SIZE) if node.length else None
         if element is ERROR or (node.length and length is None):
             return ERROR
@@ -202,6 +218,8 @@ class Declarators(Constants, ABC):
         if node.length and length and not 0 < length * max(element.size, 1) < _LARGEST_ARRAY:
             message = f"{ARRAY_SIZE} cannot be {length}"
             return self.scopes.fault(node.length.at, message, node.length).type
+        if declared.aligned and element.size % declared.aligned:
+            self.scopes.doubt(node.at, f"an array of `{element}` cannot keep each one aligned")
         return Array(element, length)
 
     def _qualified(self, at: int, base: Qualified, qualifiers: frozenset[str]) -> Qualified:
@@ -227,7 +245,8 @@ class Declarators(Constants, ABC):
     def _accessed(self, node: tree.Specifiers, type: Type) -> Type:
         """Apply `read_only` and its like, and `pipe`."""
         access, *others = sorted(node.qualifiers & _ACCESS - {PIPE}) or ["read_only"]
-        is_typedef = any(self.scopes.names.get(getattr(each, "text", "")) for each in node.named)
+        names = (each.text for each in node.named if isinstance(each, tree.Name))
+        is_typedef = any(map(self.scopes.names.get, names))
         if PIPE in node.qualifiers:
             self.scopes.require(node.at, "a pipe", "__opencl_c_pipes")
             type, is_typedef = Opaque(PIPE, access=access, inner=type), False
@@ -286,7 +305,7 @@ class Declarators(Constants, ABC):
                 self.scopes.fault(node.at, message, rule="syntax-error")
             return _UNKNOWN
         if isinstance(node, tree.TypeOf):
-            return Qualified(self.type_of(node.operand))
+            return self.type_of(node.operand)
         assert isinstance(node, tree.Record | tree.Enumeration)
         # An attribute after the closing brace belongs to the type.
         return self.tagged(node, tuple(each for each in attributes if each.at > node.at))

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -32,7 +31,9 @@ from cltools.semantics.types import (
     DOUBLE,
     ERROR,
     HALF,
+    LONG_LONG,
     SCALARS,
+    ULONG_LONG,
     VOID,
     Array,
     Pointer,
@@ -182,8 +183,16 @@ class Expressions(Intrinsics, ABC):
         if not self.scopes.depth:
             raise Mismatch("`({ ... })` can only be inside a function")
         block = self.block(node.block)
-        last = block.items[-1][1] if block.items else None
+        # Its value is that of the last statement other than a lone `;`.
+        items = block.items
+        while items and isinstance(end := items[-1][1], typed.Evaluate) and not end.expression:
+            items = items[:-1]
+        last = items[-1][1] if items else None
+        while isinstance(last, typed.Labelled):
+            self.scopes.doubt(node.at, "a label on the value of `({ ... })` is not followed")
+            last = last.statement
         result = last.expression if isinstance(last, typed.Evaluate) else None
+        block = typed.Block(block.at, items)
         return typed.StatementExpression(node.at, result.type if result else VOID, block)
 
     def _member(self, node: tree.Member) -> Expression:
@@ -264,7 +273,7 @@ def _no_value(_typer: Expressions, _node: tree.Node) -> Expression:
     raise Mismatch("a value is needed here")
 
 
-_TYPERS: dict[type, Callable[[Expressions, Any], Expression]] = {
+_TYPERS: dict[type, Callable[..., Expression]] = {
     tree.Name: Expressions._name,
     tree.Number: Expressions._number,
     tree.String: Expressions._string,
@@ -290,8 +299,18 @@ _TYPERS: dict[type, Callable[[Expressions, Any], Expression]] = {
 
 @lru_cache(10_000)
 def _literal(text: str) -> tuple[int | float, Type] | None:
-    literal = integer_literal(text) or float_literal(text)
+    if integer := integer_literal(text):
+        number, type = integer[0], SCALARS[integer[1]]
+        # A decimal that outgrows `long` is a `long long` too.
+        if type.size == 8 and ("ll" in text.lower() or (not type.signed and _is_decimal(text))):
+            return number, LONG_LONG if type.signed else ULONG_LONG
+        return number, type
+    literal = float_literal(text)
     return (literal[0], SCALARS[literal[1]]) if literal else None
+
+
+def _is_decimal(text: str) -> bool:
+    return text[0] != "0" and "u" not in text.lower()
 
 
 def _root(node: tree.Node) -> tree.Node:

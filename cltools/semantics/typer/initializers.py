@@ -1,6 +1,7 @@
 """Match a braced initializer to the parts of its type, with C's designators and brace elision."""
 
 from abc import ABC
+from itertools import pairwise
 
 from cltools.grammar import tree
 from cltools.language.literals import string_bytes
@@ -22,6 +23,8 @@ from cltools.semantics.types import (
 Entries = list[tuple[int, typed.Expression]]
 # The parts entered so far: each one's type, byte offset, and the index of its current part.
 Cursor = list[tuple[Type, int, int]]
+# A byte offset, and the offset after the last byte.
+Span = tuple[int, int]
 
 
 class Initializers(Tags, ABC):
@@ -56,12 +59,18 @@ class Initializers(Tags, ABC):
             raise Mismatch(f"empty braces cannot initialize a `{type}`", node.at)
         cursor: Cursor = [(type, 0, 0)]
         reached = 0
+        # Each entry that a designator led to, with the union that it is in, if any.
+        unions: dict[int, Span | None] = {}
         for element in node.elements:
             if isinstance(element, tree.Designated):
                 cursor = self._designate(element.path, type)
+                unions[len(entries)] = _outermost_union(cursor)
                 element = element.value
             reached = max(reached, cursor[0][2] + 1)
             self._place(element, cursor, entries)
+        if unions and _overlap(entries, unions):
+            # A compiler discards the earlier value, its side effects and the rest of its union.
+            self.scopes.doubt(node.at, "an initializer that overrides another is not followed")
         is_unsure = any(value.type is ERROR for _, value in entries[:16])
         if isinstance(type, Vector) and 0 < (given := cursor[0][2]) < type.lanes and not is_unsure:
             raise Mismatch(f"`{type}` has {type.lanes} lanes, but is given {given}", node.at)
@@ -105,17 +114,11 @@ class Initializers(Tags, ABC):
                 if index is None:
                     return [(ERROR, 0, 0)]
             elif isinstance(step, tree.Name) and isinstance(type, Record):
-                for position, field in enumerate(type.fields or ()):
-                    if field.name == step.text:
-                        self.scopes.link(step.at, (type, step.text))
-                        index = position
-                    elif (
-                        not field.name
-                        and isinstance(field.type, Record)
-                        and field.type.field(step.text)
-                    ):
-                        index = position
-                        steps.insert(0, step)
+                index = type.position(step.text)
+                if type.owner_of(step.text) is type:
+                    self.scopes.link(step.at, (type, step.text))
+                else:
+                    steps.insert(0, step)  # it goes on inside an anonymous member
             part = None if index is None or index < 0 else _part(type, offset, index)
             if index is None or part is None:
                 raise Mismatch(f"this designator names no part of `{type}`", step.at)
@@ -128,6 +131,20 @@ def _is_text_for(node: tree.Node, type: Type) -> bool:
     if not (isinstance(node, tree.String) and isinstance(type, Array)):
         return False
     return isinstance(type.element, Scalar) and type.element.name in ("char", "uchar")
+
+
+def _outermost_union(cursor: Cursor) -> Span | None:
+    spans = (
+        (at, at + type.size) for type, at, _ in cursor if isinstance(type, Record) and type.union
+    )
+    return next(spans, None)
+
+
+def _overlap(entries: Entries, unions: dict[int, Span | None]) -> bool:
+    spans = sorted(
+        unions.get(n) or (at, at + value.type.size) for n, (at, value) in enumerate(entries)
+    )
+    return any(start < end for (_, end), (start, _) in pairwise(spans))
 
 
 def _surplus(type: Vector, element: tree.Node) -> Mismatch:

@@ -4,16 +4,33 @@ from abc import ABC
 
 from cltools.grammar import tree
 from cltools.semantics import typed, types
+from cltools.semantics.environment.predeclared import FUNCTION_NAMES
 from cltools.semantics.operations.conversions import Mismatch
 from cltools.semantics.operations.special_calls import reinterpreted
 from cltools.semantics.typed import BuiltinCall, Constant, Expression, Invalid
 from cltools.semantics.typer.calls import Calls
-from cltools.semantics.types import ERROR, INT, ULONG, VOID, Array, Record, Scalar, Type, Vector
+from cltools.semantics.types import (
+    CHAR,
+    ERROR,
+    INT,
+    ULONG,
+    VOID,
+    Array,
+    Pointer,
+    Qualified,
+    Record,
+    Scalar,
+    Type,
+    Vector,
+)
+
+_TEXT = Pointer(CHAR, "constant")
 
 
 class Intrinsics(Calls, ABC):
     def measure(self, node: tree.Measure) -> Expression:
-        type = self.type_of(node.operand)
+        declared = self.type_of(node.operand)
+        type = declared.type
         if type is ERROR:
             return Invalid(node.at, ERROR)
         if node.operator == "vec_step":
@@ -22,8 +39,14 @@ class Intrinsics(Calls, ABC):
             number = type.size // type.element.size if isinstance(type, Vector) else 1
         elif not types.is_complete(type):
             raise Mismatch(f"`{type}` has no known size")
+        elif node.operator == "sizeof":
+            number = type.size
+            if type == _TEXT and _is_function_name(node.operand):
+                self.scopes.doubt(node.at, "the size of a function's name is not computed")
         else:
-            number = type.size if node.operator == "sizeof" else types.alignment(type)
+            number = declared.alignment
+            if not isinstance(node.operand, tree.TypeName):
+                self.scopes.doubt(node.at, "the alignment of an expression is not followed")
         return Constant(node.at, ULONG, number)
 
     def selection(self, node: tree.Selection) -> Expression:
@@ -33,7 +56,9 @@ class Intrinsics(Calls, ABC):
             value = self.expression(choice)
             if name is None:
                 otherwise.append(value)
-            elif types.compatible(self.type_name(name).type, given):
+            elif self._is_same(node.at, wanted := self.type_name(name), given) and not (
+                wanted.const or wanted.volatile
+            ):
                 fitting.append(value)
         if given is ERROR:
             return Invalid(node.at, ERROR)
@@ -46,49 +71,71 @@ class Intrinsics(Calls, ABC):
         match name.removeprefix("__builtin_"), node.operands:
             case "_Static_assert", (test, *message):
                 if self.constant(test, "a static assertion") == 0:
-                    texts = (part for each in message for part in getattr(each, "parts", ()))
+                    strings = (each for each in message if isinstance(each, tree.String))
+                    texts = (part for each in strings for part in each.parts)
                     raise Mismatch(f"this static assertion fails: {' '.join(texts) or 'it is 0'}")
                 return typed.Convert(at, VOID, Constant(at, INT, 0))
             case "types_compatible_p", (first, second):
-                is_same = types.compatible(self.type_of(first), self.type_of(second))
+                is_same = self._is_same(at, self.type_of(first), self.type_of(second).type)
                 return Constant(at, INT, int(is_same))
             case "choose_expr", (test, then, otherwise):
                 known = self.constant(test, "the test of __builtin_choose_expr")
                 choices = self.expression(otherwise), self.expression(then)
                 return Invalid(at, ERROR) if known is None else choices[bool(known)]
             case "offsetof", (tree.TypeName() as whole, path):
-                type, offset = self._part(self.type_of(whole), path)
+                type, offset = self._part(self.type_of(whole).type, path)
                 return Invalid(at, ERROR) if type is ERROR else Constant(at, ULONG, offset)
             case ("astype" | "convertvector") as verb, (operand, tree.TypeName() as wanted):
-                return _retyped(at, verb, self.value(operand), self.type_of(wanted))
+                return _retyped(at, verb, self.value(operand), self.type_of(wanted).type)
             case "shufflevector", (first, second, *lanes) if lanes:
-                sources = self.value(first), self.value(second)
-                for lane in lanes:
-                    self.constant(lane, "a lane")
-                if isinstance(type := sources[0].type, Vector) and sources[1].type == type:
-                    return BuiltinCall(
-                        at, types.with_lanes(type.element, len(lanes)), name, sources
-                    )
-                if ERROR in (type, sources[1].type):
-                    return Invalid(at, ERROR)
-        raise Mismatch(f"{name} cannot take these operands")
+                return self._shuffled(node, (self.value(first), self.value(second)), lanes)
+        raise _refusal(node)
+
+    def _is_same(self, at: int, declared: Qualified, other: Type) -> bool:
+        """`char` and `signed char` are one type here, and an address drops `volatile`."""
+        if declared.type is CHAR or isinstance(declared.type, Pointer):
+            self.scopes.doubt(at, f"a test for the type `{declared.type}` is not followed")
+        return types.compatible(declared.type, other)
+
+    def _shuffled(
+        self, node: tree.Intrinsic, sources: tuple[Expression, Expression], lanes: list[tree.Node]
+    ) -> Expression:
+        for lane in lanes:
+            self.constant(lane, "a lane")
+        first, second = (each.type for each in sources)
+        if ERROR in (first, second):
+            return Invalid(node.at, ERROR)
+        if not isinstance(first, Vector) or first != second:
+            raise _refusal(node)
+        return BuiltinCall(node.at, types.with_lanes(first.element, len(lanes)), node.name, sources)
 
     def _part(self, whole: Type, path: tree.Node) -> tuple[Type, int]:
         """The type and the offset of what a path such as `a.b[2]` leads to."""
         outer, offset = whole, 0
         if isinstance(path, tree.Member | tree.Index):
             outer, offset = self._part(whole, path.base)
-        name = path.name if isinstance(path, tree.Member) else getattr(path, "text", "")
-        if isinstance(outer, Record) and (field := outer.field(name)):
-            return field.type, offset + field.offset
-        if isinstance(outer, Array) and isinstance(path, tree.Index):
-            index = self.constant(path.index, "an index")
-            return ERROR if index is None else outer.element, offset + (
-                index or 0
-            ) * outer.element.size
+        match outer, path:
+            case Record(), tree.Member(name=name) | tree.Name(text=name) if field := outer.field(
+                name
+            ):
+                return field.type, offset + field.offset
+            case Array(element), tree.Index(index=position):
+                index = self.constant(position, "an index")
+                return (ERROR, 0) if index is None else (element, offset + index * element.size)
         if outer is ERROR:
             return ERROR, 0
         raise Mismatch(f"this names no part of `{outer}`", path.at)
+
+
+def _refusal(node: tree.Intrinsic) -> Mismatch:
+    return Mismatch(f"{node.name} cannot take these operands")
+
+
+def _is_function_name(node: tree.Node) -> bool:
+    """`__func__` is an array to a compiler, and a pointer here."""
+    return any(
+        isinstance(each, tree.Name) and each.text in FUNCTION_NAMES for each in tree.walk(node)
+    )
 
 
 def _retyped(at: int, verb: str, value: Expression, target: Type) -> Expression:

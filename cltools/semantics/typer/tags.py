@@ -8,6 +8,7 @@ from cltools.grammar import tree
 from cltools.language.integers import wrap
 from cltools.semantics import typed, types
 from cltools.semantics.environment.scopes import is_excused
+from cltools.semantics.operations.conversions import integer_value
 from cltools.semantics.typer import placement
 from cltools.semantics.typer.attributes import Attributes, requested_alignment
 from cltools.semantics.typer.declarators import Declarators
@@ -56,48 +57,78 @@ class Tags(Declarators, ABC):
             self.scopes.anchor(tag.at, meaning, "type", type)
 
     def _enumeration(self, node: tree.Enumeration, attributes: Attributes) -> Qualified:
-        """The least of clang's choices that holds every member: unsigned if none is negative."""
-        known = self._earlier(node.tag, "enum", bool(node.members))
+        """Its type is the least that holds every member, and unsigned if none is negative."""
+        scopes, known = self.scopes, self._earlier(node.tag, "enum", bool(node.members))
+        if isinstance(known, Qualified):
+            return known
         if not node.members:
-            return known if isinstance(known, Qualified) else Qualified(INT)
-        values = [-1]
+            scopes.doubt(node.at, "an `enum` that is not yet defined has no known size")
+            return Qualified(INT)
+        constants = [typed.Constant(0, INT, -1)]
         for member in node.members:
-            given = self.constant(member.value, "an enumerator") if member.value else values[-1] + 1
-            values.append(value := given or 0)
-            holder = INT if _holds(INT, [value]) else _least_type([value], INT.size)
-            constant = typed.Constant(0, ERROR if given is None else holder, value)
-            self.scopes.declare(member.at, member.name, constant)
-            self.scopes.anchor(member.at, constant, "enumerator", holder)
-        declared = Qualified(_least_type(values[1:], 1 if "packed" in attributes else INT.size))
+            constants.append(self._enumerator(member, constants[-1]))
+        values = [integer_value(each) or 0 for each in constants[1:]]
+        type = _least_type(values, 1 if "packed" in attributes else INT.size)
+        # Once the list ends, a member that is too large for an `int` has the enumeration's type.
+        for member, constant, value in zip(node.members, constants[1:], values, strict=True):
+            if constant.type not in (INT, ERROR):
+                scopes.names[member.name] = final = typed.Constant(
+                    0, type, wrap(value, type.bits, type.signed)
+                )
+                scopes.anchor(member.at, final, "enumerator", type)
+        declared = Qualified(type, aligned=requested_alignment(attributes))
         self._declare_tag(node.tag, declared)
         return declared
 
-    def _record(self, node: tree.Record, attributes: Attributes) -> Record:
-        record = self._earlier(
-            node.tag, "union" if node.union else "struct", node.fields is not None
+    def _enumerator(self, node: tree.Enumerator, previous: typed.Constant) -> typed.Constant:
+        if node.value:
+            given, type = self.typed_constant(node.value, "an enumerator")
+            value = given or 0
+        else:
+            value = (integer_value(previous) or 0) + 1
+            is_held = isinstance(previous.type, Scalar) and _holds(previous.type, [value])
+            type = previous.type if is_held else LONG
+        constant = typed.Constant(
+            0, INT if type is not ERROR and _holds(INT, [value]) else type, value
         )
+        self.scopes.declare(node.at, node.name, constant)
+        self.scopes.anchor(node.at, constant, "enumerator", constant.type)
+        return constant
+
+    def declare_ahead(self, node: tree.Record) -> None:
+        """`struct S;` on its own hides an outer `struct S`, where any other use would mean it."""
+        if node.tag and not self.scopes.declared_here(tree.tag_key(node.tag.text)):
+            self._declare_tag(node.tag, Record(node.tag.text, node.union))
+        self.scopes.never_reuse()
+
+    def _record(self, node: tree.Record, attributes: Attributes) -> Record:
+        scopes, fields = self.scopes, node.fields
+        record = self._earlier(node.tag, "union" if node.union else "struct", fields is not None)
         if not isinstance(record, Record):
             record = Record(node.tag.text if node.tag else None, node.union)
-        elif node.fields is None:
+            self._declare_tag(node.tag, record)
+            if fields is None:
+                scopes.never_reuse()  # each variant completes it in its own way
+        elif fields is not None:
+            self._declare_tag(node.tag, record)
+            scopes.never_reuse()  # the memo's key cannot tell that it has been completed
+        if attributes and record.fields is None:
+            record.is_packed |= "packed" in attributes
+            record.alignment = max(record.alignment, requested_alignment(attributes))
+        if fields is None:
             return record
-        else:
-            self.scopes.never_reuse()  # the memo's key cannot tell that it has been completed
-        self._declare_tag(node.tag, record)
-        if node.fields is None:
-            self.scopes.never_reuse()  # each variant completes it in its own way
-            return record
-        packed = "packed" in attributes
-        members = [member for field in node.fields for member in self._members(field, packed)]
+        limit = scopes.settings.at(scopes.base + node.at).packing
+        members = [each for field in fields for each in self._members(field, record, limit)]
         if record.fields is not None:
             # Completing it again would make it a member of itself.
-            self.scopes.fault(node.at, f"`{record}` is defined inside itself")
+            scopes.fault(node.at, f"`{record}` is defined inside itself")
             return record
         self._check_members(record, members)
-        named = [(declarator.name, declared) for declarator, declared in members]
-        record.complete(named, requested_alignment(attributes))
+        record.complete([(declarator.name, declared) for declarator, declared in members])
         return record
 
-    def _members(self, node: tree.Declaration, packed: bool) -> Members:
+    def _members(self, node: tree.Declaration, record: Record, limit: int) -> Members:
+        """`packed` lowers an alignment to 1, `aligned` raises it, and `#pragma pack` limits it."""
         base = self.type_name(tree.TypeName(node.at, node.specifiers, tree.Declarator(node.at)))
         anonymous = any(
             isinstance(each, tree.Record) and not each.tag for each in node.specifiers.named
@@ -106,12 +137,9 @@ class Tags(Declarators, ABC):
         for declarator in node.declarators or [tree.Declarator(node.at)] * anonymous:
             attributes = self.attributes(node.specifiers.attributes + declarator.attributes)
             declared = self.derived(base, declarator)
-            by_typedef = declared.aligned
-            declared = self.attributed(declarator.at, declared, attributes)
-            natural = by_typedef or types.alignment(declared.type)
-            least = 1 if packed or "packed" in attributes else natural
+            least = 1 if record.is_packed or "packed" in attributes else declared.alignment
             aligned = max(least, requested_alignment(attributes))
-            members.append((declarator, replace(declared, aligned=aligned)))
+            members.append((declarator, replace(declared, aligned=min(aligned, limit or aligned))))
         return members
 
     def _check_members(self, record: Record, members: Members) -> None:
@@ -122,11 +150,12 @@ class Tags(Declarators, ABC):
             inner = type.field_names() if isinstance(type, Record) else ()
             names = {node.name} if node.name else set(inner)
             is_open = isinstance(type, Array) and type.length is None
+            may_be_open = not record.union and 1 < position == len(members)
             if node.bits:
                 problem = "OpenCL C has no bit-fields"
             elif repeated := seen & names:
                 problem = f"`{record}` has two members named {min(repeated)}"
-            elif is_open and (record.union or position in range(1, max(len(members), 2))):
+            elif is_open and not may_be_open:
                 problem = "only a struct's last member, after another, may be an array of no size"
             else:
                 problem = placement.of_field(declared)

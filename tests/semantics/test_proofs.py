@@ -1,0 +1,32 @@
+"""What the bounds pass makes of code whose meaning the typing pass has to get right."""
+
+import pytest
+
+from tests.support import findings
+
+# `x` holds 4 ints, and `n` is 9.
+VERDICTS = {
+    # clang multiplies in 128 bits, so the shift leaves more than the top two of 64.
+    "x[((ulong)n * 0x9E3779B97F4A7C15ULL) >> 62] = 0;": "unproved-access",
+    "x[((ulong)n * 0x9E3779B97F4A7C15UL) >> 62] = 0;": None,
+    "for (int i = 0; i < 2LL; i += 1LL) x[i * 3LL] = 0;": None,
+    "x[((uint)n - 10ULL) >> 62] = 0;": "unproved-access",
+    "x[~0ULL >> 62] = 0;": "unproved-access",
+    "x[(1LL << 31) >> 30] = n * 3LL;": None,
+    "int i = 0; __builtin_assume(++i); x[i - 1] = 0;": "out-of-bounds",
+    "x[({ n; ; })] = 0;": "out-of-bounds",
+    "int a[3] = {[2] = 3, [0] = 9}; x[a[2]] = 0;": None,
+    "int i = 0; __builtin_add_overflow(n, 1, &i); x[i] = 0;": "unproved-access",
+    "__builtin_add_overflow(n, 1, x + 4);": "out-of-bounds",
+    "int i = 0; __builtin_memcpy(&i, &n, 4); x[i] = 0;": "unproved-access",
+    "__builtin_memset(x, 0, 17);": "unproved-access",
+    "__builtin_nontemporal_store(__builtin_nontemporal_load(x), x + 3);": None,
+    "__builtin_nontemporal_store(0, x + 4);": "out-of-bounds",
+}
+
+
+@pytest.mark.parametrize("code", VERDICTS)
+def test_an_access_gets_its_verdict(tmp_path, code):
+    launch = {"kernel": "k", "global": [1], "args": {"x": {"bytes": 16}, "n": 9}}
+    found = findings(tmp_path, f"kernel void k(global int *x, int n) {{ {code} }}", "", [launch])
+    assert {each.rule for each in found} == {VERDICTS[code]} - {None}
