@@ -9,7 +9,7 @@ VERDICTS = {
     # clang multiplies in 128 bits, so the shift leaves more than the top two of 64.
     "x[((ulong)n * 0x9E3779B97F4A7C15ULL) >> 62] = 0;": "unproved-access",
     "x[((ulong)n * 0x9E3779B97F4A7C15UL) >> 62] = 0;": None,
-    "for (int i = 0; i < 2LL; i += 1LL) x[i * 3LL] = 0;": None,
+    "for (int i = 0; i < 2LL; i++) x[i * 3LL] = 0;": None,
     "x[((uint)n - 10ULL) >> 62] = 0;": "unproved-access",
     "x[~0ULL >> 62] = 0;": "unproved-access",
     "x[(1LL << 31) >> 30] = n * 3LL;": None,
