@@ -10,9 +10,6 @@ from cltools.semantics.checker import Checker, Memo
 from cltools.semantics.environment.pragmas import Pragmas
 from cltools.semantics.environment.predeclared import Predeclared
 from cltools.semantics.program import Program
-from cltools.semantics.rules.double_precision import double_precision
-from cltools.semantics.rules.faults import fault_findings
-from cltools.semantics.rules.undefined_symbol import undefined_symbols
 
 _REMEMBERED_DIALECTS = 8
 
@@ -41,6 +38,13 @@ def _for_dialect(dialect: Dialect) -> tuple[Predeclared, Memo]:
 
 def findings(program: Program, expansion: Expansion) -> list[Diagnostic]:
     """Those of the preprocessor too, less the ones that share a cause with a later finding."""
+    if not (program.undeclared or program.faults or program.widenings):
+        return list(expansion.diagnostics)
+    # Most runs find nothing, and need not load these.
+    from cltools.semantics.rules.double_precision import double_precision
+    from cltools.semantics.rules.faults import fault_findings
+    from cltools.semantics.rules.undefined_symbol import undefined_symbols
+
     undefined = list(undefined_symbols(program, expansion))
     # A macro that is missing from both code and a condition is one cause.
     named = {found.symbols[0] for found in undefined}

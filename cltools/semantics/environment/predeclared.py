@@ -27,6 +27,7 @@ _NEEDS = {
     **dict.fromkeys(keywords.TYPE_ALIASES_SINCE_2_0, "2.0"),
     **{name: f"2.0 {needs}" for name, (_, needs) in constants.MEMORY_MODEL_CONSTANTS.items()},
     **dict.fromkeys(constants.INTEGER_CONSTANTS_SINCE_2_0, "2.0"),
+    **dict.fromkeys(constants.INTEGER_CONSTANTS_SINCE_3_0, "3.0"),
     "ndrange_t": "__opencl_c_device_enqueue",
     "CLK_NULL_EVENT": "__opencl_c_device_enqueue",
     "CLK_NULL_RESERVE_ID": "__opencl_c_pipes",
@@ -93,7 +94,8 @@ class Predeclared:
             yield name, (self.unsuffixed if type == "double" else SCALARS[type], None)
         for name, (type, value) in constants.INTEGER_CONSTANTS.items():
             yield name, (SCALARS[type], value)
-        for name, value in constants.INTEGER_CONSTANTS_SINCE_2_0.items():
+        later = constants.INTEGER_CONSTANTS_SINCE_2_0 | constants.INTEGER_CONSTANTS_SINCE_3_0
+        for name, value in later.items():
             yield name, (INT, value)
         for name, (value, _) in constants.MEMORY_MODEL_CONSTANTS.items():
             yield name, (INT, value)

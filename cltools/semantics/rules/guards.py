@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from cltools.preprocess.expansion import Decision, Expansion
 from cltools.preprocess.origins import place
-from cltools.preprocess.tokens import Token
+from cltools.preprocess.tokens import Source, Token
 
-_NOT_TYPES = re.compile("return|else|case|goto|do|defined|(el)?if(n?def)?|undef")
-_MACRO_NAMED_KERNEL = re.compile(r"kernel\s+void\s+(\w+)\s*\([^;{}*]*?\)\s*\(")
-_HALF_PRAGMA = re.compile(r"EXTENSION\s+(cl_khr_fp16)\s*:\s*enable")
+_NOT_TYPES = "return|else|case|goto|do|defined|(el)?if(n?def)?|undef"
+_MACRO_NAMED_KERNEL = r"kernel\s+void\s+(\w+)\s*\([^;{}*]*?\)\s*\("
+_HALF_PRAGMA = r"EXTENSION\s+(cl_khr_fp16)\s*:\s*enable"
 
 
 class Hidden(NamedTuple):
@@ -45,8 +45,8 @@ def hidden_declarations(name: str, expansion: Expansion) -> list[Hidden]:
         for match in use.finditer(source.code, start, end):
             before = source.code[max(start, match.start() - 80) : match.start()]
             ending = re.search(r"(?:([\w$]+)\s+|(\))\s+|[\w$]\s+\*+\s*)\Z", before)
-            if ending and not _NOT_TYPES.fullmatch(ending[1] or ""):
-                token = Token(name, True, source, match.start())
+            if ending and not re.fullmatch(_NOT_TYPES, ending[1] or ""):
+                token = _token(name, source, match.start())
                 found.append(Hidden(token, decision, ending[1] == "define"))
                 break
     return found
@@ -61,13 +61,18 @@ def hidden_half_pragma(expansion: Expansion) -> Hidden | None:
     return next(iter(_hidden_matches(_HALF_PRAGMA, expansion)), None)
 
 
-def _hidden_matches(pattern: re.Pattern[str], expansion: Expansion) -> list[Hidden]:
+def _hidden_matches(pattern: str, expansion: Expansion) -> list[Hidden]:
     return [
-        Hidden(Token(match[1], True, source, match.start(1)), decision, False)
+        Hidden(_token(match[1], source, match.start(1)), decision, is_macro=False)
         for decision in _unanimous(expansion)
         for source in [decision.directive.source]
-        if (match := pattern.search(source.code, *decision.hidden))
+        if (match := re.compile(pattern).search(source.code, *decision.hidden))
     ]
+
+
+def _token(text: str, source: Source, offset: int) -> Token:
+    """Dropped code was never cut into tokens, and a finding needs one to stand at."""
+    return Token(text, True, source, offset)
 
 
 def guard_advice(causes: tuple[str, ...], expansion: Expansion) -> str:

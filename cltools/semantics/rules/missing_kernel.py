@@ -12,7 +12,6 @@ Fix: pass the macro that the guard tests, or correct the kernel's name in the sp
 
 import re
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
 
 from cltools.diagnostic import Diagnostic
 from cltools.preprocess.expansion import Expansion
@@ -24,6 +23,7 @@ from cltools.semantics.rules.guards import (
     hidden_declarations,
     hidden_macro_named_kernels,
 )
+from cltools.spec import spelling
 
 RULE = "missing-kernel"
 
@@ -55,7 +55,7 @@ def _explained(name: str, file: str, program: Program, expansion: Expansion) -> 
                     label=f"not defined, so this kernel is named {token.text}",
                     help=f"pass -D{piece.text}=<value>",
                 )
-    similar = get_close_matches(name, program.kernels, n=1, cutoff=0.9)
+    similar = spelling.nearest(name, program.kernels, likeness=0.9)
     if not similar and (hidden := hidden_macro_named_kernels(expansion)):
         return _behind_guard(message, hidden, expansion)
     present = ", ".join(program.kernels) or "none"
@@ -67,7 +67,7 @@ def _explained(name: str, file: str, program: Program, expansion: Expansion) -> 
         line=0,
         column=0,
         symbols=(name,),
-        help=f"did you mean {similar[0]}?" if similar else f"its kernels are: {present}",
+        help=f"did you mean {similar}?" if similar else f"its kernels are: {present}",
     )
 
 

@@ -10,6 +10,7 @@ Fix: pass the macro with `-D`, or list it under `[defines]` in the spec.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from cltools.diagnostic import Diagnostic
 from cltools.language.keywords import FLOAT_TYPES, INTEGER_TYPES, VECTOR_WIDTHS
@@ -25,6 +26,13 @@ RULE = "undefined-symbol"
 _MOST_PLACES_LISTED = 4
 
 
+class _Explanation(NamedTuple):
+    advice: str
+    # The other names responsible.
+    symbols: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
 def undefined_symbols(program: Program, expansion: Expansion) -> Iterator[Diagnostic]:
     uses: dict[str, list[tuple[Token, UndeclaredUse]]] = {}
     for use in program.undeclared:
@@ -34,7 +42,7 @@ def undefined_symbols(program: Program, expansion: Expansion) -> Iterator[Diagno
     for same_cause in uses.values():
         cause, use = same_cause[0]
         token = _token_of(use, expansion)
-        symbols, notes, advice = _explain(cause, token, use, program, expansion)
+        advice, symbols, notes = _explain(cause, token, use, program, expansion)
         yield finding(
             cause,
             RULE,
@@ -65,48 +73,57 @@ def _label(cause: Token, token: Token) -> str:
 
 def _explain(
     cause: Token, token: Token, use: UndeclaredUse, program: Program, expansion: Expansion
-) -> tuple[list[str], list[str], str]:
-    """The other names responsible, notes, and what to do."""
-    name = cause.text
+) -> _Explanation:
+    """`token` is the undeclared name, and `cause` is that or an undefined macro pasted into it."""
     site = written(cause)
-    nearest = min(
-        hidden_declarations(name, expansion), key=lambda each: _distance(each, site), default=None
-    )
-    if nearest and (nearest.is_macro or not looks_like_macro(name)):
-        causes = nearest.decision.causes
-        # Passing the guard's macro does not help a use that comes before the declaration.
-        advice = "" if _distance(nearest, site)[0] else guard_advice(causes, expansion)
-        if nearest.is_macro:
-            advice = f"{advice}, or pass -D{name}=<value>" if advice else _from_host(cause, token)
-        elif advice:
-            advice += ", or put this use under the same condition"
-        else:
-            advice = "declare it before this use, in every variant that has the use"
-        return [*causes], [nearest.note(site)], advice
+    hidden = hidden_declarations(cause.text, expansion)
+    nearest = min(hidden, key=lambda each: _distance(each, site), default=None)
+    if nearest and (nearest.is_macro or not looks_like_macro(cause.text)):
+        return _behind_guard(nearest, cause, token, expansion)
     if cause is not token:
-        return [token.text], [], _from_host(cause, token)
-    if options := list(dict.fromkeys(options_behind(token))):
+        return _Explanation(_from_host(cause, token), (token.text,))
+    if options := tuple(dict.fromkeys(options_behind(token))):
         advice = f"check the value of {' and '.join(f'-D{each}' for each in options)}"
         if other := _other_definition(token, expansion):
             causes = other.decision.causes
-            note = f"another {other.note(site)}"
-            return [*options, *causes], [note], f"{advice}, or {guard_advice(causes, expansion)}"
-        return options, [], advice
+            advice += f", or {guard_advice(causes, expansion)}"
+            return _Explanation(advice, options + causes, (f"another {other.note(site)}",))
+        return _Explanation(advice, options)
+    return _Explanation(_advice(token, use, program, expansion))
+
+
+def _behind_guard(hidden: Hidden, cause: Token, token: Token, expansion: Expansion) -> _Explanation:
+    causes, site = hidden.decision.causes, written(cause)
+    # Passing the guard's macro does not help a use that comes before the declaration.
+    comes_later, _, _ = _distance(hidden, site)
+    advice = "" if comes_later else guard_advice(causes, expansion)
+    if hidden.is_macro:
+        advice = f"{advice}, or pass -D{cause.text}=<value>" if advice else _from_host(cause, token)
+    elif advice:
+        advice += ", or put this use under the same condition"
+    else:
+        advice = "declare it before this use, in every variant that has the use"
+    return _Explanation(advice, causes, (hidden.note(site),))
+
+
+def _advice(token: Token, use: UndeclaredUse, program: Program, expansion: Expansion) -> str:
+    """For a name that no option and no guard explains."""
+    name = token.text
     if name in expansion.macros:
-        return [], [], f"{name} is a macro, but is used before its #define or without its arguments"
+        return f"{name} is a macro, but is used before its #define or without its arguments"
     if looks_like_macro(name) and not use.similar:
-        return [], [], _from_host(cause, token)
+        return _from_host(token, token)
     if elsewhere := use.role != "member" and program.declared.get(name):
         closest = min(elsewhere, key=lambda index: abs(index - use.index))
-        there = place(written(expansion.tokens[closest]), site)
+        there = place(written(expansion.tokens[closest]), written(token))
         if use.role == "function" and closest > use.index:
-            return [], [], f"{name} comes later, at {there}: move it up, or add a prototype"
-        return [], [], f"the {name} declared at {there} is not in scope here"
+            return f"{name} comes later, at {there}: move it up, or add a prototype"
+        return f"the {name} declared at {there} is not in scope here"
     if token.parts:
-        return [], [], "check the macro arguments that form this name"
+        return "check the macro arguments that form this name"
     if use.similar:
-        return [], [], f"did you mean {use.similar[0]}? If not, pass -D{name}=<value>"
-    return [], [], f"declare it or, if it comes from the host, pass -D{name}=<value>"
+        return f"did you mean {use.similar[0]}? If not, pass -D{name}=<value>"
+    return f"declare it or, if it comes from the host, pass -D{name}=<value>"
 
 
 def _other_definition(token: Token, expansion: Expansion) -> Hidden | None:

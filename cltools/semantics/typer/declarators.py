@@ -10,6 +10,7 @@ from cltools.grammar import tree
 from cltools.language.keywords import (
     ACCESS_QUALIFIERS,
     ADDRESS_SPACES,
+    AUTO_TYPE,
     PIPE,
     STORAGE_CLASSES,
 )
@@ -109,7 +110,7 @@ class Declarators(Constants, ABC):
             return base
         if not _ACCESS.isdisjoint(node.qualifiers) and base.type is not ERROR:
             base = replace(base, type=self._accessed(node, base.type))
-        return self._qualified(node.at, base, node.qualifiers)
+        return self.qualified(node.at, base, node.qualifiers)
 
     def derived(self, base: Qualified, node: tree.Declarator) -> Qualified:
         declared = base
@@ -118,7 +119,7 @@ class Declarators(Constants, ABC):
                 pointer = (
                     self._block(step, declared) if step.is_block else self._pointer(step, declared)
                 )
-                declared = self._qualified(step.at, Qualified(pointer), step.qualifiers)
+                declared = self.qualified(step.at, Qualified(pointer), step.qualifiers)
             elif isinstance(step, tree.ArrayOf):
                 declared = replace(declared, type=self._array(step, declared))
             else:
@@ -222,7 +223,7 @@ class Declarators(Constants, ABC):
             self.scopes.doubt(node.at, f"an array of `{element}` cannot keep each one aligned")
         return Array(element, length)
 
-    def _qualified(self, at: int, base: Qualified, qualifiers: frozenset[str]) -> Qualified:
+    def qualified(self, at: int, base: Qualified, qualifiers: frozenset[str]) -> Qualified:
         if not qualifiers:
             return base
         spaces = qualifiers & _SPACES
@@ -298,7 +299,9 @@ class Declarators(Constants, ABC):
                 self.scopes.link(node.at, declared)
                 return declared
             symbol = self.scopes.names.get(node.text)
-            if symbol is None:
+            if node.text == AUTO_TYPE:
+                self.scopes.fault(node.at, f"only a variable can be declared with {AUTO_TYPE}")
+            elif symbol is None:
                 self.scopes.missing(node.at, node.text, "type")
             elif not is_excused(symbol):
                 message = f"{node.text} is not a type: is an operator or a `;` missing after it?"

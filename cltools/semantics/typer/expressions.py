@@ -25,9 +25,9 @@ from cltools.semantics.operations.swizzles import selected_lanes
 from cltools.semantics.operations.widening import widening_literal
 from cltools.semantics.program import Widening
 from cltools.semantics.typed import Constant, Expression, Invalid
+from cltools.semantics.typer.initializers import character_type
 from cltools.semantics.typer.intrinsics import Intrinsics
 from cltools.semantics.types import (
-    CHAR,
     DOUBLE,
     ERROR,
     HALF,
@@ -100,7 +100,8 @@ class Expressions(Intrinsics, ABC):
         )
 
     def _string(self, node: tree.String) -> Expression:
-        return places.temporary(self.initial_value(node, Array(CHAR, None)), "constant")
+        value = self.initial_value(node, Array(character_type(node), None))
+        return value if value.type is ERROR else places.temporary(value, "constant")
 
     def _parenthesised(self, node: tree.Parenthesised) -> Expression:
         return self.expression(node.inner)

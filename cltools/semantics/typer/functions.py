@@ -8,8 +8,8 @@ from cltools.grammar import tree
 from cltools.semantics import typed, types
 from cltools.semantics.environment.scopes import Prototype, nearest
 from cltools.semantics.program import Fault, UndeclaredUse
-from cltools.semantics.typer.declarations import header_of
 from cltools.semantics.typer.declarators import Parameter
+from cltools.semantics.typer.prototypes import header_of
 from cltools.semantics.typer.statements import (
     Break,
     CaseLabel,
@@ -62,7 +62,9 @@ class Functions(Statements, ABC):
             scopes.fault(node.body.at, "expected `;` or `=` before `{`", rule="syntax-error")
             return None
         attributes = self.attributes(specifiers.attributes + declarator.attributes)
-        prototype, parameters = self.prototype(specifiers, base, declarator, attributes, True)
+        prototype, parameters = self.prototype(
+            specifiers, base, declarator, attributes, is_definition=True
+        )
         result = prototype.type.result
         if result is not VOID and not types.is_complete(result):
             scopes.fault(node.at, f"a function cannot return `{result}`, which has no known size")
@@ -87,7 +89,7 @@ class Functions(Statements, ABC):
         captures = scopes.enter()
         for parameter in parameters:
             self._parameter_variable(parameter)
-        self._body(node.body, declared.type if declared else None, False)
+        self._body(node.body, declared.type if declared else None, is_kernel=False)
         scopes.leave(captures)
         scopes.leave(outer)
         first, *others = scopes.take(Returned, noted) or [Returned(0, VOID)]
@@ -116,7 +118,7 @@ class Functions(Statements, ABC):
         type = declared.type
         if type is not VOID and not types.is_complete(type):
             self.scopes.fault(at, f"a parameter cannot be `{type}`, which has no known size", node)
-        variable = self.new_variable(name or "", type, "private", None, False, declared.const)
+        variable = self.new_variable(name or "", type, "private", const=declared.const)
         if name:
             self.scopes.declare(at, name, variable)
             self.scopes.anchor(at, variable, "parameter", type)

@@ -4,13 +4,16 @@ from abc import ABC
 from itertools import pairwise
 
 from cltools.grammar import tree
-from cltools.language.literals import string_bytes
+from cltools.language.literals import string_literal
 from cltools.semantics import typed
 from cltools.semantics.operations.conversions import Mismatch, convert
 from cltools.semantics.typer.tags import Tags
 from cltools.semantics.types import (
+    CHAR,
     ERROR,
+    INT,
     SCALARS,
+    UINT,
     Array,
     Pointer,
     Record,
@@ -47,9 +50,13 @@ class Initializers(Tags, ABC):
     def _fill(self, node: tree.Node, type: Type, entries: Entries) -> int:
         """Add the entries of one pair of braces, and return how many parts they reach."""
         if isinstance(node, tree.String) and isinstance(type, Array):
-            characters = b"".join(map(string_bytes, node.parts)) + b"\0"
+            if not (literal := string_literal(node.parts)):
+                raise Mismatch(
+                    "this string has an escape that is malformed or out of range", node.at
+                )
+            characters = literal[0]
             for n, code in enumerate(characters[: type.length]):
-                value = typed.Constant(node.at, SCALARS["uchar"], code)
+                value = typed.Constant(node.at, UINT, code)
                 entries.append((n * type.element.size, convert(value, type.element)))
             return len(characters)
         assert isinstance(node, tree.Braces)
@@ -127,10 +134,15 @@ class Initializers(Tags, ABC):
         return cursor or [(type, offset, 0)]
 
 
+def character_type(node: tree.String) -> Scalar:
+    """One `L` makes every part wide."""
+    return INT if any(part[0] == "L" for part in node.parts) else CHAR
+
+
 def _is_text_for(node: tree.Node, type: Type) -> bool:
     if not (isinstance(node, tree.String) and isinstance(type, Array)):
         return False
-    return isinstance(type.element, Scalar) and type.element.name in ("char", "uchar")
+    return type.element in ((INT,) if character_type(node) is INT else (CHAR, SCALARS["uchar"]))
 
 
 def _outermost_union(cursor: Cursor) -> Span | None:

@@ -119,6 +119,8 @@ class Tags(Declarators, ABC):
             return record
         limit = scopes.settings.at(scopes.base + node.at).packing
         members = [each for field in fields for each in self._members(field, record, limit)]
+        for assertion in node.assertions:
+            self.expression(assertion)
         if record.fields is not None:
             # Completing it again would make it a member of itself.
             scopes.fault(node.at, f"`{record}` is defined inside itself")
