@@ -77,19 +77,22 @@ def macros(
 
 
 def bare(variant: Variant) -> Variant:
+    """The variant without the macros, tensors and launches that a spec gave it."""
     if variant.origin is None:
         return variant
     options = parse_options(variant.options)
     standard = f"-cl-std=CL{options.standard // 100}.{options.standard // 10 % 10}"
-    return Variant(
+    return replace(
+        variant,
         id=variant.file,
-        file=variant.file,
-        prepend=variant.prepend,
+        origin=None,
         include=(*variant.include, *options.include),
         options=shlex.join([standard, *options.flags]),
-        project=variant.project,
-        profile=variant.profile,
-        extensions=variant.extensions,
+        launches=(),
+        axes={},
+        tensors={},
+        names={},
+        ranges=None,
     )
 
 
