@@ -179,6 +179,8 @@ def _meeting_type(then: Expression, otherwise: Expression) -> Type:
 
 
 def _arithmetic_type(symbol: str, left: Type, right: Type) -> Scalar | Vector:
+    if left is INT and right is INT:
+        return INT  # by far the commonest case
     advice = ""
     if isinstance(left, (Scalar, Vector)) and isinstance(right, (Scalar, Vector)):
         if symbol in _INTEGER_ONLY and (types.has_floats(left) or types.has_floats(right)):

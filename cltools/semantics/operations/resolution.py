@@ -65,19 +65,7 @@ class Builtins:
                 break
         if len(best) == 1:
             return usable[best[0]]
-        gated = {
-            each.signature: each.lacking for each in candidates if each.signature not in usable
-        }
-        fitting = best_matches([*usable, *gated], given)
-        if len(fitting) == 1 and (lacking := gated.get(fitting[0])):
-            raise Mismatch(f"this form of {name} needs {lacking}", lacking=lacking)
-        error = refusal(name, given, best)
-        if name == "abs" and any(types.has_floats(each.type) for each in given):
-            error.help = "abs is for integers: use fabs"
-        counts = sorted({len(each.parameters) for each in usable})
-        if not best and len(given) not in counts:
-            error.help = f"it takes {' or '.join(map(str, counts))} argument{'s' * (counts != [1])}"
-        raise error
+        raise _unresolved(name, given, candidates, best)
 
     def candidates(
         self, name: str, given: tuple[Argument, ...], widths: set[int]
@@ -93,6 +81,23 @@ class Builtins:
                 signature = Signature(_instantiate(result, generic, types.VOID), taken, variadic)
                 lacking = self._lacks(form.needs) or self._lacks(needs_of_generic(generic))
                 yield Candidate(signature, _widened(signature, codes, generic), lacking)
+
+
+def _unresolved(
+    name: str, given: tuple[Argument, ...], candidates: list[Candidate], best: list[Signature]
+) -> Mismatch:
+    usable = dict.fromkeys(each.signature for each in candidates if not each.lacking)
+    gated = {each.signature: each.lacking for each in candidates if each.signature not in usable}
+    fitting = best_matches([*usable, *gated], given)
+    if len(fitting) == 1 and (lacking := gated.get(fitting[0])):
+        return Mismatch(f"this form of {name} needs {lacking}", lacking=lacking)
+    error = refusal(name, given, best)
+    if name == "abs" and any(types.has_floats(each.type) for each in given):
+        error.help = "abs is for integers: use fabs"
+    counts = sorted({len(each.parameters) for each in usable})
+    if counts and not best and len(given) not in counts:
+        error.help = f"it takes {' or '.join(map(str, counts))} argument{'s' * (counts != [1])}"
+    return error
 
 
 def _generics(elements: tuple[str, ...], widths: list[int]) -> Iterator[Type]:

@@ -56,7 +56,7 @@ class Expressions(Intrinsics, ABC):
 
     def expression(self, node: tree.Node) -> Expression:
         try:
-            return _TYPERS.get(type(node), _no_value)(self, node)
+            return _TYPERS[type(node)](self, node)
         except Mismatch as mismatch:
             return self.scopes.mismatch(mismatch, node)
 
@@ -294,6 +294,8 @@ _TYPERS: dict[type, Callable[..., Expression]] = {
     tree.Measure: Expressions.measure,
     tree.Selection: Expressions.selection,
     tree.Intrinsic: Expressions.intrinsic,
+    # The grammar lets a type stand among the operands of an attribute or an intrinsic.
+    tree.TypeName: _no_value,
     tree.BlockLiteral: lambda typer, node: typer.block_literal(node),
 }
 
