@@ -3,15 +3,15 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cltools.api.changes import Changes
 from cltools.api.outlines import Build, Outline, outlines
 from cltools.errors import UsageError
 from cltools.preprocess.headers import header_candidates
@@ -32,6 +32,22 @@ from cltools.spec.search import (
 _SETTINGS = "cltools.toml", "pyproject.toml"
 
 
+class Changes(Protocol):
+    @property
+    def files(self) -> Sequence[str]:
+        """Those that were edited, added or deleted."""
+
+    @property
+    def tracked(self) -> Sequence[str] | None:
+        """All the project's files, if git can list them."""
+
+    @property
+    def touch(self) -> Callable[[str], bool]:
+        """Tells whether opening a path can give other bytes than before."""
+
+    def earlier_text(self, path: str) -> bytes: ...
+
+
 class Selection(Struct, frozen=True):
     # What to load, and the real paths of the kernel files to check out of it.
     inputs: tuple[str, ...]
@@ -39,9 +55,14 @@ class Selection(Struct, frozen=True):
     # The origin and file of the variants that depend on a change, whatever they turn out to read.
     certain: frozenset[tuple[str | None, str]]
     hosts: tuple[str, ...]
-    notes: tuple[str, ...]
+    # Why each input that cannot be loaded, and that no change touches, was left out.
+    problems: dict[str, str]
     # Every path that this selection rests on, or that checking it can read.
     consulted: frozenset[str]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(f"{path} was not checked: {why}" for path, why in self.problems.items())
 
 
 def select(changes: Changes, flags: Flags, use_cache: bool) -> Selection:
@@ -80,7 +101,7 @@ def select(changes: Changes, flags: Flags, use_cache: bool) -> Selection:
         frozenset(wanted),
         frozenset((build.origin, build.file) for build in certain),
         tuple(dict.fromkeys(host for path in chosen for host in inputs[path].host)),
-        tuple(f"{path} was not checked: {problem}" for path, problem in problems.items()),
+        problems,
         consulted,
     )
 

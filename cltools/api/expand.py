@@ -26,15 +26,26 @@ def expand(
 
 
 def matching_variants(variants: Sequence[Variant], wanted: str | None) -> Sequence[Variant]:
-    """The variant with that id, or else all with those axis values, as in `T=float,N=4`."""
+    """The variant with that id, or else all with those axis values, as in `T=float,N=4`.
+
+    It may also be one of the samples that are taken of a variant's run-time sizes.
+    """
     if wanted is None:
         return variants
+    found = _matches(variants, wanted)
+    if not found and any(variant.ranges for variant in variants):
+        from cltools.spec.ranges import sampled
+
+        found = _matches(sampled(variants), wanted)
+    if not found:
+        raise UsageError(f"no variant matches `{wanted}`; `cltools variants` lists them")
+    return found
+
+
+def _matches(variants: Sequence[Variant], wanted: str) -> list[Variant]:
     pairs = {"=".join(map(str.strip, pair.split("=", 1))) for pair in wanted.split(",")}
-    found = [variant for variant in variants if variant.id == wanted] or [
+    return [variant for variant in variants if variant.id == wanted] or [
         variant
         for variant in variants
         if pairs <= {f"{axis}={value}" for axis, value in variant.axes.items()}
     ]
-    if not found:
-        raise UsageError(f"no variant matches `{wanted}`; `cltools variants` lists them")
-    return found

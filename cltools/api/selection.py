@@ -11,7 +11,6 @@ from cltools.errors import UsageError
 from cltools.preprocess.files import Files
 from cltools.preprocess.surface import spelt_kernels
 from cltools.spec.pairwise import covering_subset
-from cltools.spec.ranges import sampled
 from cltools.spec.variant import Variant
 
 
@@ -23,10 +22,7 @@ def select(
     shard: tuple[int, int] | None = None,
 ) -> Sequence[Variant]:
     """`wanted` is an id or some axis values, and `shard` is I and N, with I from 1 to N."""
-    try:
-        variants = matching_variants(variants, wanted)
-    except UsageError:  # it may name one choice of run-time sizes
-        variants = matching_variants(sampled(variants), wanted)
+    variants = matching_variants(variants, wanted)
     if pairwise:
         variants = _pairwise(variants)
     if shard is not None:

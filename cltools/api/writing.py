@@ -41,6 +41,7 @@ def overwrite(path: str, contents: str | bytes) -> None:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    finally:
         with suppress(OSError):
             draft.unlink()
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import UnionType
@@ -73,6 +72,8 @@ def _parse(text: str, loads: Callable[[str], Any], language: str) -> Any:
 
 def _odd_character(text: str, error: str) -> str:
     """Text that was pasted from a page has spaces, quotes and dashes that only look plain."""
+    import unicodedata  # only a mistake needs it
+
     place = re.search(r"line (\d+),? column (\d+)", error)
     found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
     if found.isascii():

@@ -9,7 +9,7 @@ import pytest
 import cltools as library
 from tests.repository import commit, git, start_repository
 
-SECRET = "hunter2secret"
+SECRET = "HUNTER2SECRET"
 KERNEL = "kernel void k(global int *p) { *p = 1; }\n"
 COMMANDS = ["check", "check --explore", "expand", "macros", "padding", "docs"]
 
