@@ -6,7 +6,7 @@ _MACRO_STYLE = re.compile(r"_*[A-Z][A-Z0-9_]*|[a-z][A-Z]\w+")
 
 
 def is_identifier(text: str) -> bool:
-    return text.replace("$", "_").isidentifier()
+    return (text.replace("$", "_") if "$" in text else text).isidentifier()
 
 
 def looks_like_macro(name: str) -> bool:

@@ -2,11 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 
-from cltools.preprocess.expander import Computed
-from cltools.preprocess.macros import Macro
+from cltools.preprocess.macros import MacroTable
 from cltools.preprocess.origins import position
 from cltools.preprocess.tokens import PreprocessError, Source, Token, quoted
 
@@ -19,13 +18,17 @@ class ComputedMacros:
     def __init__(self) -> None:
         self._renumbered: dict[Source, tuple[int, str]] = {}
 
-    def table(self) -> dict[str, Macro | Computed]:
+    def table(self, kernel_file: str, include_level: Callable[[], int]) -> MacroTable:
         counter = count()
         return {
             "__COUNTER__": lambda _: str(next(counter)),
             "__LINE__": lambda token: str(self._presumed(token)[0]),
             "__FILE__": lambda token: self._presumed(token)[1],
             "__FILE_NAME__": lambda token: f'"{os.path.basename(self._presumed(token)[1][1:])}',
+            "__BASE_FILE__": lambda _: quoted(kernel_file),
+            "__INCLUDE_LEVEL__": lambda _: str(include_level()),
+            # clang's spelling for a time that is not known. A real one would spoil the cache.
+            "__TIMESTAMP__": lambda _: '"??? ??? ?? ??:??:?? ????"',
             "__DATE__": lambda _: '"??? ?? ????"',
             "__TIME__": lambda _: '"??:??:??"',
         }

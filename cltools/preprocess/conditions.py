@@ -29,6 +29,7 @@ _BITS = 128
 MOST_NESTING = 500
 # Without an end to them, a long chain of operators would cost its square.
 _MOST_CAUSES = 256
+INCLUDE_TESTS = ("__has_include", "__has_include_next")
 _LATER_CONSTANTS = INTEGER_CONSTANTS_SINCE_2_0 | INTEGER_CONSTANTS_SINCE_3_0
 _CONSTANTS = INTEGER_CONSTANTS | {name: ("int", value) for name, value in _LATER_CONSTANTS.items()}
 
@@ -36,7 +37,7 @@ _CONSTANTS = INTEGER_CONSTANTS | {name: ("int", value) for name, value in _LATER
 @cache
 def standard_names(standard: int) -> frozenset[str]:
     """The names that count as defined, but are not expanded."""
-    return standard_macros(standard).union(["__has_include"], FEATURE_TESTS)
+    return standard_macros(standard).union(INCLUDE_TESTS, FEATURE_TESTS)
 
 
 # Those of any standard.
@@ -51,13 +52,19 @@ class Value(NamedTuple):
     undefined: Token | None = None
 
 
+# A condition's value, and the undefined names that it computed with.
+Outcome = tuple[Value, list[Token]]
+# From `__has_include` or `__has_include_next`, followed by its operand, to the answer.
+HasInclude = Callable[[list[Token]], bool]
+
+
 class Condition:
     def __init__(
         self,
         directive: Token,
         tokens: list[Token],
         is_defined: Callable[[str], bool],
-        has_include: Callable[[list[Token]], bool],
+        has_include: HasInclude,
     ) -> None:
         self._directive = directive
         self._pending = tokens[::-1]
@@ -98,6 +105,7 @@ class Condition:
         return value
 
     def _sequence(self, live: bool) -> Value:
+        """`live` is false in an operand that `&&`, `||` or `?:` does not evaluate."""
         value = self._conditional(live)
         while self._next() == ",":
             self._take()
@@ -172,16 +180,7 @@ class Condition:
         if name == "defined":
             return self._defined()
         if self._next() == "(":
-            if name != "__has_include" and name not in FEATURE_TESTS:
-                message = f"{name} is called in a condition, but is not a defined macro"
-                raise PreprocessError(token, message, (name,), kind="undefined call")
-            self._take()
-            operand = []
-            while (word := self._take()).text != ")":
-                operand.append(word)
-            if name in FEATURE_TESTS:
-                return Value(int(has_feature(name, "".join(word.text for word in operand))))
-            return Value(int(self._has_include(operand)))
+            return Value(int(self._question(token)))
         if name in ("true", "false"):
             return Value(int(name == "true"), True, tuple(options_behind(token)))
         if name in _CONSTANTS and self._is_defined(name):
@@ -190,6 +189,19 @@ class Condition:
         if name in FLOAT_CONSTANTS and self._is_defined(name):
             raise self._unexpected(token)
         return Value(0, True, tuple(options_behind(token)) or (name,), token)
+
+    def _question(self, token: Token) -> bool:
+        name = token.text
+        if name not in INCLUDE_TESTS and name not in FEATURE_TESTS:
+            message = f"{name} is called in a condition, but is not a defined macro"
+            raise PreprocessError(token, message, (name,), kind="undefined call")
+        self._take("(")
+        operand = []
+        while (word := self._take()).text != ")":
+            operand.append(word)
+        if name in FEATURE_TESTS:
+            return has_feature(name, "".join(word.text for word in operand))
+        return self._has_include([token, *operand])
 
     def _defined(self) -> Value:
         parenthesised = self._next() == "("
@@ -213,9 +225,9 @@ def decide(
     piece: Piece,
     expand: Callable[[list[Token]], list[Token]],
     is_defined: Callable[[str], bool],
-    has_include: Callable[[list[Token]], bool],
-) -> tuple[Value, list[Token]]:
-    """The value of any conditional directive, and the undefined names that it computed with."""
+    has_include: HasInclude,
+) -> Outcome:
+    """Evaluate any conditional directive."""
     if piece.name in ("if", "elif"):
         condition = Condition(piece.anchor, expand(piece.tokens), is_defined, has_include)
         return condition.evaluate(), condition.undefined_operands

@@ -1,33 +1,30 @@
 """Preprocess one variant: what each live directive does."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from cltools.diagnostic import COMMAND_LINE, Diagnostic
 from cltools.language.names import is_identifier
 from cltools.preprocess.computed import ComputedMacros
-from cltools.preprocess.conditions import Value, decide, macro_name, standard_names
-from cltools.preprocess.expander import Computed, Expander
+from cltools.preprocess.conditions import INCLUDE_TESTS, Outcome, decide, macro_name, standard_names
+from cltools.preprocess.expander import Expander
 from cltools.preprocess.expansion import Change, Decision, Expansion
 from cltools.preprocess.files import Files
-from cltools.preprocess.headers import Header, header_name
-from cltools.preprocess.lexing import OPENING, Definitions, Piece
+from cltools.preprocess.headers import header_name
+from cltools.preprocess.includes import Includes
+from cltools.preprocess.lexing import INCLUDING, OPENING, Definitions, Piece
 from cltools.preprocess.loop import DirectiveLoop, Pieces
-from cltools.preprocess.macros import Macro
+from cltools.preprocess.macros import Computed, Macro
+from cltools.preprocess.origins import written
 from cltools.preprocess.rules.bad_option import glued_defines
 from cltools.preprocess.rules.preprocess_error import preprocess_error
 from cltools.preprocess.rules.undefined_in_condition import undefined_in_condition
+from cltools.preprocess.swallowed_lines import swallowed_lines
 from cltools.preprocess.text import Text
 from cltools.preprocess.tokens import PreprocessError, Source, Token
 from cltools.preprocess.trace import Step, Trace
 from cltools.spec.options import Options
 from cltools.spec.variant import Variant
 
-MOST_INCLUDE_DEPTH = 200
-MOST_INCLUDES = 20_000
-# Each piece of a file counts as this many characters more, since it costs as much to walk.
-_CHARACTERS_PER_PIECE = 200
-MOST_CHARACTERS_INCLUDED = 100_000_000
 MOST_ERROR_DIRECTIVES = 200
 _IGNORED = ("warning", "ident", "sccs")
 
@@ -47,52 +44,54 @@ class _Preprocessor(DirectiveLoop):
         self._trace = trace
         self._target = files.target(variant, options)
         self._files = files
-        self._headers = files.headers(variant, options)
-        self._absent: dict[str, None] = {}
-        self._probed: dict[str, None] = {}
-        self._history: list[Change] = []
         self._roots = [files.source(path) for path in (*variant.prepend, variant.file)]
-        self._sources = dict.fromkeys(self._roots)
-        self._included = self._characters_included = 0
+        self._includes = includes = Includes(files, files.headers(variant, options), self._roots)
+        self._history: list[Change] = []
         self._complete = True
-        self._once: set[str] = set()
         self._pushed: dict[str, list[Macro | Computed | None]] = {}
         self._constants = standard_names(options.standard)
         self._computed = ComputedMacros()
-        self._expander = Expander(self._computed.table())
-        self._text = Text(self._expander, files.memo, trace)
+        self._expander = Expander(self._computed.table(variant.file, includes.depth))
         self._decisions: list[Decision] = []
         self._undefined_operands: dict[str, Token] = {}
+        self._text = Text(self._expander, files.statements, trace, self._pragma_operator)
 
     def run(self) -> Expansion:
         try:
             self._define_options()
             for name in self._options.forced:
                 flag = Token("-include", False, Source(COMMAND_LINE, ""), 0)
-                self.walk([self._include(flag, f'"{name}"')])
+                if pieces := self._include(flag, f'"{name}"'):
+                    self.walk([pieces])
+                    self.on_header_end()
             self.walk(self._files.joined(self._roots))
             self._text.finish()
         except PreprocessError as error:
             # Its traceback would keep alive all the tokens made so far.
             self._expander.errors.append(error.with_traceback(None))
             self._complete = False
-        for source in self._sources:
-            self._expander.errors += source.swallowed_lines
-        glued = glued_defines(self._options, self._sources, self._is_defined)
+        return self._expansion()
+
+    def _expansion(self) -> Expansion:
+        sources = tuple(self._includes.sources)
+        for source in sources:
+            if source.garbled_comments:
+                self._expander.errors += swallowed_lines(source, self._decisions)
+        glued = glued_defines(self._options, sources, self._is_defined)
         return Expansion(
-            tuple(self._text.tokens),
-            tuple(self._text.pragmas),
-            tuple(self._decisions),
-            tuple(self._sources),
-            frozenset(self._expander.macros),
-            glued or tuple(self._diagnostics()),
-            self._complete and not glued,
-            self._target.dialect,
-            tuple(self._absent),
-            tuple(self._probed),
-            tuple(self._history),
-            tuple(self._expander.errors),
-            tuple(self._text.unrolls),
+            tokens=tuple(self._text.tokens),
+            pragmas=tuple(self._text.pragmas),
+            decisions=tuple(self._decisions),
+            sources=sources,
+            macros=frozenset(self._expander.macros),
+            diagnostics=glued or tuple(self._diagnostics()),
+            complete=self._complete and not glued,
+            dialect=self._target.dialect,
+            absent=tuple(self._includes.absent),
+            probed=tuple(self._includes.probed),
+            history=tuple(self._history),
+            errors=tuple(self._expander.errors),
+            unrolls=tuple(self._text.unrolls),
         )
 
     def _diagnostics(self) -> Iterator[Diagnostic]:
@@ -127,8 +126,7 @@ class _Preprocessor(DirectiveLoop):
         return name in self._expander.macros or name in self._constants
 
     def on_text(self, pieces: list[Piece]) -> None:
-        if stretches := [stretch for piece in pieces for stretch in piece.stretches]:
-            self._text.add(stretches)
+        self._text.add(pieces)
 
     def on_definitions(self, definitions: Definitions) -> None:
         macros, errors = definitions.parsed
@@ -150,18 +148,15 @@ class _Preprocessor(DirectiveLoop):
 
     def on_directive(self, piece: Piece) -> Pieces:
         name = piece.name or ""
-        if name == "include":
-            operand = piece.tokens
-            if operand and is_identifier(operand[0].text):
-                operand = self._expander.expand(operand, steps=self._trace_run(operand))
-            return self._include(piece.anchor, header_name(piece.anchor, operand), piece)
+        if name in INCLUDING:
+            return self._include_directive(piece)
         if name == "undef":
             self._trace_directive(piece)
             self._undefine(macro_name(piece))
         elif name == "pragma":
             self._pragma(piece)
         elif name == "error":
-            self._refuse(piece, f"#error {piece.text}")
+            self._refuse(piece.anchor, f"#error {piece.text}")
         elif name == "line" or name.isdigit():
             words = [name, *(token.text for token in self._expander.expand(piece.tokens))]
             self._computed.renumber(piece.anchor, words[name == "line" :])
@@ -169,60 +164,55 @@ class _Preprocessor(DirectiveLoop):
             raise PreprocessError(piece.anchor, f"#{name or piece.text} is not a directive")
         return ()
 
+    def on_header_end(self) -> None:
+        self._includes.leave()
+
     def _undefine(self, name: str) -> None:
         self._expander.macros.pop(name, None)
         if name in self._constants:
             self._constants -= {name}
         self._history.append(name)
 
-    def _find(self, name: str, includer: Source) -> Header:
-        header = self._headers.find(name, includer)
-        self._absent |= dict.fromkeys(header.absent)
-        return header
+    def _include_directive(self, piece: Piece) -> Pieces:
+        if not self._text.admits(piece):
+            self._complete = False
+            return ()
+        operand = piece.tokens
+        if operand and is_identifier(operand[0].text):
+            operand = self._expander.expand(operand, steps=self._trace_run(operand))
+        return self._include(piece.anchor, header_name(piece.anchor, operand), piece)
 
     def _include(self, directive: Token, name: str, piece: Piece | None = None) -> Pieces:
-        header = self._find(name, directive.source)
-        if header.path is None or not header.is_allowed:
-            raise self._headers.refusal(directive, name)
-        source = self._files.source(header.path)
+        """There is no `piece` for the option `-include`."""
+        includes, keyword = self._includes, piece.name if piece else "include"
+        header, source = includes.resolve(directive, name, keyword == "include_next")
         if self._trace and piece:
             self._trace.includes.append((piece, source))
-        if self._once and os.path.realpath(source.path) in self._once:
+        if includes.is_spent(source, keyword == "import"):
             return ()
-        self._sources[source] = None
-        pieces = self._files.pieces(source)
-        self._included += 1
-        self._characters_included += len(source.code) + _CHARACTERS_PER_PIECE * len(pieces)
-        if (
-            self.include_depth > MOST_INCLUDE_DEPTH
-            or self._included > MOST_INCLUDES
-            or self._characters_included > MOST_CHARACTERS_INCLUDED
-        ):
-            advice = "does a header include itself with no guard?"
-            raise PreprocessError(directive, "includes nest without end", help=advice, kind="limit")
-        return pieces
+        return includes.enter(directive, header, source)
 
-    def _decide(self, piece: Piece) -> tuple[Value, list[Token]]:
-        expander, memo = self._expander, self._files.memo
-        is_usual = piece.name in ("if", "elif") and not self._trace
+    def _decide(self, piece: Piece) -> Outcome:
+        expander, memo = self._expander, self._files.conditions
+        is_shared = piece.name in ("if", "elif") and not self._trace
         key = piece, self._constants
-        if is_usual and (entry := memo.find(key, expander.macros)):
-            known: tuple[Value, list[Token]] = entry.result
-            return known
+        if is_shared and (entry := memo.find(key, expander.macros)):
+            return entry.result
+        errors, expander.read = len(expander.errors), set()
 
         def expand(tokens: list[Token]) -> list[Token]:
-            return expander.expand(tokens, condition=True, steps=self._trace_run(tokens))
+            expanded = expander.expand(tokens, condition=True, steps=self._trace_run(tokens))
+            if len(expander.errors) > errors:
+                raise expander.errors.pop()  # the condition has no value, so nothing can follow
+            return expanded
 
-        def has_include(operand: list[Token]) -> bool:
-            header = self._find(header_name(piece.anchor, operand), piece.source)
-            if header.path:
-                (self._probed if header.is_allowed else self._absent)[header.path] = None
-            return header.path is not None and header.is_allowed
+        def has_include(words: list[Token]) -> bool:
+            name = header_name(piece.anchor, words[1:])
+            return self._includes.exists(piece.anchor, name, words[0].text.endswith("_next"))
 
-        errors, expander.read = len(expander.errors), set()
         outcome = decide(piece, expand, self._is_defined, has_include)
-        if is_usual and "__has_include" not in expander.read and len(expander.errors) == errors:
-            memo.keep(key, expander.macros, expander.read, outcome, 0)
+        if is_shared and expander.read.isdisjoint(INCLUDE_TESTS):
+            memo.keep(key, expander.macros, expander.read, outcome, len(expander.read))
         return outcome
 
     def _pragma(self, piece: Piece) -> None:
@@ -230,9 +220,9 @@ class _Preprocessor(DirectiveLoop):
         macros = self._expander.macros
         match [token.text for token in piece.tokens]:
             case ["once", *_]:
-                self._once.add(os.path.realpath(piece.source.path))
+                self._includes.read_once(piece.source)
             case ["GCC", "error", *_]:
-                self._refuse(piece, f"#pragma {piece.text}")
+                self._refuse(piece.anchor, f"#pragma {piece.text}")
             case ["push_macro", "(", name, ")", *_] if name[0] == '"':
                 self._pushed.setdefault(name, []).append(macros.get(name[1:-1]))
             case ["pop_macro", "(", name, ")", *_] if name[0] == '"':
@@ -246,22 +236,33 @@ class _Preprocessor(DirectiveLoop):
             case _:
                 raise PreprocessError(piece.anchor, "this pragma needs a macro's name in quotes")
 
-    def _refuse(self, piece: Piece, message: str) -> None:
+    def _pragma_operator(self, pragma: Token) -> bool:
+        """Whether this `_Pragma` is for the preprocessor."""
+        match pragma.text.split():
+            case [_, "once"]:
+                self._includes.read_once(written(pragma).source)
+            case [_, "GCC", "error", *_]:
+                self._refuse(pragma, pragma.text)
+            case _:
+                return False
+        return True
+
+    def _refuse(self, directive: Token, message: str) -> None:
         """Go on, since a file often has one #error for each macro that it needs."""
-        causes = _causes_of(piece, self._decisions)
-        refusal = PreprocessError(piece.anchor, message, causes, kind="refusal")
+        causes = _causes_of(written(directive), self._decisions)
+        refusal = PreprocessError(directive, message, causes, kind="refusal")
         if len(self._expander.errors) + 1 >= MOST_ERROR_DIRECTIVES:
             raise refusal
         self._expander.errors.append(refusal)
         self._complete = False
 
 
-def _causes_of(piece: Piece, decisions: Sequence[Decision]) -> tuple[str, ...]:
-    """The macros that decided the innermost conditional around `piece`."""
+def _causes_of(token: Token, decisions: Sequence[Decision]) -> tuple[str, ...]:
+    """The macros that decided the innermost conditional around `token`."""
     innermost: list[Decision] = []
     for decision in reversed(decisions):
         arm = decision.directive
-        if arm.source is piece.source and arm.start < piece.start < arm.group_end:
+        if arm.source is token.source and arm.start < token.offset < arm.group_end:
             innermost.append(decision)
             if arm.name in OPENING:
                 break

@@ -2,48 +2,61 @@
 
 Pending tokens lie on a stack, last token first. Expanding a macro pushes its body and disables the
 macro until reading passes below the depth at which the body was pushed. A disabled macro's name is
-painted, and a painted name is never expanded again. These are the rules that clang and GCC follow
-where the C standard leaves the choice open.
+painted, and a painted name is never expanded again. An argument is expanded on a stack of its own,
+when the body first asks for it. Where nothing is left of a macro or an argument, the space before
+it goes to the next token. These are the rules that clang and GCC follow where the C standard leaves
+the choice open.
 """
 
-from collections.abc import Callable
-
+from msgspec import Struct
 from msgspec.structs import replace
 
-from cltools.preprocess.macros import Macro, Slot
-from cltools.preprocess.origins import options_behind, place
-from cltools.preprocess.tokens import (
-    FAILED_EXPANSION,
-    TOKEN,
-    MacroCall,
-    PreprocessError,
-    Token,
-    quoted,
-)
+from cltools.preprocess import bundles
+from cltools.preprocess.macros import Macro, MacroTable, Slot
+from cltools.preprocess.operators import pasted, stringified
+from cltools.preprocess.origins import place
+from cltools.preprocess.tokens import FAILED_EXPANSION, MacroCall, PreprocessError, Token
 from cltools.preprocess.trace import Step
 
 MOST_TOKENS = 5_000_000
-MOST_NESTED_CALLS = 1_000
+# Each takes three frames of the interpreter's stack.
+MOST_NESTED_CALLS = 3_000
 LONGEST_PASTE = 1_024
+# Bundles pay only in arguments nested at least this deep, and are not seen outside them.
+BUNDLED_NESTING = 16
+# `#` and `##` can double a token's length at every step, so a long token counts as many.
 _CHARACTERS_PER_TOKEN = 8
-# The variable arguments of a call that has none. It is never changed.
-_LEFT_OUT: list[Token] = []
 
-# A macro that the preprocessor computes, such as `__LINE__`: from its name to its replacement.
-Computed = Callable[[Token], str]
+# Each macro whose body is being read, after the depth of the stack below that body.
+_OpenMacros = list[tuple[int, str]]
+
+
+class _Call(Struct):
+    """A macro call whose body is being made."""
+
+    macro: Macro
+    via: MacroCall
+    arguments: list[list[Token]] = []
+    # By argument: its expansion, once the body has asked for it, and the steps if they are wanted.
+    expanded: dict[int, list[Token]] = {}
+    steps: dict[int, list[Step]] | None = None
+    # True for `F(a)`, and false for `F(a,)`.
+    lacks_variable_arguments: bool = False
+    # Whether a space is waiting for the next token.
+    owes_space: bool = False
 
 
 class Expander:
-    def __init__(self, macros: dict[str, Macro | Computed]) -> None:
+    def __init__(self, macros: MacroTable) -> None:
         self.macros = macros
         # Failed calls. Each leaves one FAILED_EXPANSION token, and expansion goes on.
         self.errors: list[PreprocessError] = []
-        self._disabled: set[str] = set()
-        # Tokens read and made.
+        # How many more tokens may be read and made.
         self.budget = MOST_TOKENS
-        self._nesting = 0
         # Every text that was looked up in `macros`, since a caller last emptied this.
         self.read: set[str] = set()
+        self._disabled: set[str] = set()
+        self._nesting = 0
 
     def expand(
         self,
@@ -58,79 +71,78 @@ class Expander:
         If more text may follow, pass `held`: a call that is still open at the end goes there.
         If `steps` is given, each call is recorded in it.
         """
-        macros, disabled, read = self.macros, self._disabled, self.read
+        macros = self.macros
         output: list[Token] = []
         pending = tokens[::-1]
         self.budget -= len(tokens)
-        open_macros: list[tuple[int, str]] = []
+        open_macros: _OpenMacros = []
         while pending:
             token = pending.pop()
-            read.add(token.text)
-            macro = macros.get(token.text)
-            if macro is None or token.painted or (condition and _follows_defined(output)):
+            if (
+                token.text not in macros
+                or token.painted
+                or (condition and _ends_in_defined(output))
+            ):
                 output.append(token)
                 continue
-            self._leave(open_macros, len(pending))
-            if token.text in disabled:
+            self.read.add(token.text)
+            macro, waiting = macros[token.text], len(pending)
+            if open_macros and open_macros[-1][0] > waiting:
+                self._leave(open_macros, waiting)
+            if token.text in self._disabled:
                 output.append(replace(token, painted=True))
-                continue
-            if not isinstance(macro, Macro):
+            elif not isinstance(macro, Macro):
                 output.append(replace(token, text=macro(token)))
                 if steps is not None:
                     steps.append(Step(token, None, len(output) - 1, 1, output[-1:]))
-                continue
-            waiting = len(pending)
-            end = token
-            arguments: list[list[Token]] | None = []
-            if macro.parameters is not None:
-                if not pending or pending[-1].text != "(":
-                    output.append(token)
-                    continue
-                arguments, end = self._take_arguments(macro, pending, open_macros)
-            if arguments is None:
-                if held is None:
-                    message = f"the call of {token.text} is never closed with `)`"
-                    output.append(self._fail(PreprocessError(token, message, (token.text,))))
-                else:
-                    held += [token, *reversed(pending)]
-                if self.budget < 0:
-                    raise _too_much(token)
-                break
-            inner: dict[int, list[Step]] | None = None if steps is None else {}
-            if (
-                arguments
-                and len(arguments) != macro.arity
-                and (error := _miscount(macro, token, arguments))
-            ):
-                body = [self._fail(error)]
+            elif macro.parameters is not None and not _next_is_parenthesis(pending):
+                output.append(token)
+            elif call := self._take_call(macro, token, pending, open_macros):
+                call.steps = None if steps is None else {}
+                is_sound = len(call.arguments) == macro.arity or self._fit_arguments(call)
+                body = self._substitute(macro.slots, call) if is_sound else [_failed(token)]
+                if steps is not None:
+                    span = len(output), 1 + waiting - len(pending)
+                    steps.append(Step(token, macro, *span, body, call.arguments, call.steps or {}))
+                self._push(body, call, pending, open_macros)
             else:
-                via = MacroCall(token, macro.name, end)
-                body = self._substitute(macro.slots, macro, via, arguments, {}, condition, inner)
-            if steps is not None:
-                length = 1 + waiting - len(pending)
-                steps.append(Step(token, macro, len(output), length, body, arguments, inner or {}))
-            self.budget -= len(body) + 1
-            if self.budget < 0:
-                raise _too_much(token)
-            open_macros.append((len(pending), token.text))
-            disabled.add(token.text)
-            pending += reversed(body)
-        self._leave(open_macros, -1)
+                output += self._unclosed(token, pending, held)
+                break
+        if open_macros:
+            self._leave(open_macros, -1)
+        self.read.update([token.text for token in output])
         return output
 
-    def _leave(self, open_macros: list[tuple[int, str]], depth: int) -> None:
+    def _push(
+        self, body: list[Token], call: _Call, pending: list[Token], open_macros: _OpenMacros
+    ) -> None:
+        name = call.via.name
+        self.budget -= len(body) + 1
+        if self.budget < 0:
+            raise _too_much(name)
+        if (call.owes_space or (name.spaced and not body)) and pending and not pending[-1].spaced:
+            pending[-1] = replace(pending[-1], spaced=True)
+        open_macros.append((len(pending), name.text))
+        self._disabled.add(name.text)
+        pending += reversed(body)
+
+    def _leave(self, open_macros: _OpenMacros, depth: int) -> None:
         while open_macros and open_macros[-1][0] > depth:
             self._disabled.remove(open_macros.pop()[1])
 
-    def _fail(self, error: PreprocessError) -> Token:
-        self.errors.append(error)
-        return replace(error.token, text=FAILED_EXPANSION)
+    def _spend(self, tokens: int, name: Token) -> None:
+        self.budget -= tokens
+        if self.budget < 0:
+            raise _too_much(name)
 
-    def _take_arguments(
-        self, macro: Macro, pending: list[Token], open_macros: list[tuple[int, str]]
-    ) -> tuple[list[list[Token]] | None, Token]:
-        """Pop a parenthesised argument list, or None if it does not close, and its last token."""
-        most = len(macro.parameters or ()) if macro.variadic else len(pending)
+    # Reading a call
+
+    def _take_call(
+        self, macro: Macro, name: Token, pending: list[Token], open_macros: _OpenMacros
+    ) -> _Call | None:
+        """Pop the argument list, if the macro takes one. None if that list does not close."""
+        if macro.parameters is None:
+            return _Call(macro, MacroCall(name, macro.name, name))
         disabled = self._disabled
         current: list[Token] = []
         arguments = [current]
@@ -138,7 +150,11 @@ class Expander:
         for depth in range(len(pending) - 2, -1, -1):
             token = pending[depth]
             text = token.text
-            if text == "," and not nesting and len(arguments) < most:
+            if (
+                text == ","
+                and not nesting
+                and not (macro.variadic and len(arguments) == macro.arity)
+            ):
                 arguments.append(current := [])
                 continue
             if text == "(":
@@ -147,129 +163,161 @@ class Expander:
                 if not nesting:
                     del pending[depth:]
                     self._leave(open_macros, depth)
-                    return arguments, token
+                    return _Call(macro, MacroCall(name, macro.name, token), arguments)
                 nesting -= 1
             elif text in disabled:
                 self._leave(open_macros, depth)
-                if text in disabled:
-                    token = replace(token, painted=True)
+                token = replace(token, painted=True) if text in disabled else token
             current.append(token)
-        return None, pending[0]
+        return None
 
-    def _substitute(
-        self,
-        slots: tuple[Slot, ...],
-        macro: Macro,
-        via: MacroCall,
-        arguments: list[list[Token]],
-        expanded: dict[int, list[Token]],
-        condition: bool,
-        inner: dict[int, list[Step]] | None,
-    ) -> list[Token]:
-        """`expanded` holds the arguments that have been expanded so far."""
-        name = via.name
-        last = macro.arity - 1
+    def _unclosed(self, name: Token, pending: list[Token], held: list[Token] | None) -> list[Token]:
+        """What stands in the output for a call that is open at the end of the tokens."""
+        self._spend(0, name)
+        if held is not None:
+            held += [name, *reversed(pending)]
+            return []
+        message = f"the call of {name.text} is never closed with `)`"
+        self.errors.append(PreprocessError(name, message, (name.text,)))
+        return [_failed(name)]
+
+    def _fit_arguments(self, call: _Call) -> bool:
+        """Whether a call with another count of arguments than its macro's is sound all the same."""
+        macro, name, given = call.macro, call.via.name, len(call.arguments)
+        if macro.variadic and given == macro.arity - 1:
+            call.arguments.append([])
+            call.lacks_variable_arguments = True
+            return True
+        if not macro.arity and call.arguments == [[]]:
+            return True
+        least = macro.arity - macro.variadic
+        takes = f"{'at least ' * macro.variadic}{least} argument{'s' * (least != 1)}"
+        message = f"{name.text} takes {takes}, but is given {given}"
+        head = f"{name.text}({', '.join(macro.parameters or ())})"
+        advice = f"it is defined as {head} at {place(macro.name)}"
+        self.errors.append(PreprocessError(name, message, (name.text,), advice))
+        return False
+
+    # Making its body
+
+    def _substitute(self, slots: tuple[Slot, ...], call: _Call) -> list[Token]:
+        via = call.via
         body: list[Token] = []
-        left_is_empty = False
-        for token, use, index, pasted in slots:
-            spaced = token.spaced if body else name.spaced
+        owes_space = left_is_empty = False
+        for slot in slots:
+            token, use, index, is_pasted, has_space = slot
+            owes_space |= has_space
+            spaced = owes_space if body else via.name.spaced
             if use == "literal":
                 piece = [Token(token.text, spaced, token.source, token.offset, via)]
+            elif len(body) > self.budget:
+                raise _too_much(via.name)
+            elif use == "expanded":
+                piece = self._expanded(call, index)
             else:
-                if use == "raw" or use == "string":
-                    piece = arguments[index]
-                else:
-                    at = index if use == "expanded" else last
-                    if at not in expanded:
-                        self._nesting += 1
-                        if self._nesting > MOST_NESTED_CALLS or self.budget < 0:
-                            raise _too_much(name) if self.budget < 0 else _too_deep(name)
-                        steps = None if inner is None else inner.setdefault(at, [])
-                        expanded[at] = self.expand(arguments[at], condition=condition, steps=steps)
-                        self._nesting -= 1
-                    piece = expanded[at]
-                    if use != "expanded" and piece:
-                        inside = macro.optionals[index]
-                        piece = self._substitute(
-                            inside, macro, via, arguments, expanded, condition, inner
-                        )
-                if use == "string" or use == "optional string":
-                    text = self._charged(_stringify(piece))
-                    piece = [Token(text, spaced, token.source, token.offset, via)]
-                elif piece and piece[0].spaced != spaced:
-                    piece = [replace(piece[0], spaced=spaced), *piece[1:]]
-                if len(body) > self.budget:
-                    raise _too_much(name)
-            if not pasted or left_is_empty:
-                body += piece
-                left_is_empty = not piece
-            elif macro.variadic and use == "raw" and index == last and body[-1].text == ",":
-                # GNU's `, ## __VA_ARGS__` drops the comma for `F(a)`, though not for `F(a,)`.
-                left_is_empty = not piece
-                body[-1:] = [] if piece is _LEFT_OUT else [body[-1], *piece]
+                piece = self._operand(slot, call)
+            if is_pasted and not left_is_empty:
+                left_is_empty = self._paste(body, piece, slot, call)
             elif piece:
-                body[-1] = self._paste(body[-1], piece[0], token, via)
-                body += piece[1:]
+                first = piece[0]
+                body += (
+                    piece if first.spaced == spaced else [replace(first, spaced=spaced), *piece[1:]]
+                )
+                owes_space = left_is_empty = False
+            else:
+                left_is_empty = True
+        call.owes_space = owes_space
         return body
 
-    def _charged(self, text: str) -> str:
-        """`#` and `##` can double a token's length at every step, so long ones count as many."""
+    def _expanded(self, call: _Call, index: int) -> list[Token]:
+        if index in call.expanded:
+            return call.expanded[index]
+        name, argument = call.via.name, call.arguments[index]
+        self._nesting += 1
+        if self._nesting > MOST_NESTED_CALLS or self.budget < 0:
+            raise _too_much(name) if self.budget < 0 else _too_deep(name)
+        if call.steps is not None:
+            tokens = self.expand(argument, steps=call.steps.setdefault(index, []))
+        elif self._nesting < BUNDLED_NESTING:
+            tokens = self.expand(argument)
+        else:
+            tokens = self.expand(bundles.folded(argument, self._is_callable))
+            if self._nesting > BUNDLED_NESTING:
+                tokens = bundles.sealed(tokens, self.macros)
+            else:
+                tokens = self._unbundled(tokens, name)
+        self._nesting -= 1
+        call.expanded[index] = tokens
+        return tokens
+
+    def _operand(self, slot: Slot, call: _Call) -> list[Token]:
+        """The tokens for a slot that `#`, `##` or `__VA_OPT__` acts on."""
+        token, use, index, *_ = slot
+        if use in ("raw", "string"):
+            tokens = call.arguments[index]
+        elif self._expanded(call, call.macro.arity - 1):
+            tokens = self._substitute(call.macro.optionals[index], call)
+        else:
+            tokens = []
+        if self._nesting >= BUNDLED_NESTING:
+            tokens = self._unbundled(tokens, call.via.name)
+        if use in ("raw", "optional"):
+            return tokens
+        text = stringified(tokens)
         self.budget -= len(text) // _CHARACTERS_PER_TOKEN
-        return text
+        return [Token(text, False, token.source, token.offset, call.via)]
 
-    def _paste(self, left: Token, right: Token, site: Token, via: MacroCall) -> Token:
-        text = self._charged(left.text + right.text)
-        if len(text) > LONGEST_PASTE:
-            raise PreprocessError(
-                via.name, f"`##` makes a token of over {LONGEST_PASTE:,} characters", kind="limit"
-            )
-        joined = Token(text, left.spaced, site.source, site.offset, via, (left, right))
-        if text.isidentifier() or TOKEN.fullmatch(text):
-            return joined
-        if FAILED_EXPANSION in text:
-            return replace(joined, text=FAILED_EXPANSION)
-        message = f"pasting `{left.text}` and `{right.text}` does not give one token"
-        return self._fail(PreprocessError(joined, message, tuple(options_behind(joined))))
+    def _paste(self, body: list[Token], piece: list[Token], slot: Slot, call: _Call) -> bool:
+        """Join `piece` to the end of `body`. True if a further `##` has nothing on its left."""
+        macro = call.macro
+        is_variable = macro.variadic and slot.use == "raw" and slot.argument == macro.arity - 1
+        if is_variable and body[-1].text == ",":
+            # GNU's `, ## __VA_ARGS__` pastes nothing, but may drop the comma.
+            body[-1:] = [] if call.lacks_variable_arguments else [body[-1], *piece]
+            return not piece
+        if piece:
+            length = len(body[-1].text + piece[0].text)
+            if length > LONGEST_PASTE:
+                message = f"`##` makes a token of over {LONGEST_PASTE:,} characters"
+                raise PreprocessError(call.via.name, message, kind="limit")
+            self.budget -= length // _CHARACTERS_PER_TOKEN
+            try:
+                body[-1] = pasted(body[-1], piece[0], slot.token, call.via)
+            except PreprocessError as error:
+                self.errors.append(error.with_traceback(None))
+                body[-1] = _failed(error.token)
+            body += piece[1:]
+        return False
+
+    def _is_callable(self, token: Token) -> bool:
+        macro = self.macros.get(token.text)
+        is_enabled = not token.painted and token.text not in self._disabled
+        return is_enabled and isinstance(macro, Macro) and macro.parameters is not None
+
+    def _unbundled(self, tokens: list[Token], name: Token) -> list[Token]:
+        plain = bundles.unbundled(tokens, self.budget)
+        self._spend(len(plain), name)
+        return plain
 
 
-def _follows_defined(output: list[Token]) -> bool:
+def _next_is_parenthesis(pending: list[Token]) -> bool:
+    return bool(pending) and (pending[-1].text == "(" or bundles.reveal_next(pending) == "(")
+
+
+def _ends_in_defined(output: list[Token]) -> bool:
     last = [token.text for token in output[-2:]]
     return last[-1:] == ["defined"] or last == ["defined", "("]
 
 
-def _stringify(tokens: list[Token]) -> str:
-    words: list[str] = []
-    for token in tokens:
-        text = quoted(token.text)[1:-1] if token.text[-1] in "\"'" else token.text
-        words.append(f" {text}" if token.spaced and words else text)
-    return f'"{"".join(words)}"'
+def _failed(token: Token) -> Token:
+    return replace(token, text=FAILED_EXPANSION)
 
 
 def _too_much(name: Token) -> PreprocessError:
-    return PreprocessError(
-        name, f"expanding this file takes more than {MOST_TOKENS:,} tokens", kind="limit"
-    )
+    message = f"expanding this file takes more than {MOST_TOKENS:,} tokens"
+    return PreprocessError(name, message, kind="limit")
 
 
 def _too_deep(name: Token) -> PreprocessError:
-    return PreprocessError(
-        name, f"macro calls nest more than {MOST_NESTED_CALLS:,} deep", kind="limit"
-    )
-
-
-def _miscount(macro: Macro, name: Token, arguments: list[list[Token]]) -> PreprocessError | None:
-    """None if only the variable arguments are missing, which are then added as an empty one."""
-    parameters, given = macro.parameters or (), len(arguments)
-    if macro.variadic and given == len(parameters) - 1:
-        arguments.append(_LEFT_OUT)
-        return None
-    if not parameters and arguments == [[]]:
-        return None
-    least = len(parameters) - macro.variadic
-    takes = f"{'at least ' * macro.variadic}{least} argument{'s' * (least != 1)}"
-    return PreprocessError(
-        name,
-        f"{name.text} takes {takes}, but is given {given}",
-        (name.text,),
-        f"it is defined as {name.text}({', '.join(parameters)}) at {place(macro.name)}",
-    )
+    message = f"macro calls nest more than {MOST_NESTED_CALLS:,} deep"
+    return PreprocessError(name, message, kind="limit")

@@ -6,9 +6,8 @@ from msgspec import Struct
 
 from cltools.diagnostic import Diagnostic
 from cltools.language.dialect import Dialect
-from cltools.preprocess.expander import Computed
 from cltools.preprocess.lexing import Piece
-from cltools.preprocess.macros import Macro
+from cltools.preprocess.macros import Computed, Macro, MacroTable
 from cltools.preprocess.tokens import PreprocessError, Source, Token
 
 # Macros that were defined, or the name of one that was undefined.
@@ -21,7 +20,7 @@ class Decision(Struct, frozen=True):
     directive: Piece
     taken: bool
     causes: tuple[str, ...]
-    # How much of the expansion's `history` had happened.
+    # How many changes of the expansion's `history` came before it.
     epoch: int = 0
 
     @property
@@ -50,6 +49,7 @@ class Expansion(Struct, frozen=True):
     # The paths at which a header was looked for in vain, and those that `__has_include` found.
     absent: tuple[str, ...] = ()
     probed: tuple[str, ...] = ()
+    # Each change to the macros, in order.
     history: tuple[Change, ...] = ()
     errors: tuple[PreprocessError, ...] = ()
     # The expanded operand of each `#pragma unroll` that has one, by the index of the next token.
@@ -59,9 +59,9 @@ class Expansion(Struct, frozen=True):
     def is_past_limit(self) -> bool:
         return any(error.kind == "limit" for error in self.errors)
 
-    def macros_at(self, decision: Decision) -> dict[str, Macro | Computed]:
+    def macros_at(self, decision: Decision) -> MacroTable:
         """The macros in force at that directive."""
-        macros: dict[str, Macro | Computed] = {}
+        macros: MacroTable = {}
         for change in self.history[: decision.epoch]:
             if isinstance(change, str):
                 macros.pop(change, None)

@@ -5,10 +5,12 @@ from msgspec import Struct
 from cltools.diagnostic import BUILT_IN, COMMAND_LINE
 from cltools.language.dialect import Dialect
 from cltools.language.profile import STANDARDS, UNNAMED_FEATURES, compiler_macros, predefined_macros
+from cltools.preprocess.conditions import Outcome
 from cltools.preprocess.headers import Headers
 from cltools.preprocess.lexing import Definitions, Piece, cut, refuse_unpaired
 from cltools.preprocess.macros import Macro
 from cltools.preprocess.memo import Memo
+from cltools.preprocess.pragmas import Statement
 from cltools.preprocess.tokens import Source
 from cltools.source import read_source
 from cltools.spec.options import Options, Problem
@@ -33,8 +35,9 @@ class Files:
         self._pieces: dict[Source, tuple[list[Piece | Definitions], list[Piece]]] = {}
         self._options: dict[tuple[str, str, str], Macro] = {}
         self._headers: dict[object, Headers] = {}
-        self.memo = Memo()
         self._targets: dict[object, Target] = {}
+        self.statements: Memo[Statement] = Memo()
+        self.conditions: Memo[Outcome] = Memo()
 
     def source(self, path: str) -> Source:
         if path not in self._sources:

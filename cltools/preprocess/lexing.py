@@ -8,31 +8,31 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from msgspec import Struct
+
 from cltools.preprocess.macros import Macro
 from cltools.preprocess.tokens import PreprocessError, Source, Token
 
 _DIRECTIVE = re.compile(r"^[^\S\n]*(#)[^\S\n]*(\w*).*", re.MULTILINE)
-# Other pragmas are for the compiler, and pass through as text.
+# Other pragmas are for the compiler, and keep their place in the text.
 _OWN_PRAGMA = re.compile(r"\s*(?:once|push_macro|pop_macro|GCC\s+error)\b")
 OPENING = ("if", "ifdef", "ifndef")
 CONTINUING = ("elif", "elifdef", "elifndef")
+INCLUDING = ("include", "include_next", "import")
 
 
-class Stretch:
+class Stretch(Struct, frozen=True, eq=False):
     """Text up to a `;` or a brace that no parenthesis of its piece encloses."""
 
-    __slots__ = ("depth", "is_closed", "tokens")
-
-    def __init__(self, tokens: list[Token], depth: int, is_closed: bool) -> None:
-        self.tokens = tokens
-        # How many more parentheses it opens than it closes.
-        self.depth = depth
-        # Whether it ends so that no macro's name can be waiting for its `(`.
-        self.is_closed = is_closed
+    tokens: list[Token]
+    # How many more parentheses it opens than it closes.
+    depth: int
+    # Whether it ends so that no macro's name can be waiting for its `(`.
+    is_closed: bool
 
 
 class Piece:
-    """A directive's operands, or a stretch of plain text (whose `keyword` is None)."""
+    """A directive's operands, or the plain text between two directives, which has no `keyword`."""
 
     def __init__(self, source: Source, start: int, end: int, keyword: Token | None = None) -> None:
         self.source = source
@@ -49,6 +49,7 @@ class Piece:
 
     @property
     def anchor(self) -> Token:
+        """The token at which a fault of the whole piece is reported."""
         return self._keyword or Token(" ", False, self.source, self.start)
 
     @cached_property
@@ -60,11 +61,12 @@ class Piece:
         return self.source.tokens(self.start, self.end)
 
     @cached_property
+    def as_token(self) -> Token:
+        """The whole directive."""
+        return Token(f"#{self.name} {self.text}", True, self.source, self.anchor.offset)
+
+    @cached_property
     def stretches(self) -> list[Stretch]:
-        """A `#pragma` passes through expansion as one token."""
-        if self.name == "pragma":
-            pragma = Token(f"#pragma {self.text}", True, self.source, self.anchor.offset)
-            return [Stretch([pragma], 0, True)]
         tokens, stretches = self.tokens, []
         start = depth = 0
         for end, token in enumerate(tokens, start=1):
@@ -85,10 +87,7 @@ class Definitions:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.spans: list[tuple[int, int]] = []
-
-    @property
-    def end(self) -> int:
-        return self.spans[-1][1]
+        self.end = 0
 
     @cached_property
     def parsed(self) -> tuple[dict[str, Macro], list[PreprocessError]]:
@@ -118,6 +117,7 @@ def cut(source: Source) -> tuple[list[Piece | Definitions], list[Piece]]:
             if not isinstance(run, Definitions):
                 pieces.append(run := Definitions(source))
             run.spans.append((line.end(2), done))
+            run.end = done
         else:
             keyword = Token(source.code[line.start(1) : line.end(2)], False, source, line.start(1))
             pieces.append(Piece(source, line.end(2), done, keyword))

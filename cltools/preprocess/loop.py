@@ -2,10 +2,12 @@
 
 Its lexer, expander and arithmetic are replaced, because they drop token origins and differ from
 real compilers. It is fed one short "line" per piece of a file, whose last word carries the piece.
+pcpp documents only its `on_` hooks. `parsegen`, the methods that it calls and the attributes that
+it reads are its internals, which is why the dependency is pinned to one release.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Generic, TypeVar
 
 import pcpp
 from msgspec import Struct
@@ -13,34 +15,35 @@ from msgspec import Struct
 from cltools.preprocess.lexing import CONTINUING, OPENING, Definitions, Piece
 
 Pieces = Sequence[Piece | Definitions]
+_Payload = TypeVar("_Payload", covariant=True)
 
 
-class _Word(Struct, frozen=True):
+class _Word(Struct, Generic[_Payload], frozen=True):
     """As much of a pcpp token as its loop reads."""
 
     value: str
-    piece: Any = None
+    piece: _Payload
     type: str = "WORD"
 
 
-_HASH = _Word("#")
+_HASH = _Word("#", None)
 _PCPP_NAMES = {
-    **dict.fromkeys(OPENING, _Word("if")),
-    **dict.fromkeys(CONTINUING, _Word("elif")),
-    **{name: _Word(name) for name in ("else", "endif", "define")},
+    **dict.fromkeys(OPENING, _Word("if", None)),
+    **dict.fromkeys(CONTINUING, _Word("elif", None)),
+    **{name: _Word(name, None) for name in ("else", "endif", "define")},
 }
 # Every other directive goes by this name, for which pcpp hands over the text before it first.
-_OTHER = _Word("undef")
+_OTHER = _Word("undef", None)
 
 
 class DirectiveLoop(pcpp.Preprocessor):  # type: ignore[misc]
-    """A subclass supplies the four `on_` methods."""
+    """A subclass supplies the five `on_` methods."""
 
     def __init__(self) -> None:
         # pcpp's constructor builds a lexer and a parser, which take longer than most variants do.
         # Its loop needs only these.
-        self.macros: dict[str, Any] = {}
-        self.include_times: list[Any] = []
+        self.macros: dict[str, object] = {}
+        self.include_times: list[object] = []
         self.include_depth = 0
         self.auto_pragma_once_enabled = self.expand_filemacro = False
         self.debugout = self.passthru_includes = None
@@ -59,7 +62,11 @@ class DirectiveLoop(pcpp.Preprocessor):  # type: ignore[misc]
         raise NotImplementedError
 
     def on_directive(self, piece: Piece) -> Pieces:
-        """Gives the pieces of the file that it includes, if any."""
+        """Any other directive. Gives the pieces of the file that it includes, if any."""
+        raise NotImplementedError
+
+    def on_header_end(self) -> None:
+        """The pieces that `on_directive` gave have been walked."""
         raise NotImplementedError
 
     def walk(self, files: Sequence[Pieces]) -> None:
@@ -70,7 +77,7 @@ class DirectiveLoop(pcpp.Preprocessor):  # type: ignore[misc]
 
     # pcpp calls the methods from here on.
 
-    def group_lines(self, input: str, abssource: str | None) -> Iterator[list[_Word]]:
+    def group_lines(self, input: str, abssource: str | None) -> Iterator[list[_Word[object]]]:
         """An arm that was just found false is left out, since pcpp would only skip it."""
         for pieces in self._entering:
             skip_to = 0
@@ -85,19 +92,20 @@ class DirectiveLoop(pcpp.Preprocessor):  # type: ignore[misc]
                 if self._refused and self._refused is piece:
                     skip_to = self._refused.arm_end + 1
 
-    def define(self, words: list[_Word]) -> None:
+    def define(self, words: list[_Word[Definitions]]) -> None:
         self.on_definitions(words[0].piece)
 
-    def undef(self, words: list[_Word]) -> None:
+    def undef(self, words: list[_Word[Piece]]) -> None:
         if included := self.on_directive(words[0].piece):
             self.walk([included])
+            self.on_header_end()
 
-    def evalexpr(self, words: list[_Word]) -> tuple[bool, None]:
+    def evalexpr(self, words: list[_Word[Piece]]) -> tuple[bool, None]:
         holds = self.on_condition(words[0].piece)
         self._refused = None if holds else words[0].piece
         return holds, None
 
-    def expand_macros(self, words: list[_Word]) -> tuple[()]:
+    def expand_macros(self, words: list[_Word[Piece]]) -> tuple[()]:
         if words:
             self.on_text([word.piece for word in words])
         return ()

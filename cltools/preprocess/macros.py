@@ -1,6 +1,7 @@
 """Macro definitions. A body is read on first use, since a variant uses few of a header's macros."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -10,16 +11,22 @@ from cltools.preprocess.tokens import PreprocessError, Source, Token
 _HEAD = re.compile(r"\s*((?:[^\W\d]|\$)[\w$]*)(?:\(([^()]*)\)|(\())?")
 _OPTIONAL = "__VA_OPT__"
 
+# What a position of the body becomes. An argument is "raw", not expanded, beside a `##`. A string
+# is made by `#`, and "optional" is `__VA_OPT__(...)`.
+Use = Literal["literal", "expanded", "raw", "string", "optional", "optional string"]
+
 
 class Slot(NamedTuple):
     """One position of a macro's body."""
 
     token: Token
-    use: Literal["literal", "expanded", "raw", "string", "optional", "optional string"]
-    # For `__VA_OPT__(...)`, its index in the macro's `optionals`.
+    use: Use
+    # The parameter's index, or for `__VA_OPT__(...)` its index in the macro's `optionals`.
     argument: int
     # Joined by `##` to what comes before it.
     pasted: bool
+    # Parted by a space from what comes before it.
+    spaced: bool
 
 
 class Macro:
@@ -70,7 +77,7 @@ class Macro:
     def _slots_of(self, tokens: list[Token]) -> tuple[Slot, ...]:
         positions = {name: n for n, name in enumerate(self.parameters or ())}
         texts = [token.text for token in tokens] + [""]
-        slots = []
+        slots: list[Slot] = []
         at = 0
         while at < len(tokens):
             pasted = texts[at] == "##"
@@ -78,25 +85,23 @@ class Macro:
             token = tokens[at]
             is_string = token.text == "#" and self.parameters is not None
             at += is_string
+            use: Use
             if self.variadic and texts[at] == _OPTIONAL:
                 at = self._read_optional(tokens, at)
-                index = len(self.optionals) - 1
-                slots.append(
-                    Slot(token, "optional string" if is_string else "optional", index, pasted)
-                )
+                use, index = "optional string" if is_string else "optional", len(self.optionals) - 1
+            elif texts[at] in positions:
+                is_raw = pasted or texts[at + 1] == "##"
+                use = "string" if is_string else "raw" if is_raw else "expanded"
+                index = positions[texts[at]]
             elif is_string:
-                if texts[at] not in positions:
-                    raise self._error(
-                        "`#` must be followed by a parameter (a stray `\\` above?)", token
-                    )
-                slots.append(Slot(token, "string", positions[texts[at]], pasted))
-            elif token.text in positions:
-                raw = pasted or texts[at + 1] == "##"
-                slots.append(
-                    Slot(token, "raw" if raw else "expanded", positions[token.text], pasted)
+                raise self._error(
+                    "`#` must be followed by a parameter (a stray `\\` above?)", token
                 )
             else:
-                slots.append(Slot(token, "literal", -1, pasted))
+                use, index = "literal", -1
+            slots.append(
+                Slot(token, use, index, pasted, token.spaced and bool(slots) and not pasted)
+            )
             at += 1
         return tuple(slots)
 
@@ -115,3 +120,8 @@ class Macro:
             if nesting < 1 or text == _OPTIONAL:
                 break
         raise self._error(f"{_OPTIONAL} needs parentheses, with no other in them", tokens[start])
+
+
+# A macro that the preprocessor computes, such as `__LINE__`: from its name to its replacement.
+Computed = Callable[[Token], str]
+MacroTable = dict[str, Macro | Computed]

@@ -1,42 +1,44 @@
-"""Expand a statement once for all the variants that agree on the macros it reads.
+"""Expand a statement or a condition once for all the variants that agree on the macros it reads.
 
 A result is found by the `-D` macros that it read, since those are what tell variants apart, and is
 then held against every other name that it looked up. Variants share their `Macro` objects, so a
 reused token has the same origin that a fresh one would have.
 """
 
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Hashable
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
 from cltools.diagnostic import COMMAND_LINE
 from cltools.language.names import is_identifier
-from cltools.preprocess.expander import Computed
-from cltools.preprocess.macros import Macro
+from cltools.preprocess.macros import Macro, MacroTable
 
 # All is forgotten at once when this many tokens were read or made, which holds about 100 MB.
 _MOST_TOKENS = 2_000_000
 _TOKENS_PER_ENTRY = 10
 
-Table = Mapping[str, Macro | Computed]
+Result = TypeVar("Result")
 
 
-class Entry(Struct, frozen=True, gc=False):
-    result: Any
+class Entry(Struct, Generic[Result], frozen=True, gc=False):
+    result: Result
     # What making it took from the limit on expansion.
     cost: int
-    defined: dict[str, Macro | Computed]
+    defined: MacroTable
     undefined: frozenset[str]
 
 
-class Memo:
+class Memo(Generic[Result]):
     def __init__(self) -> None:
-        self._entries: dict[Hashable, dict[tuple[str, ...], dict[Hashable, Entry]]] = {}
+        # By key, by the names of the `-D` macros that were read, and by those macros.
+        self._entries: dict[Hashable, dict[tuple[str, ...], dict[Hashable, Entry[Result]]]] = {}
         self._size = 0
 
-    def find(self, key: Hashable, macros: Table) -> Entry | None:
-        for options, entries in self._entries.get(key, {}).items():
+    def find(self, key: Hashable, macros: MacroTable) -> Entry[Result] | None:
+        if key not in self._entries:
+            return None
+        for options, entries in self._entries[key].items():
             entry = entries.get(tuple(map(macros.get, options)))
             if (
                 entry
@@ -46,7 +48,9 @@ class Memo:
                 return entry
         return None
 
-    def keep(self, key: Hashable, macros: Table, read: set[str], result: Any, cost: int) -> None:
+    def keep(
+        self, key: Hashable, macros: MacroTable, read: set[str], result: Result, cost: int
+    ) -> None:
         """`read` is every name that was looked up in `macros` on the way to `result`."""
         defined = {name: macros[name] for name in read & macros.keys()}
         options = []

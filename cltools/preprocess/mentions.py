@@ -21,7 +21,8 @@ from cltools.spec.reach import Reach
 _SPLICE = re.compile(rb"(?:\\|\?\?/)[ \t\f\v]*(?:\r\n?|\n)")
 # A word in place of a name is a macro, unless the `include` before it is prose.
 _INCLUDE = re.compile(
-    rb"include\b(?:[ \t(]|/\*(?s:.*?)\*/)*+(?:(\"[^\"\r\n]+\"|<[^>\r\n]+>)|[A-Za-z_])"
+    rb"(?:include(?P<next>_next)?|import)\b(?:[ \t(]|/\*(?s:.*?)\*/)*+"
+    rb"(?:(?P<name>\"[^\"\r\n]+\"|<[^>\r\n]+>)|[A-Za-z_])"
 )
 _DIRECTIVE_ENDINGS = (b"#", b"%:", b"??=", b"*/", b"__has_")
 
@@ -58,10 +59,10 @@ class Mentions:
 
     def _search(self, file: str, folders: tuple[str, ...], roam: bool) -> set[str]:
         tried = set()
-        for name in filter(None, self._names(file)):
+        for name, is_next in filter(None, self._names(file)):
             for path in header_candidates(name, file, folders):
                 tried.add(path)
-                if os.path.isfile(path):
+                if os.path.isfile(path) and not is_next:
                     break
             else:
                 tried.update(self._namesakes[os.path.basename(name[1:-1])] if roam else ())
@@ -75,16 +76,19 @@ class Mentions:
         return by_name
 
 
-def _names_in(file: str) -> frozenset[str | None]:
-    """With their quotes or brackets. None is one that a macro gives."""
+def _names_in(file: str) -> frozenset[tuple[str, bool] | None]:
+    """Each with its quotes or brackets, and whether `#include_next` asks for it.
+
+    None is one that a macro gives.
+    """
     text = b""
     with suppress(OSError):
         if os.path.isfile(file) and os.path.getsize(file) <= LARGEST_SOURCE:
             text = _SPLICE.sub(b"", Path(file).read_bytes())
     return frozenset(
-        os.fsdecode(match[1]) if match[1] else None
+        (os.fsdecode(match["name"]), bool(match["next"])) if match["name"] else None
         for match in _INCLUDE.finditer(text)
-        if match[1] or _is_directive(text, match.start())
+        if match["name"] or _is_directive(text, match.start())
     )
 
 

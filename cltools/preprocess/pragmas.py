@@ -1,27 +1,26 @@
 """Take pragmas out of the tokens: they can stand anywhere, and the grammar has no use for them."""
 
 import re
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from cltools.preprocess.tokens import TOKEN, Token
 
+# Expanded code in parts, each with the pragma that follows it, if any.
+Statement = list[tuple[list[Token], Token | None]]
 
-def separate_pragmas(tokens: list[Token]) -> Iterator[tuple[list[Token], Token | None]]:
-    """Each stretch of code, and the `#pragma` or `_Pragma` after it as one `#pragma` token."""
+
+def separate_pragmas(tokens: list[Token]) -> Statement:
+    """Each `_Pragma("...")` becomes one token, which is spelt as the directive is."""
+    parts: Statement = []
     done = 0
-    for at in [n for n, token in enumerate(tokens) if "ragma" in token.text]:
-        text, *operand = (token.text for token in tokens[at : at + 4])
-        if text.startswith("#pragma"):
-            length = 1
-        elif text == "_Pragma" and operand[::2] == ["(", ")"] and operand[1][0] == '"':
-            length, text = 4, "#pragma " + re.sub(r'\\(["\\])', r"\1", operand[1][1:-1])
-        else:
-            continue
-        yield tokens[done:at], replace(tokens[at], text=text)
-        done = at + length
-    yield tokens[done:] if done else tokens, None
+    for at in [n for n, token in enumerate(tokens) if token.text == "_Pragma"]:
+        match [token.text for token in tokens[at + 1 : at + 4]]:
+            case ["(", string, ")"] if string[-1] == '"':
+                words = re.sub(r'\\(["\\])', r"\1", string.removeprefix("L")[1:-1])
+                parts.append((tokens[done:at], replace(tokens[at], text=f"#pragma {words}")))
+                done = at + 4
+    return [*parts, (tokens[done:] if done else tokens, None)]
 
 
 def unroll_operand(pragma: Token) -> list[Token]:

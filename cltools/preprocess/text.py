@@ -1,69 +1,97 @@
 """The live text of one variant: expanded a statement at a time, with its pragmas set aside."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable
 
 from cltools.preprocess.expander import Expander
-from cltools.preprocess.lexing import Stretch
+from cltools.preprocess.lexing import Piece, Stretch
 from cltools.preprocess.memo import Memo
-from cltools.preprocess.pragmas import separate_pragmas, unroll_operand
-from cltools.preprocess.tokens import MOST_PROGRAM_TOKENS, Token, too_long
+from cltools.preprocess.pragmas import Statement, separate_pragmas, unroll_operand
+from cltools.preprocess.tokens import MOST_PROGRAM_TOKENS, PreprocessError, Token, too_long
 from cltools.preprocess.trace import Trace
 
 
 class Text:
-    def __init__(self, expander: Expander, memo: Memo, trace: Trace | None) -> None:
+    def __init__(
+        self,
+        expander: Expander,
+        memo: Memo[Statement],
+        trace: Trace | None,
+        on_operator: Callable[[Token], bool],
+    ) -> None:
+        """`on_operator` is shown each `_Pragma`, and says whether it took it for itself."""
         self._expander = expander
         self._memo = memo
         self._trace = trace
+        self._on_operator = on_operator
         # A directive can stand among a macro's arguments, so an open call waits for the rest.
         self._held: list[Token] = []
         self.tokens: list[Token] = []
         self.pragmas: list[tuple[int, str]] = []
         self.unrolls: list[tuple[int, tuple[Token, ...]]] = []
 
-    def add(self, stretches: Sequence[Stretch]) -> None:
-        """No macro is defined or undefined among `stretches`."""
-        start = depth = 0
-        for end, stretch in enumerate(stretches, start=1):
-            if self._held or self._trace:
-                break
-            depth += stretch.depth
-            if depth <= 0 and stretch.is_closed:
-                self._add_statement(stretch if end - start == 1 else tuple(stretches[start:end]))
-                start, depth = end, 0
-        if rest := [token for stretch in stretches[start:] for token in stretch.tokens]:
-            text, self._held = self._held + rest, []
-            steps = self._trace.run(text) if self._trace else None
-            self._keep(
-                list(separate_pragmas(self._expander.expand(text, held=self._held, steps=steps)))
-            )
+    def add(self, pieces: Iterable[Piece]) -> None:
+        """Plain text and the compiler's pragmas. No macro is defined or undefined among them."""
+        waiting: list[Stretch] = []
+        depth = 0
+        for piece in pieces:
+            if piece.name == "pragma":
+                if waiting:
+                    self._expand(tuple(waiting))
+                    waiting, depth = [], 0
+                if self.admits(piece):
+                    self._add_pragma(piece.as_token)
+                continue
+            for stretch in piece.stretches:
+                depth += stretch.depth
+                if depth > 0 or not stretch.is_closed or self._held or self._trace:
+                    waiting.append(stretch)
+                else:
+                    self._expand((*waiting, stretch))
+                    waiting, depth = [], 0
+        if waiting:
+            self._expand(tuple(waiting))
         if len(self.tokens) > MOST_PROGRAM_TOKENS:
             raise too_long(self.tokens[MOST_PROGRAM_TOKENS])
 
-    def finish(self) -> None:
-        self._keep(list(separate_pragmas(self._expander.expand(self._held))))
+    def admits(self, directive: Piece) -> bool:
+        """Compilers refuse a pragma or an include among a macro's arguments."""
+        if not self._held:
+            return True
+        name = self._held[0].text
+        message = f"#{directive.name} cannot stand among the arguments of the macro {name}"
+        advice = 'write it as _Pragma("...")' if directive.name == "pragma" else ""
+        self._expander.errors.append(PreprocessError(directive.anchor, message, (name,), advice))
+        return False
 
-    def _add_statement(self, key: Stretch | tuple[Stretch, ...]) -> None:
+    def finish(self) -> None:
+        self._keep(separate_pragmas(self._expander.expand(self._held)))
+
+    def _expand(self, stretches: tuple[Stretch, ...]) -> None:
         expander = self._expander
-        entry = self._memo.find(key, expander.macros)
+        is_shared = not self._held and not self._trace
+        entry = self._memo.find(stretches, expander.macros) if is_shared else None
         if entry and entry.cost <= expander.budget:
             expander.budget -= entry.cost
             self._keep(entry.result)
             return
-        tokens = (
-            [*chain.from_iterable(s.tokens for s in key)] if isinstance(key, tuple) else key.tokens
-        )
+        tokens = self._held + [token for stretch in stretches for token in stretch.tokens]
+        self._held = []
+        steps = self._trace.run(tokens) if self._trace else None
         errors, budget, expander.read = len(expander.errors), expander.budget, set()
-        parts = list(separate_pragmas(expander.expand(tokens, held=self._held)))
-        if len(expander.errors) == errors and not self._held:
-            self._memo.keep(key, expander.macros, expander.read, parts, budget - expander.budget)
-        self._keep(parts)
+        statement = separate_pragmas(expander.expand(tokens, held=self._held, steps=steps))
+        if is_shared and len(expander.errors) == errors and not self._held:
+            cost = budget - expander.budget
+            self._memo.keep(stretches, expander.macros, expander.read, statement, cost)
+        self._keep(statement)
 
-    def _keep(self, parts: list[tuple[list[Token], Token | None]]) -> None:
-        for code, pragma in parts:
+    def _keep(self, statement: Statement) -> None:
+        for code, pragma in statement:
             self.tokens += code
-            if pragma:
-                self.pragmas.append((len(self.tokens), pragma.text))
-                if operand := unroll_operand(pragma):
-                    self.unrolls.append((len(self.tokens), tuple(self._expander.expand(operand))))
+            if pragma and not self._on_operator(pragma):
+                self._add_pragma(pragma)
+
+    def _add_pragma(self, pragma: Token) -> None:
+        at = len(self.tokens)
+        self.pragmas.append((at, pragma.text))
+        if operand := unroll_operand(pragma):
+            self.unrolls.append((at, tuple(self._expander.expand(operand))))

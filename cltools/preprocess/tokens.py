@@ -18,8 +18,7 @@ from msgspec import Struct
 _SPLICE = re.compile(r"\\[ \t\f\v]*\n")
 _SPLICE_OR_TRIGRAPH = re.compile(r"(?:\\|\?\?/)[ \t\f\v]*\n|\?\?([=/'()!<>-])")
 _TRIGRAPHS = dict(zip("=/'()!<>-", "#\\^[]|{}~", strict=True))
-# Each is replaced by as many characters, so that offsets stay put.
-_DIGRAPHS = {"<:": "[ ", ":>": "] ", "<%": "{ ", "%>": "} ", "%:": "# ", "%:%:": "##  "}
+DIGRAPHS = {"<:": "[", ":>": "]", "<%": "{", "%>": "}", "%:": "#", "%:%:": "##"}
 # An escaped quote opens nothing. Otherwise each one of an unclosed string would scan its line anew.
 _LITERAL = r""""(?<!\\")(?:[^"\\\n]++|\\.)*+"|'(?<!\\')(?:[^'\\\n]++|\\.)*+\'"""
 # As in clang, no comment starts after a quote that its line does not close.
@@ -29,8 +28,6 @@ TOKEN = re.compile(
     r"|\.\.\.|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||##|[-+*/%&|^<>=!]=|\S"
 )
 _DIGRAPH_OR_TOKEN = re.compile(rf"%:%:|<[:%]|%[:>]|:>|{TOKEN.pattern}")
-# What is left of a character in another encoding, such as Shift-JIS, whose last byte is `\`.
-_HALF_A_CHARACTER = re.compile(r"[^\0-\x7f]\\\n(?![ \t]*(?://|/\*.*\*/[ \t]*$|$))", re.MULTILINE)
 MOST_PROGRAM_TOKENS = 1_000_000
 # Stands where a macro call failed, so that later stages drop the echoes of that failure.
 FAILED_EXPANSION = "<error>"
@@ -45,14 +42,24 @@ class Source:
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
+        # Offsets into `code`: of a `/*` that is never closed, of each `//` comment that is not
+        # UTF-8, and of each digraph.
         self.open_comment: int | None = None
+        self.garbled_comments: list[tuple[int, int]] = []
+        self.digraphs: dict[int, str] = {}
         self._spelt: dict[str, bool] = {}
         self._shortened = _SPLICE_OR_TRIGRAPH if "??" in text else _SPLICE
         plain = self._shortened.sub(_trigraph if "??" in text else "", text)
-        self._garbled_comments: list[tuple[int, int]] = []
-        self.code = _LITERAL_OR_COMMENT.sub(self._blank_comment, plain)
-        if any(map(self.code.__contains__, _DIGRAPHS)):
-            self.code = _DIGRAPH_OR_TOKEN.sub(lambda at: _DIGRAPHS.get(at[0], at[0]), self.code)
+        self.code = self._with_digraphs = _LITERAL_OR_COMMENT.sub(self._blank_comment, plain)
+        if any(map(self.code.__contains__, DIGRAPHS)):
+            self.code = _DIGRAPH_OR_TOKEN.sub(self._replace_digraph, self.code)
+
+    def _replace_digraph(self, match: re.Match[str]) -> str:
+        text = match[0]
+        if text not in DIGRAPHS:
+            return text
+        self.digraphs[match.start()] = text
+        return DIGRAPHS[text].ljust(len(text))  # so that offsets stay put
 
     def _blank_comment(self, match: re.Match[str]) -> str:
         text = match[0]
@@ -61,29 +68,18 @@ class Source:
         if text[1] == "*" and not text[2:].endswith("*/"):
             self.open_comment = match.start()
         elif text[1] == "/" and "\ufffd" in text:
-            self._garbled_comments.append(match.span())
+            self.garbled_comments.append(match.span())
         return " " * len(text)
 
     def tokens(self, start: int, end: int) -> list[Token]:
-        code = self.code
+        written = self._with_digraphs
         tokens = [
-            Token(match[0], code[match.start() - 1].isspace(), self, match.start())
-            for match in islice(TOKEN.finditer(code, start, end), MOST_PROGRAM_TOKENS + 1)
+            Token(match[0], written[(at := match.start()) - 1].isspace(), self, at)
+            for match in islice(TOKEN.finditer(self.code, start, end), MOST_PROGRAM_TOKENS + 1)
         ]
         if len(tokens) > MOST_PROGRAM_TOKENS:
             raise too_long(tokens[-1])
         return tokens
-
-    @cached_property
-    def swallowed_lines(self) -> list[PreprocessError]:
-        """Code that a compiler drops, though an editor shows it outside the comment above it."""
-        message = "this comment ends in the byte of `\\`, so compilers drop the next line"
-        advice = "it is not UTF-8 (Shift-JIS?): save the file as UTF-8"
-        return [
-            PreprocessError(Token("//", False, self, start), message, help=advice)
-            for start, end in self._garbled_comments
-            if _HALF_A_CHARACTER.search(self.text, *map(self._text_offset, (start, end)))
-        ]
 
     def spells(self, name: str) -> bool:
         """Whether the name stands anywhere in the code, live or not."""
@@ -99,11 +95,12 @@ class Source:
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column in `text`, both from 1, of an offset into `code`."""
-        offset = self._text_offset(offset)
+        offset = self.text_offset(offset)
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1
 
-    def _text_offset(self, offset: int) -> int:
+    def text_offset(self, offset: int) -> int:
+        """The offset into `text` of an offset into `code`."""
         places, removed = self._removals
         return offset + removed[bisect_right(places, offset)]
 
@@ -130,6 +127,7 @@ def quoted(text: str) -> str:
 
 class Token(Struct, frozen=True, gc=False):
     text: str
+    # Whether white space comes before it.
     spaced: bool
     source: Source
     offset: int

@@ -29,7 +29,7 @@ def form(template, *parts):
 # Macro programs that a compiler mostly takes.
 
 _NAMES = pick("A B C F G V")
-_ATOMS = _NAMES | pick(r"""x y z 1 2 0x1e 1.f + - . < "s\n" 'c' ??( ??! AB A1 __LINE__""")
+_ATOMS = _NAMES | pick(r"""x y z 1 2 0x1e 1.f + - . < "s\n" 'c' ??( ??! <: L'w' AB A1 __LINE__""")
 
 
 def _text(atoms):
@@ -75,7 +75,10 @@ _LINE = st.one_of(
     form("<% {} %> <: <<: :>;", _NAMES),
     form("{} /* c\n */ \\\n{};", _text(_ATOMS), _text(_ATOMS)),
 )
-_EACH_MACRO = "\nA B C F(A,2) G(G(1,),C) V(1) V(1,) V(,A,B) ;\n"
+_CALLS = "A B C F(A,2) G(G(1,),C) V(1) V(1,) V(,A,B)"
+_EACH_MACRO = (
+    f"\n#define S(...) #__VA_ARGS__\n#define X(...) S(__VA_ARGS__)\n{_CALLS} ; X({_CALLS})\n"
+)
 macro_programs = joined(_LINE, 8, "\n").map(lambda lines: lines + _EACH_MACRO)
 
 # Text that no compiler takes.
@@ -83,12 +86,12 @@ macro_programs = joined(_LINE, 8, "\n").map(lambda lines: lines + _EACH_MACRO)
 _SCRAPS = (
     pick(
         r"""# ## ( ) , ... " ' \ /* */ // < > ??/ ??= %: %:%: ? : ; { } R"( )" $ @ 1e+ 0x 99999999999999999999
-        defined __has_include __has_builtin _Pragma __VA_OPT__ __VA_ARGS__ __FILE__ __COUNTER__ once
+        defined __has_include __has_include_next __has_builtin _Pragma __VA_OPT__ __VA_ARGS__ __FILE__ __COUNTER__ once
         unroll push_macro pop_macro "k.cl" "h.h" <h.h> "" '' '\x' A F F( L u8 ² é"""
     )
-    | pick("define undef if ifdef elif else endif include include_next line pragma error 7").map(
-        "\n#{} ".format
-    )
+    | pick(
+        "define undef if ifdef elif else endif include include_next import line pragma error 7"
+    ).map("\n#{} ".format)
     | st.sampled_from(["\n", " ", "\r", "\f", "\\\n", "\x1a", "\x85", "\u2028", "\ufeff"])
     | st.characters(exclude_categories=["Cs"])
 )
@@ -118,7 +121,7 @@ _WORDS = st.sampled_from(sorted(TYPE_WORDS)) | pick(
     """( ) [ ] { } , ; : ? . -> ... * & + - ! ~ ++ = += / % << == && ^ 0 1 -1 4294967296 1.5f 'a' "s"
     0x7fffffffffffffff 1e999 struct union enum typedef const static extern inline kernel global local
     constant private read_only pipe sizeof vec_step typeof A B F(1) N T größe __attribute__ aligned ext_vector_type
-    reqd_work_group_size if else for while do switch case default goto break return xyzw s0 hi
+    reqd_work_group_size __auto_type L"w" _Alignas if else for while do switch case default goto break return xyzw s0 hi
     get_global_id vload4 convert_int4 as_float select printf __builtin_astype _Static_assert asm"""
 )
 

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from unittest.mock import patch
 
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -16,6 +17,7 @@ from cltools.api.frontend import Frontend
 from cltools.api.processes import tune_process
 from cltools.cli.main import main
 from cltools.errors import UsageError
+from cltools.preprocess import expander
 from cltools.preprocess.layout import expansion_text
 from cltools.preprocess.tokens import Source
 from cltools.preprocess.trace import Trace
@@ -54,9 +56,8 @@ def _kernel(folder, source, options=""):
     return Variant(id="k", file=str(folder / "k.cl"), options=options)
 
 
-def _texts(tokens):
-    """Spaces in a string from `#` can differ from clang's around an empty argument."""
-    return [token.text.replace(" ", "") for token in tokens]
+def _texts(tokens, ignored=""):
+    return [token.text.replace(ignored, "") for token in tokens]
 
 
 def preprocessor(folder):
@@ -72,6 +73,10 @@ def preprocessor(folder):
                 again = frontend.expand(variant, trace)[1]
                 assert again.complete == first.complete
                 assert not first.complete or _texts(again.tokens) == _texts(first.tokens)
+            with patch.object(expander, "BUNDLED_NESTING", 1):
+                bundled = expand(variant)[1]
+            assert _texts(bundled.tokens) == _texts(first.tokens)
+            assert bundled.diagnostics == first.diagnostics
 
     return st.tuples(inputs.broken_programs, inputs.options), attempt
 
@@ -84,7 +89,10 @@ def against_clang(folder):
         assert bool(ours.errors) == bool(theirs.returncode), theirs.stderr
         if not ours.errors:
             printed = Source("", theirs.stdout)
-            assert _texts(ours.tokens) == _texts(printed.tokens(0, len(printed.code)))
+            # Only `__VA_OPT__` leaves other spaces in a string than clang does.
+            ignored = " " if "__VA_OPT__" in source else ""
+            wanted = _texts(printed.tokens(0, len(printed.code)), ignored)
+            assert _texts(ours.tokens, ignored) == wanted
 
     return st.tuples(inputs.macro_programs), attempt
 

@@ -22,6 +22,11 @@ CASES = {
     "paste is not expanded first": ("#define C(a,b) a##b\n#define X(a,b) C(a,b)\nC(N,1) X(N,1)", "-DN=v", "N1 v1"),
     "empty pastes": ("#define C(a,b,c) [a##b##c]\nC(,,) C(,1,) C(1,,2) C(x y,,z w)", "", "[ ] [ 1 ] [ 12 ] [ x yz w ]"),
     "stringify": ('#define S(x) #x\nS( a  +b "c\\n" )', "", '"a +b \\"c\\\\n\\""'),
+    "stringified digraphs": ("#define S(x) #x\nS(<:a %> %:%:[)", "", '"<:a %> %:%:["'),
+    "pasted digraphs": ("#define S(x) #x\n#define C(a,b) S(a##b)\nC(<,:) C(%:,%:)", "", '"<:" "%:%:"'),
+    "space before an empty macro": ("#define S(x) #x\n#define X(x) S(x)\n#define E\nX(a E+b) X(E a E)", "", '"a +b" "a"'),
+    "space before an empty argument": ("#define S(x) #x\n#define P(a,b) S(1 a+ a##b-)\nP(,) P(,2)", "", '"1 + -" "1 + 2-"'),
+    "space after GNU's comma": ("#define S(...) #__VA_ARGS__\n#define V(a,...) S(a,##__VA_ARGS__)\nV(1, 2) V(1,2)", "", '"1, 2" "1,2"'),
     "variadic": ("#define V(a, ...) f(a, ## __VA_ARGS__)\nV(1) V(1,2,3)", "", "f ( 1 ) f ( 1 , 2 , 3 )"),
     "empty variadic": ("#define V(a, ...) a, ## __VA_ARGS__\n#define W(...) 0, ## __VA_ARGS__\nV(1,) W()", "", "1 , 0 ,"),
     "named variadic": ("#define V(rest...) {rest}\nV(1,(2,3))", "", "{ 1 , ( 2 , 3 ) }"),
@@ -40,6 +45,7 @@ CASES = {
     "chained conditional": ("#if 1 ? 1 : 0 ? 0 : 0\nyes\n#endif", "", "yes"),
     "character": ("#if 'a' == 97 && '\\n' == 10 && 010 == 8\nyes\n#endif", "", "yes"),
     "defined from a macro": ("#define H defined(A)\n#if H\nyes\n#endif", "-DA=0", "yes"),
+    "defined in an argument": ("#define I(x) x\n#if !I(defined(A))\nyes\n#endif", "-DA=B", "yes"),
     "dropped code is not read": ("#if 0\ndon't\n#bogus\n#if (\n#endif\n#endif\nyes", "", "yes"),
     "feature tests": ("#if __has_builtin(__builtin_assume) && !__has_attribute(x)\nyes\n#endif", "", "yes"),
     "trigraphs": ('??=define A ??( 1 ??/\n ??)\nA "??!" // x ??/\nB', "", '[ 1 ] "|"'),
@@ -61,8 +67,10 @@ def texts(expansion):
     return [token.text for token in expansion.tokens]
 
 
+@pytest.mark.parametrize("bundled_from", [1, expander.BUNDLED_NESTING])
 @pytest.mark.parametrize("name", CASES)
-def test_expands_as_c_does(tmp_path, name):
+def test_expands_as_c_does(tmp_path, monkeypatch, name, bundled_from):
+    monkeypatch.setattr(expander, "BUNDLED_NESTING", bundled_from)
     source, options, wanted = CASES[name]
     expansion = expansion_of(tmp_path, source, options)
     assert (" ".join(texts(expansion)), expansion.diagnostics) == (wanted, ())
@@ -83,17 +91,9 @@ def test_printed_text_reads_back_as_the_same_tokens(tmp_path, name, raw):
     assert TOKEN.findall(expansion_text(expansion, raw)) == texts(expansion)
 
 
-def test_printed_text_has_a_statement_per_line_and_keeps_pragmas(tmp_path):
-    source = '#define U _Pragma("unroll")\nvoid f() { int a[] = {1, 2}; U for (;;) { g(); } }'
-    assert expansion_text(expansion_of(tmp_path, source)).splitlines() == [
-        "void f() {",
-        "    int a[] = {1, 2};",
-        "#pragma unroll",
-        "    for (;;) {",
-        "        g();",
-        "    }",
-        "}",
-    ]
+def test_a_pragma_may_stand_in_parentheses_that_are_no_macros(tmp_path):
+    expansion = expansion_of(tmp_path, "#define F(a) a\nF(1) + f({\n#pragma unroll\ny; })")
+    assert (expansion.pragmas, expansion.diagnostics) == (((5, "#pragma unroll"),), ())
 
 
 def test_standard_constants_stay_names_but_have_values_in_conditions(tmp_path):
@@ -109,14 +109,6 @@ def test_a_token_knows_its_macros_its_options_and_where_it_was_written(tmp_path)
     assert [(frame.macro, frame.line) for frame in frames(token)] == [("VEC", 3), ("CAT", 2)]
     assert position(written(token)) == (2, 3)
     assert options_behind(token) == ["T"]
-
-
-def test_headers_are_found_beside_their_includer_and_read_once_if_they_ask(tmp_path):
-    (tmp_path / "sub").mkdir()
-    (tmp_path / "sub" / "a.h").write_text('#pragma once\n#include "b.h"')
-    (tmp_path / "sub" / "b.h").write_text("near")
-    source = '#define H "sub/a.h"\n#include H\n#include "sub/../sub/a.h"\n#if __has_include("b.h")\nx\n#endif'
-    assert texts(expansion_of(tmp_path, source, b="far")) == ["near", "x"]
 
 
 @pytest.mark.parametrize(
@@ -140,6 +132,10 @@ def test_files_as_people_save_them_expand_alike(tmp_path, source):
         ("#if A\n#elif B\n#else\n#error pick one\n#endif", 4, "#error pick one", ("A", "B")),
         ("#define F(a) a\nF(1, 2)", 2, "takes 1 argument, but is given 2", ("F",)),
         ("#define F(a) a\nF(1", 2, "never closed", ("F",)),
+        ("#define F(a) a\n#if F(1, 2)\n#endif", 2, "takes 1 argument", ("F",)),
+        ("#define F(a) a\nF({ x;\n#pragma unroll\ny; })", 3, "among the arguments", ("F",)),
+        ('#define F(a) a\nF(\n#include "k.cl"\n)', 3, "among the arguments", ("F",)),
+        ('#ifndef A\n_Pragma("GCC error \\"no\\"")\n#endif', 2, 'GCC error "no"', ("A",)),
         ("#define C(a) a##+\nC(x)", 2, "does not give one token", ()),
         ("#define F(a) \\\n#define G", 2, "must be followed by a parameter", ("F",)),
         ("#define F(a, a)", 1, "distinct names", ("F",)),
@@ -192,18 +188,3 @@ def test_a_doubling_chain_is_refused(tmp_path, monkeypatch, source, limit):
     [found] = expansion.diagnostics
     assert limit in found.message
     assert expansion.is_past_limit
-
-
-@pytest.mark.parametrize(
-    ("condition", "warned"),
-    [
-        ("N == 1", True),
-        ("-N + 1", True),
-        ("N", False),
-        ("!N", False),
-        ("defined(N) && N > 1", False),
-    ],
-)
-def test_only_computing_with_an_undefined_name_is_warned_of(tmp_path, condition, warned):
-    found = expansion_of(tmp_path, f"#if {condition}\n#endif").diagnostics
-    assert [(d.rule, d.symbols) for d in found] == [("undefined-in-condition", ("N",))] * warned

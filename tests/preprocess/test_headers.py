@@ -6,6 +6,7 @@ from cltools.api.check import check
 from cltools.cli.main import main
 from cltools.errors import UsageError
 from cltools.spec.load import Flags, load_variants
+from tests.repository import start_repository
 
 KERNEL = "kernel void k(global int *x) { x[0] = 1; }\n"
 SECRET = "hunter2 is the password\n"
@@ -15,14 +16,12 @@ SECRET = "hunter2 is the password\n"
 def repository(tmp_path, monkeypatch):
     """A repository that is the working folder, with private files beside it and in it."""
     root = tmp_path / "repository"
-    (root / ".git").mkdir(parents=True)
-    for path in (
-        tmp_path / "secret.txt",
-        tmp_path / "secret.h",
-        root / ".git/config",
-        root / ".env",
-    ):
+    root.mkdir()
+    start_repository(root)
+    for path in (tmp_path / "secret.txt", tmp_path / "secret.h", root / ".env"):
         path.write_text(SECRET)
+    with (root / ".git/config").open("a") as settings:
+        settings.write(f"# {SECRET}")
     monkeypatch.chdir(root)
     return root
 

@@ -27,3 +27,16 @@ def test_a_long_heading_stands_apart_from_its_block(tmp_path):
     assert {line[:12] for line in rest} == {"        uint"}
     assert statement == "    g();"
     assert TOKEN.findall(" ".join(broken)) == TOKEN.findall(source)
+
+
+def test_printed_text_has_a_statement_per_line_and_keeps_pragmas(tmp_path):
+    source = '#define U _Pragma("unroll")\nvoid f() { int a[] = {1, 2}; U for (;;) { g(); } }'
+    assert lines(tmp_path, source) == [
+        "void f() {",
+        "    int a[] = {1, 2};",
+        "#pragma unroll",
+        "    for (;;) {",
+        "        g();",
+        "    }",
+        "}",
+    ]

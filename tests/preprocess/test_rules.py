@@ -2,7 +2,7 @@ import pytest
 
 from cltools.api.check import check
 from cltools.spec.load import load_variants
-from tests.support import findings
+from tests.support import expansion_of, findings
 
 
 def guarded(name):
@@ -80,3 +80,18 @@ def test_a_kernel_that_a_spec_never_launches_is_reported(tmp_path):
     spec = "defines.WIDTH = 2\nkernels.first = { global = [1], args.x.bytes = 4 }"
     [found] = unchecked(tmp_path, spec)
     assert (found.rule, found.symbols) == ("unchecked-kernel", ("second",))
+
+
+@pytest.mark.parametrize(
+    ("condition", "warned"),
+    [
+        ("N == 1", True),
+        ("-N + 1", True),
+        ("N", False),
+        ("!N", False),
+        ("defined(N) && N > 1", False),
+    ],
+)
+def test_only_computing_with_an_undefined_name_is_warned_of(tmp_path, condition, warned):
+    found = expansion_of(tmp_path, f"#if {condition}\n#endif").diagnostics
+    assert [(d.rule, d.symbols) for d in found] == [("undefined-in-condition", ("N",))] * warned
