@@ -31,7 +31,7 @@ def _parameter(name: str, type: Type) -> Parameter:
         if type.name.startswith("image"):
             return Parameter(name, "image", opaque=type.name)
         return Parameter(name, "sampler" if type.name == "sampler_t" else "other", opaque=type.name)
-    data = _plain(type.target if isinstance(type, Pointer) else type)
+    data = _without_atomic(type.target if isinstance(type, Pointer) else type)
     scalar = element_of(data).name if isinstance(data, Scalar | Vector) else None
     is_struct = isinstance(data, Record) and data.size <= _LARGEST_STRUCT
     members = tuple(_members("", 0, data)) if is_struct else ()
@@ -43,7 +43,7 @@ def _parameter(name: str, type: Type) -> Parameter:
 
 def _members(path: str, offset: int, type: Type) -> Iterator[Member]:
     """Pointers are left out, since a host has no value to give them."""
-    type = _plain(type)
+    type = _without_atomic(type)
     if isinstance(type, Record):
         for field in type.fields or ():
             inner = f"{path}.{field.name}" if field.name else path
@@ -51,14 +51,14 @@ def _members(path: str, offset: int, type: Type) -> Iterator[Member]:
     elif isinstance(type, Scalar | Vector):
         yield Member(path, offset, _stored_as(element_of(type)), lanes_of(type))
     elif isinstance(type, Array) and type.size:
-        if isinstance(element := _plain(type.element), Scalar):
+        if isinstance(element := _without_atomic(type.element), Scalar):
             yield Member(path, offset, _stored_as(element), type.size // element.size)
             return
         for index, start in enumerate(range(0, type.size, type.element.size)):
             yield from _members(f"{path}[{index}]", offset + start, type.element)
 
 
-def _plain(type: Type) -> Type:
+def _without_atomic(type: Type) -> Type:
     """To a host, an atomic is the scalar that it holds."""
     return type.inner if isinstance(type, Opaque) and type.inner else type
 

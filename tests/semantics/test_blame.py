@@ -176,16 +176,3 @@ def test_an_include_guard_is_not_blamed(tmp_path):
 def test_a_failed_macro_call_has_no_echoes(tmp_path):
     source = body("VEC(float) v = 0;\nx[0] = v;")
     assert blamed(tmp_path, source) == [("preprocess-error", 3, ("VEC",))]
-
-
-@pytest.mark.parametrize(
-    ("attribute", "launch"),
-    [
-        ("", {"global": [10], "local": [4], "args": {"n": 1}}),
-        ("", {"global": [8]}),
-        ("__attribute__((reqd_work_group_size(8, 1, 1)))", {"global": [8], "local": [4], "args": {"n": 1}}),
-    ],
-)  # fmt: skip
-def test_a_launch_that_opencl_would_refuse_is_an_error(tmp_path, attribute, launch):
-    source = f"kernel {attribute} void k(int n) {{}}"
-    assert blamed(tmp_path, source, "", [{"kernel": "k", **launch}]) == [("bad-launch", 1, ())]

@@ -17,6 +17,7 @@ VALUES = [
     (f"struct __attribute__((packed)) S; struct S {PAIR};", "sizeof(struct S)", 5),
     (f"typedef struct __attribute__((aligned(16))) S T; struct S {PAIR};", "sizeof(T)", 16),
     (f"struct I {PAIR}; struct S {{ char c; struct I __attribute__((packed)) i; }};", "sizeof(struct S)", 9),
+    (f"typedef struct S __attribute__((aligned(16))) *P; struct S {PAIR};", "sizeof(struct S)", 8),
     ("enum __attribute__((aligned(16))) E { A }; struct S { char c; enum E e; };", "sizeof(struct S)", 32),
     ("struct S { char c; }; ", "sizeof(struct { char c; _Alignas(16) struct S s; })", 32),
     (f"\n#pragma pack(1)\nstruct S {PAIR};", "sizeof(struct S)", 5),

@@ -21,8 +21,8 @@ class Tags(Declarators, ABC):
     def tagged(
         self, node: tree.Record | tree.Enumeration, trailing: tuple[tree.Attribute, ...]
     ) -> Qualified:
-        attributes = self.attributes(node.attributes + trailing)
-        defines = node.fields is not None if isinstance(node, tree.Record) else node.members
+        defines = node.fields is not None if isinstance(node, tree.Record) else bool(node.members)
+        attributes = self.attributes(node.attributes + (trailing if defines else ()))
         known = self.scopes.names.get(tree.tag_key(node.tag.text)) if node.tag else None
         if is_excused(known) and not defines:
             return Qualified(ERROR)
