@@ -63,5 +63,5 @@ def outcomes(variant: Variant, build: Build, subject: Subject) -> Iterator[list[
         yield [unfollowed_kernel(subject.call.launch.kernel, obstacle, tokens)]
         return
     reporter = Reporter(examination.judge, tokens)
-    for accesses in examination.sites:
+    for accesses in examination.sites.values():
         yield findings(reporter, examination.judged(accesses))

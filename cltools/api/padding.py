@@ -1,6 +1,7 @@
 """The padding that each tensor needs, beside what it has."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,12 +11,13 @@ from cltools.api.check import check
 from cltools.api.frontend import Frontend
 from cltools.api.processes import in_chunks
 from cltools.api.results import Report, VariantResult
-from cltools.bounds.evaluator.accesses import Unsupported
+from cltools.bounds.evaluator.accesses import Access, Unsupported
 from cltools.bounds.examination import Examination
 from cltools.bounds.subject import Subject
 from cltools.bounds.tensors.footprints import Build
 from cltools.bounds.tensors.layouts import redefinitions
 from cltools.bounds.tensors.needs import End, reaches
+from cltools.bounds.tensors.positions import Footprint
 from cltools.diagnostic import Diagnostic
 from cltools.semantics.rules.bad_launch import bind_launch
 from cltools.spec.call import Call, Memory
@@ -29,6 +31,7 @@ Pairs = tuple[tuple[int, int], ...]
 
 # A limit that is not exact, and is further out than this and than the axis is long, says nothing.
 _LOOSE = 64
+_COLLAPSED = "this holds only if the launch is meant to run on from one row or plane into the next"
 
 
 class TensorPadding(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -45,7 +48,7 @@ class TensorPadding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_exact: bool = True
     # Runs of axes that a launch walks as one. What leaves a run counts against its outermost axis.
     folded: tuple[tuple[int, ...], ...] = ()
-    # Why `needs` is missing or not exact, or why that padding alone does not settle it.
+    # Why `needs` is missing or not exact, what it assumes, or why it does not settle the kernel.
     remark: str = ""
 
     @property
@@ -122,6 +125,20 @@ class _Tally:
         self.ends: list[tuple[list[End], list[End]]] = [([], []) for _ in tensor.shape]
         self.folded: dict[tuple[int, ...], None] = {}
         self.obstacle = ""
+        self.is_collapsed = False
+
+    def add(self, subject: Subject, footprint: Footprint, accesses: list[Access]) -> None:
+        unplaced = (footprint.doubt(each) for each in accesses if each not in footprint.positions)
+        doubts = chain((x.doubt for x in accesses), (x.reason for x in unplaced if x))
+        self.obstacle = self.obstacle or next(filter(None, doubts), "")
+        if self.obstacle:
+            return
+        self.is_collapsed |= bool(footprint.doubtful)
+        long = ([a for a in run if self.tensor.extents[a] > 1] for run in footprint.runs)
+        self.folded |= {tuple(reversed(run)): None for run in long if len(run) > 1}
+        for axis, first, last in reaches(subject, footprint):
+            self.ends[axis][0].append(first)
+            self.ends[axis][1].append(last)
 
     def result(self) -> TensorPadding:
         tensor = self.tensor
@@ -147,8 +164,9 @@ class _Tally:
                         return replace(known, remark=doubt)
             needs.append((max(safe[0], 0), max(safe[1] - size + 1, 0)))
             touched.append((-safe[0], safe[1]))
+        remark = "; ".join(filter(None, [doubt, _COLLAPSED if self.is_collapsed else ""]))
         return replace(
-            known, needs=tuple(needs), touched=tuple(touched), is_exact=not doubt, remark=doubt
+            known, needs=tuple(needs), touched=tuple(touched), is_exact=not doubt, remark=remark
         )
 
 
@@ -169,18 +187,11 @@ def _measured(variant: Variant, build: Build, calls: Sequence[Call]) -> dict[str
 
 def _add(tallies: dict[str, _Tally], subject: Subject, examination: Examination) -> str:
     """The result is why no tensor of this launch can be measured, if so."""
+    accesses = [each for site in examination.sites.values() for each in site]
     for region, footprint in examination.footprints.items():
-        tally = tallies[footprint.name]
-        accesses = [each for site in examination.sites for each in site if each.region is region]
-        doubts = (x.doubt or ((why := footprint.doubt(x)) and why.reason) for x in accesses)
-        tally.obstacle = tally.obstacle or next(filter(None, doubts), "")
-        if accesses and not tally.obstacle:
-            long = ([a for a in run if footprint.tensor.extents[a] > 1] for run in footprint.runs)
-            tally.folded |= {tuple(reversed(run)): None for run in long if len(run) > 1}
-            for axis, first, last in reaches(subject, footprint):
-                tally.ends[axis][0].append(first)
-                tally.ends[axis][1].append(last)
-    is_astray = any(site[0].region is None for site in examination.sites)
+        if own := [each for each in accesses if each.region is region]:
+            tallies[footprint.name].add(subject, footprint, own)
+    is_astray = any(each.region is None for each in accesses)
     return "the kernel uses a pointer that may point anywhere" if is_astray else ""
 
 
@@ -211,7 +222,7 @@ def _confirmed(
         )
         for launch in (call.launch for call in calls)
     ]
-    for refusal in (each for each in bound if isinstance(each, Diagnostic)):
+    if refusal := next((each for each in bound if isinstance(each, Diagnostic)), None):
         return {name: _unsettled(found[name], refusal) for name in changed}
     calls = [each for each in bound if isinstance(each, Call)]
     names = {

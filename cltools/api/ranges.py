@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cltools.bounds.boxes import subject_for
-from cltools.bounds.evaluator.accesses import Access, Unsupported
+from cltools.bounds.evaluator.accesses import Access, Key, Sites, Unsupported
 from cltools.bounds.examination import Examination
 from cltools.bounds.findings import findings
 from cltools.bounds.reporter import Reporter
@@ -32,7 +32,7 @@ MOST_WORK = 2_500_000
 _WORK_OF_A_BOX = 150
 
 # The accesses that are not proved in a box, by their keys. None stands for all of them.
-Open = frozenset[object] | None
+Open = frozenset[Key] | None
 
 
 class _Waiting(NamedTuple):
@@ -53,10 +53,10 @@ class Search:
         self._build = build
         self._call = call
         self._evaluator = Evaluator(FUNCTIONS)
-        self._seen: dict[object, Access] = {}
-        self._found: dict[object, list[Diagnostic]] = {}
+        self._seen: dict[Key, Access] = {}
+        self._found: dict[Key, list[Diagnostic]] = {}
         # Accesses that wrap on purpose, which is then no reason to cut a box.
-        self._rings: set[object] = set()
+        self._rings: set[Key] = set()
         self.work = 0
 
     def outcomes(self) -> list[list[Diagnostic]]:
@@ -65,21 +65,20 @@ class Search:
         box = self._variant.ranges.sizes
         waiting = [_Waiting(_corner(box), box, None, None)]
         try:
-            self._check({name: least for name, (least, _) in box.items()})
+            self._check(_smallest(box))
             while waiting and self.work < MOST_WORK:
                 for half in self._halves(heapq.heappop(waiting)):
                     heapq.heappush(waiting, half)
         except _Refused as refused:
             return [[refused.args[0]]]
-        if waiting:
-            self._give_up(waiting)
-        return [self._found.get(key, []) for key in self._seen]
+        whole_kernel = self._give_up(waiting) if waiting else []
+        return [*(self._found.get(key, []) for key in self._seen), *whole_kernel]
 
     def _halves(self, item: _Waiting) -> list[_Waiting]:
         _, box, wanted, along = item
         wide = [name for name, (least, most) in box.items() if least < most]
         if not wide:
-            self._check({name: least for name, (least, _) in box.items()})
+            self._check(_smallest(box))
             return []
         still = self._unproved(box, wanted)
         if still == frozenset():
@@ -117,17 +116,15 @@ class Search:
         finally:
             self.work += made[0].work if made else 0
 
-    def _noted(self, examination: Examination) -> dict[object, list[Access]]:
+    def _noted(self, examination: Examination) -> Sites:
         """Its accesses that have no finding yet."""
-        self._seen |= {site[0].key: site[0] for site in examination.sites}
-        return {site[0].key: site for site in examination.sites if site[0].key not in self._found}
+        self._seen |= {key: site[0] for key, site in examination.sites.items()}
+        return {key: site for key, site in examination.sites.items() if key not in self._found}
 
     def _check(self, point: Point) -> None:
         self.work += _WORK_OF_A_BOX
-        variant, (program, expansion, options, _) = (
-            at(self._variant, point, self._evaluator),
-            self._build,
-        )
+        program, expansion, options, _ = self._build
+        variant = at(self._variant, point, self._evaluator)
         if variant is None:
             return
         launch = variant.launches[self._variant.launches.index(self._call.launch)]
@@ -148,18 +145,19 @@ class Search:
                 self._rings.add(key)
         self.work += subject.work
 
-    def _give_up(self, waiting: list[_Waiting]) -> None:
-        first = described(dict(zip(waiting[0].box, waiting[0].corner, strict=True)))
+    def _give_up(self, waiting: list[_Waiting]) -> list[list[Diagnostic]]:
+        """Mark what is left as unproved. If no access is there to mark, return one finding."""
+        first = described(_smallest(waiting[0].box))
         verdict = Unproved(f"the sizes from {first} on are too many to try one by one", "range")
         tokens = self._build.expansion.tokens
         for key, access in self._seen.items():
             if key not in self._found and any(_is_open(access, x.open) for x in waiting):
                 self._found[key] = [unproved_access(access, verdict, "in bounds", tokens)]
-        if not self._found and any(each.open is None for each in waiting):
-            kernel = self._build.program.kernels[self._call.launch.kernel]
-            obstacle = Unsupported(kernel.name_index, verdict.reason)
-            self._seen[None] = Access((), "read", None, 0, 0, (), ())
-            self._found[None] = [unfollowed_kernel(kernel.name, obstacle, tokens)]
+        if self._found or all(each.open is not None for each in waiting):
+            return []
+        kernel = self._build.program.kernels[self._call.launch.kernel]
+        obstacle = Unsupported(kernel.name_index, verdict.reason)
+        return [[unfollowed_kernel(kernel.name, obstacle, tokens)]]
 
 
 def _is_open(access: Access, wanted: Open) -> bool:
@@ -167,8 +165,12 @@ def _is_open(access: Access, wanted: Open) -> bool:
     return wanted is None or access.key in wanted or access._replace(region=None).key in wanted
 
 
+def _smallest(box: Box) -> Point:
+    return {name: least for name, (least, _) in box.items()}
+
+
 def _corner(box: Box) -> tuple[int, ...]:
-    return tuple(least for least, _ in box.values())
+    return tuple(_smallest(box).values())
 
 
 def _at_sizes(found: Diagnostic, point: Point) -> Diagnostic:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cltools.bounds.evaluator.accesses import Access
+from cltools.bounds.evaluator.accesses import Access, by_key
 from cltools.bounds.evaluator.evaluation import evaluate
 from cltools.bounds.solving.queries import Unproved
 from cltools.bounds.subject import Subject
 from cltools.bounds.tensors.footprints import Build, footprints
-from cltools.bounds.tensors.runs import Footprint
+from cltools.bounds.tensors.positions import Footprint
 from cltools.bounds.verdicts import Judge, Verdict, Violated
 from cltools.spec.tensor import Tensor
 
@@ -37,10 +37,7 @@ class Examination:
         self.judge = Judge(subject)
         evaluation = evaluate(subject, build.program, build.expansion)
         self.footprints = footprints(subject, build, evaluation, tensors)
-        sites: dict[object, list[Access]] = {}
-        for access in dict.fromkeys(evaluation.accesses):
-            sites.setdefault(access.key, []).append(access)
-        self.sites = list(sites.values())
+        self.sites = by_key(dict.fromkeys(evaluation.accesses))
 
     def is_proved(self, accesses: list[Access], may_wrap: bool) -> bool:
         """Under `[ranges]`, where anything but a proof means that smaller boxes must be tried."""
@@ -64,8 +61,7 @@ class Examination:
         )
 
     def _padding(self, accesses: list[Access], footprint: Footprint) -> Verdict:
-        if len(footprint.runs) == 1:
-            return None
-        placed = [each for each in accesses if each in footprint.positions]
+        # A single run is the whole allocation, which has its own verdict.
+        placed = [each for each in accesses if each in footprint.positions and footprint.runs[1:]]
         verdict = self.judge.within((x, limit) for x in placed for limit in footprint.limits(x))
         return verdict or next(filter(None, map(footprint.doubt, accesses)), None)

@@ -1,13 +1,13 @@
 """Judge the accesses of one place in the source: proved, violated with a witness, or unproved."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from cltools.bounds.evaluator.accesses import Access, Limit
 from cltools.bounds.solving.estimates import divisor_of
 from cltools.bounds.solving.queries import Peak, Point, Unproved
 from cltools.bounds.subject import Subject
-from cltools.bounds.terms.nodes import Conditions, Node, Term, high, is_exact, low
+from cltools.bounds.terms.nodes import Node, Term, high, is_exact, low
 
 
 class Violated(NamedTuple):
@@ -90,7 +90,7 @@ class Judge:
             # An inexact position cannot convict, so it has nothing to add to "unproved".
             if unproved and not is_exact(limit.position):
                 continue
-            ends = [*self.ends(limit, access.path)]
+            ends = [*self._queries.overruns(position, size, room, access.path)]
             unproved = unproved or next((end for end in ends if isinstance(end, Unproved)), None)
             before, past = (end.value if isinstance(end, Peak) else 0 for end in ends)
             if isinstance(worst := ends[past >= before], Peak):
@@ -105,12 +105,6 @@ class Judge:
             past=max(each.past for each in alike),
             peak=furthest.peak._replace(is_partial=is_partial),
         )
-
-    def ends(self, limit: Limit, path: Conditions) -> Iterator[Peak | Unproved | None]:
-        """How far it goes before the start, and past the end."""
-        terms, (_, position, size, room, _) = self._terms, limit
-        yield self._queries.excess(terms.subtract(0, position), path)
-        yield self._queries.excess(terms.sum(size, [(position, 1), (room, -1)]), path)
 
     def witness(self, access: Access, point: Point) -> dict[str, int]:
         """The work-item and the loop counters."""

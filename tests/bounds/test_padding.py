@@ -90,10 +90,47 @@ def test_an_overrun_of_the_allocation_is_one_finding_with_the_same_fix(tmp_path)
         ("*AT(x, 0, z) = 0;", (21, 1, 2), ((1, 2),)),
     ],
 )
-def test_axes_that_are_folded_into_one_dimension_stay_dense(tmp_path, code, size, folded):
+def test_a_collapsed_launch_is_measured_and_not_proved(tmp_path, code, size, folded):
     tensor = measured(tmp_path, code, size=size)
     assert (tensor.needs, tensor.folded) == (NONE, folded)
-    assert found_in(tmp_path, code, size=size) == ()
+    assert "only if the launch is meant" in tensor.remark
+    [found] = found_in(tmp_path, code, size=size)
+    assert found.rule == "unproved-access" and "those axes as one" in found.help
+
+
+@pytest.mark.parametrize(
+    ("code", "size", "rules"),
+    [
+        ("*AT(x, y + 3 * z, 0) = 0;", (7, 3, 2), []),
+        ("*AT(x + 7 * y + 21 * z, 0, 0) = 0;", (7, 3, 2), []),
+        ("*AT(x + 7 * y + 1, 0, 0) = 0;", (7, 2, 1), ["unproved-access"]),
+    ],
+)
+def test_a_kernel_may_step_by_its_own_pitch_and_ignore_the_stride(tmp_path, code, size, rules):
+    assert [each.rule for each in found_in(tmp_path, code, size=size)] == rules
+
+
+def test_a_collapse_that_the_shape_states_is_proved(tmp_path):
+    assert found_in(tmp_path, "*AT(x, y, 0) = 0;", size=(7, 6, 1), shape=[1, 6, 7]) == ()
+
+
+@pytest.mark.parametrize(
+    ("code", "size", "tensor", "rule"),
+    [
+        # Overruns that happen to end where the tensor does.
+        ("vstore8((float8)0, 0, AT(0, y, z));", (1, 1, 1), {"shape": [1, 2, 4]}, "unproved-access"),
+        ("*AT(x, y, z) = 0;", (7, 4, 1), {"shape": [2, 2, 7]}, "unproved-access"),
+        ("vstore8((float8)0, 0, AT(0, y, z));", (1, 1, 1), {"shape": [1, 1, 4], "padding": [[0, 0], [0, 1], [0, 0]]}, "padding"),
+        # Collapses that stop soon after the first row, and an overrun that is no longer than they.
+        ("*AT(x, 0, 0) = 0;", (9, 1, 1), {}, "unproved-access"),
+        ("*AT(4 * x, 0, 0) = 0;", (2, 1, 1), {"shape": [1, 2, 3]}, "unproved-access"),
+        ("*AT(x + 2, 0, 0) = 0;", (7, 1, 1), {}, "padding"),
+        # Every access starts two rows on, but the rows are so short that it may be an overrun.
+        ("*AT(2, y, z) = 0;", (1, 1, 2), {"shape": [2, 3, 1]}, "unproved-access"),
+    ],
+)  # fmt: skip
+def test_a_collapse_and_an_overrun_that_look_alike_are_unproved(tmp_path, code, size, tensor, rule):
+    assert [each.rule for each in found_in(tmp_path, code, size=size, **tensor)] == [rule]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """What evaluating a launch yields: each access, with the conditions under which it happens."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from cltools.bounds.evaluator.state import Region
 from cltools.bounds.terms.nodes import Conditions, Term
 
 Kind = Literal["read", "write"]
+Key = tuple[tuple[int, ...], Kind, str]
 
 
 class Unsupported(Exception):
@@ -48,10 +50,20 @@ class Access(NamedTuple):
     doubt: str = ""
 
     @property
-    def key(self) -> tuple[tuple[int, ...], Kind, str]:
+    def key(self) -> Key:
         """What the iterations of an unrolled loop share: they get one verdict."""
         return self.site, self.kind, self.region.name if self.region else ""
 
     @property
     def positions(self) -> tuple[Term, ...]:
         return self.offset, *(limit.position for limit in self.limits)
+
+
+Sites = dict[Key, list[Access]]
+
+
+def by_key(accesses: Iterable[Access]) -> Sites:
+    sites: Sites = {}
+    for access in accesses:
+        sites.setdefault(access.key, []).append(access)
+    return sites

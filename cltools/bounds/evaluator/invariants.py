@@ -74,13 +74,9 @@ class Invariants(Loops, ABC):
         return found
 
     def _present(self, keys: list[Key]) -> Ends:
-        estimate, path = self.queries.estimate, self.state.path
         numbers = {key: number_in(cell_at(self.state, key)) for key in keys}
-        return {
-            key: (-estimate(self.terms.subtract(0, number), path), estimate(number, path))
-            for key, number in numbers.items()
-            if number is not None
-        }
+        span, path = self.queries.span, self.state.path
+        return {key: span(number, path) for key, number in numbers.items() if number is not None}
 
 
 def _hull(one: tuple[int, int], other: tuple[int, int]) -> tuple[int, int]:

@@ -7,7 +7,7 @@ certain only when no unknown had a hand in it.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -100,6 +100,10 @@ class Queries:
             self._estimated[varying, related] = self._estimate(related).most(varying)
         return constant + self._estimated[varying, related]
 
+    def span(self, term: Term, path: Conditions) -> tuple[int, int]:
+        """Safe limits on both sides, found cheaply."""
+        return -self.estimate(self._terms.subtract(0, term), path), self.estimate(term, path)
+
     def never(self, condition: Term, path: Conditions) -> bool:
         """Whether `condition` is shown to be false wherever `path` holds."""
         if isinstance(condition, int):
@@ -134,6 +138,16 @@ class Queries:
             return elsewhere._replace(most=most if found.is_partial else constant + found.value)
         point = found.point | elsewhere.point
         return Peak(constant + found.value, point, elsewhere.needs_input, found.is_partial)
+
+    def overruns(
+        self, position: Term, size: int, room: Term, path: Conditions
+    ) -> Iterator[Peak | Unproved | None]:
+        """How far `size` units at `position` go before 0, and then past `room`."""
+        yield self.excess(self._terms.subtract(0, position), path)
+        yield self.excess(self._terms.sum(size, [(position, 1), (room, -1)]), path)
+
+    def fits(self, position: Term, size: int, room: Term, path: Conditions) -> bool:
+        return not any(self.overruns(position, size, room, path))
 
     def value_at(self, term: Term, point: Point) -> int | None:
         """An id or a counter that the point leaves open is taken at its first value."""

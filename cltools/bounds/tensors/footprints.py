@@ -1,8 +1,9 @@
-"""Where in its tensor each access lies: its position along each run of axes that is kept apart.
+"""Where in its tensor each access lies: its position along each run of axes.
 
 A vector that runs into the next row stays inside the allocation. To see it, the launch is evaluated
-once more with larger strides, and `coordinates.py` compares the offsets. Axes whose stride the
-kernel does not receive, or that it walks as one, are one run.
+once more with larger strides, which is called a probe, and `coordinates.py` compares the offsets.
+An axis whose stride the kernel does not receive by name starts as one run with the axis inside it,
+and `pitches.py` may then split them.
 """
 
 from collections import defaultdict
@@ -10,29 +11,29 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from cltools.bounds.evaluator.accesses import Access, Unsupported
+from cltools.bounds.evaluator.accesses import Access, Sites, Unsupported, by_key
 from cltools.bounds.evaluator.evaluation import Evaluation, evaluate_like
 from cltools.bounds.evaluator.state import Region
 from cltools.bounds.subject import Subject
 from cltools.bounds.tensors.coordinates import Mismatch, Reader, Shapes
 from cltools.bounds.tensors.layouts import (
     Spaced,
-    gets_offset,
+    awaits_offset,
     memory_order,
     redefinitions,
     restated,
     spacings,
     strided_axes,
 )
-from cltools.bounds.tensors.runs import Footprint, Positions, carried, folded
+from cltools.bounds.tensors.pitches import separated
+from cltools.bounds.tensors.positions import Footprint, Positions
+from cltools.bounds.tensors.runs import carried, folded
 from cltools.bounds.terms.nodes import high
 from cltools.bounds.terms.sizes import term_of
 from cltools.preprocess.expansion import Expansion
 from cltools.semantics.program import Program
 from cltools.spec.options import Options
 from cltools.spec.tensor import Tensor
-
-Sites = dict[object, list[Access]]
 
 
 class Build(NamedTuple):
@@ -57,6 +58,34 @@ def footprints(
     grown: dict[str, set[int]] = defaultdict(set)
     for region, name in names.items():
         grown[name].update(strided[region])
+    probes = _probes(subject, build, evaluation, tensors, grown)
+    own, shapes = by_key(evaluation.accesses), Shapes()
+    found = {}
+    for region, name in names.items():
+        tensor = tensors[name]
+        positions = {x: [x.offset] for site in own.values() for x in site if x.region is region}
+        for layout, sites in probes[name]:
+            if moved := [axis for axis in strided[region] if layout.growth[axis]]:
+                reader = _reader(subject, shapes, tensor, layout, moved)
+                positions = _joined(subject, positions, _read(reader, region, own, sites))
+        if high(region.size or 0) < 1 << 31:
+            # A `uint` offset that has gone below 0 is meant as negative.
+            for at in positions.values():
+                at[0] = subject.terms.plain(subject.terms.wrap(at[0], 32, signed=True))
+        footprint = Footprint(name, tensor, _runs(tensor, strided[region]), positions)
+        footprint = carried(subject, footprint, awaits_offset(tensor, region.name, subject.call))
+        found[region] = separated(subject, folded(subject, footprint))
+    return found
+
+
+def _probes(
+    subject: Subject,
+    build: Build,
+    evaluation: Evaluation,
+    tensors: Mapping[str, Tensor],
+    grown: Mapping[str, set[int]],
+) -> dict[str, list[_Probe]]:
+    """For each tensor, the probes that between them grow the strides of its `grown` axes."""
     # What is loaded from stated contents changes with their strides, so they are probed apart.
     stated = {m.tensor for m in evaluation.buffers.values() if m.values is not None}
     batches: dict[object, dict[str, Spaced]] = defaultdict(dict)
@@ -65,26 +94,10 @@ def footprints(
             batches[turn, name in stated and name][name] = layout
     probes: dict[str, list[_Probe]] = defaultdict(list)
     for batch in batches.values():
-        sites = _by_key(_probe(subject, build, evaluation, tensors, batch))
+        sites = by_key(_probe(subject, build, evaluation, tensors, batch))
         for name, layout in batch.items():
             probes[name].append(_Probe(layout, sites))
-    own, shapes = _by_key(evaluation.accesses), Shapes()
-    found = {}
-    for region, name in names.items():
-        positions = {x: [x.offset] for site in own.values() for x in site if x.region is region}
-        for layout, sites in probes[name]:
-            if moved := [axis for axis in strided[region] if layout.growth[axis]]:
-                reader = _reader(subject, shapes, tensors[name], layout, moved)
-                positions = _joined(subject, positions, _read(reader, region, own, sites))
-        if high(region.size or 0) < 1 << 31:
-            # A `uint` offset that has gone below 0 is meant as negative.
-            for at in positions.values():
-                at[0] = subject.terms.plain(subject.terms.wrap(at[0], 32, signed=True))
-        runs = _runs(tensors[name], strided[region])
-        footprint = Footprint(name, tensors[name], runs, positions)
-        has_offset = gets_offset(tensors[name], region.name, subject.call)
-        found[region] = folded(subject, carried(subject, footprint, has_offset))
-    return found
+    return probes
 
 
 def _probe(
@@ -102,13 +115,6 @@ def _probe(
     return []
 
 
-def _by_key(accesses: list[Access]) -> Sites:
-    sites: Sites = defaultdict(list)
-    for access in accesses:
-        sites[access.key].append(access)
-    return sites
-
-
 def _reader(
     subject: Subject, shapes: Shapes, tensor: Tensor, layout: Spaced, axes: list[int]
 ) -> Reader:
@@ -120,7 +126,7 @@ def _reader(
 def _read(reader: Reader, region: Region, own: Sites, probed: Sites) -> Positions:
     positions = {}
     for key, accesses in own.items():
-        if accesses[0].region is region and len(accesses) == len(probed[key]):
+        if accesses[0].region is region and len(accesses) == len(probed.get(key, ())):
             for real, other in zip(accesses, probed[key], strict=True):
                 with suppress(Mismatch, RecursionError):
                     positions[real] = reader.coordinates(real.offset, other.offset)

@@ -54,11 +54,13 @@ def strided_axes(tensor: Tensor, parameter: str, call: Call) -> list[int]:
     ]
 
 
-def gets_offset(tensor: Tensor, parameter: str, call: Call) -> bool:
-    """Whether the kernel is told where the first element is, by the layout and not by `args`."""
+def awaits_offset(tensor: Tensor, parameter: str, call: Call) -> bool:
+    """Whether the way to the first element is left to `args`, and not given by the layout."""
     name = parameter.removesuffix("_ptr") + OFFSET_SUFFIX
-    is_taken = any(each.name == name for each in call.parameters)
-    return name not in call.launch.args and (is_taken or bool(tensor.macros))
+    if name in call.launch.args:
+        return True
+    is_given = bool(tensor.macros) or any(each.name == name for each in call.parameters)
+    return not is_given and term_of(tensor.offset) != 0
 
 
 def spacings(tensor: Tensor, axes: set[int]) -> list[Spaced]:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cltools.bounds.evaluator.accesses import Access
 from cltools.bounds.solving.queries import Peak, Unproved
 from cltools.bounds.subject import Subject
-from cltools.bounds.tensors.runs import Footprint
+from cltools.bounds.tensors.positions import Footprint
 from cltools.bounds.terms.nodes import Conditions, Term
 
 
@@ -36,16 +35,12 @@ def reaches(subject: Subject, footprint: Footprint) -> Iterator[tuple[int, End, 
                 first = last = End()
                 for access, at in footprint.positions.items():
                     start = at[n] if axis == leading else terms.modulo(at[n], unit * extent)
-                    end = terms.add(start, _size(access, n) - 1)
+                    end = terms.add(start, footprint.size(access, n) - 1)
                     end = end if axis == leading else terms.minimum(end, unit * extent - 1)
                     first = _further(subject, first, terms.subtract(unit - 1, start), access.path)
                     last = _further(subject, last, end, access.path)
                 yield axis, _in_steps(first, unit, origin), _in_steps(last, unit, -origin)
             unit *= extent
-
-
-def _size(access: Access, run: int) -> int:
-    return 1 if run else access.size
 
 
 def _further(subject: Subject, end: End, term: Term, path: Conditions) -> End:

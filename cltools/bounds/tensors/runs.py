@@ -1,67 +1,28 @@
-"""Positions beyond a row that are no overrun: a host's offset, and axes that are walked as one.
+"""Positions beyond a row that may be no overrun: a host's offset, and axes that are walked as one.
 
-Each is assumed only on clear signs. Where an overrun would look much the same, the access loses
-its position, and so is unproved.
+Where an overrun would look the same, the access is unproved.
 """
 
-from collections.abc import Iterator, Set
 from itertools import starmap
 from math import gcd, prod
-from typing import NamedTuple
 
-from cltools.bounds.evaluator.accesses import Access, Limit
+from cltools.bounds.evaluator.accesses import Access
 from cltools.bounds.solving.estimates import divisor_of
-from cltools.bounds.solving.queries import Unproved
 from cltools.bounds.subject import Subject
+from cltools.bounds.tensors.pitches import with_own_pitch
+from cltools.bounds.tensors.positions import Footprint
 from cltools.bounds.terms.nodes import Node, Term, high, linear, roots
 from cltools.bounds.terms.sizes import term_of
-from cltools.spec.tensor import Tensor
 
-Positions = dict[Access, list[Term]]
-
+# A constant up to this many steps may be a filter's tap, and a larger one is an offset.
 _MOST_TAPS = 32
-_UNPLACED = Unproved(
-    "its row and column cannot be told, since it does not follow the strides", "layout"
-)
-_DOUBTFUL = Unproved("it goes past its row or plane, which may be an overrun or be meant", "fold")
 
 
-class Footprint(NamedTuple):
-    name: str
-    tensor: Tensor
-    # From the innermost, and so are the axes in each.
-    runs: list[list[int]]
-    # Along each run, from the start of the padding: bytes along the first, and else steps. An
-    # access whose position could not be told is missing.
-    positions: Positions
-    # Those whose position was told, and then given up.
-    doubtful: frozenset[Access] = frozenset()
+def carried(subject: Subject, footprint: Footprint, awaits_offset: bool) -> Footprint:
+    """If every access starts beyond its row, the host has passed an offset of whole rows.
 
-    def doubt(self, access: Access) -> Unproved | None:
-        if access in self.positions:
-            return None
-        return _DOUBTFUL if access in self.doubtful else _UNPLACED
-
-    def without(self, accesses: Set[Access]) -> "Footprint":
-        if not accesses:
-            return self
-        positions = {x: at for x, at in self.positions.items() if x not in accesses}
-        return self._replace(positions=positions, doubtful=self.doubtful.union(accesses))
-
-    def unit(self, run: int) -> int:
-        return 1 if run else self.tensor.element.size
-
-    def room(self, run: int) -> Term:
-        return term_of(self.unit(run) * prod(self.tensor.extents[axis] for axis in self.runs[run]))
-
-    def limits(self, access: Access) -> Iterator[Limit]:
-        """Each is named by the number of its run."""
-        for n, (_, position) in enumerate(zip(self.runs, self.positions[access], strict=True)):
-            yield Limit(str(n), position, 1 if n else access.size, self.room(n))
-
-
-def carried(subject: Subject, footprint: Footprint, has_offset: bool) -> Footprint:
-    """If every access starts beyond its row, the host has passed an offset of whole rows."""
+    `awaits_offset` says that only such an offset can bring the kernel to its first element.
+    """
     terms, positions = subject.terms, footprint.positions
     for n in range(len(footprint.runs) - 1 if positions else 0):
         room = footprint.room(n)
@@ -71,8 +32,9 @@ def carried(subject: Subject, footprint: Footprint, has_offset: bool) -> Footpri
         whole = -max(starmap(subject.queries.estimate, negated)) // room
         if whole <= 0:
             break
-        if has_offset and not n and whole == 1:
-            # It may as well be `row[width]`.
+        is_near = whole == 1 or whole * room <= _MOST_TAPS * footprint.unit(n)
+        if is_near and not (n or awaits_offset):
+            # It may as well be `row[width]`, or an overrun of a very short row.
             return footprint.without(positions.keys())
         for at in positions.values():
             at[n : n + 2] = terms.add(at[n], -whole * room), terms.add(at[n + 1], whole)
@@ -80,55 +42,74 @@ def carried(subject: Subject, footprint: Footprint, has_offset: bool) -> Footpri
 
 
 def folded(subject: Subject, footprint: Footprint) -> Footprint:
-    """Join the runs that the kernel walks as one, as a launch with collapsed dimensions does."""
+    """Join the runs that the kernel walks as one, as a launch with collapsed dimensions does.
+
+    A launch of one plane that overruns it to the end of the tensor does the same. So the joined
+    run serves to measure and to convict, and what crosses from one run to the next is not proved.
+    """
     terms, n = subject.terms, 0
     while n < len(footprint.runs) - 1 and footprint.positions:
         walks_on, doubtful = _walk(subject, footprint, n)
+        if (walks_on or doubtful) and (apart := with_own_pitch(subject, footprint, n)):
+            footprint, n = apart, n + 1
+            continue
         if not walks_on:
-            footprint, n = footprint.without(doubtful), n + 1
+            footprint, n = footprint.without(doubtful) if doubtful else footprint, n + 1
             continue
         runs, room = footprint.runs, footprint.room(n)
-        positions = {
-            each: [*at[:n], terms.add(at[n], terms.multiply(at[n + 1], room)), *at[n + 2 :]]
+        crossing = {
+            each
             for each, at in footprint.positions.items()
+            if not subject.queries.fits(at[n], footprint.size(each, n), room, each.path)
         }
-        joined = [*runs[:n], runs[n] + runs[n + 1], *runs[n + 2 :]]
-        footprint = footprint._replace(runs=joined, positions=positions)
+        footprint = footprint._replace(
+            runs=[*runs[:n], runs[n] + runs[n + 1], *runs[n + 2 :]],
+            positions={
+                each: [*at[:n], terms.add(at[n], terms.multiply(at[n + 1], room)), *at[n + 2 :]]
+                for each, at in footprint.positions.items()
+            },
+        ).doubting(crossing)
     return footprint
 
 
 def _walk(subject: Subject, footprint: Footprint, n: int) -> tuple[bool, set[Access]]:
-    """Whether it goes on from a run in place of stepping along the next. If not, those that may."""
-    tensor, runs, positions = footprint.tensor, footprint.runs, footprint.positions
-    room = high(footprint.room(n))
-    sizes = {each: 1 if n else each.size for each in positions}
+    """Whether accesses run on to the end of the next run. If not, those that may be meant to."""
+    runs, positions, room = footprint.runs, footprint.positions, high(footprint.room(n))
     starts = {
         each: subject.queries.estimate(at[n], each.path)
         for each, at in positions.items()
-        if high(at[n]) + sizes[each] > room
+        if high(at[n]) + footprint.size(each, n) > room
     }
-    reach = max((start + sizes[each] for each, start in starts.items()), default=0)
-    if 2 * reach < 3 * room:
+    ends = {each: start + footprint.size(each, n) for each, start in starts.items()}
+    crossing = {each for each, end in ends.items() if end > room}
+    if not crossing:
         return False, set()
-    beyond = next((m for m in range(n + 1, len(runs)) if high(footprint.room(m)) > 1), None)
+    lengths = [prod(high(term_of(footprint.tensor.shape[a])) for a in run) for run in runs]
+    beyond = next((m for m in range(n + 1, len(runs)) if lengths[m] > 1), None)
     if beyond is None:
         return False, set()
-    # One that starts in its row, and is only too wide for it, is an overrun.
-    outside = {each for each, start in starts.items() if start >= room}
-    if outside:
-        outside = {each for each, start in starts.items() if start + sizes[each] > room}
-    elements = prod(high(term_of(tensor.shape[a])) for run in runs[n : beyond + 1] for a in run)
-    covers_all = reach >= footprint.unit(n) * elements
+    reach = max(ends.values())
+    is_far = 2 * reach >= 3 * room
+    covers_all = is_far and reach >= footprint.unit(n) * prod(lengths[n : beyond + 1])
+    # If each starts in its row, and is only too wide for it, that is an overrun.
+    outside = crossing if max(starts.values()) >= room else set()
     spacing = _spacing(subject, [at[beyond] for at in positions.values()])
     if not spacing:
-        # Rows are collapsed by a launch. Taps or a tile that run past a plane are an overrun.
-        is_launched = not n or any(_by_ids(subject, positions[x][n]) >= room for x in starts)
-        return covers_all and is_launched, outside
-    if n and spacing > 1 and (2 * spacing - 1) * room < 2 * reach <= 2 * spacing * room:
+        # Planes are collapsed by a launch, and not by a filter's taps or a tile.
+        if covers_all and (not n or any(_by_ids(subject, positions[x][n]) >= room for x in starts)):
+            return True, set()
+        is_walk = is_far or any(_longest_part(positions[each][n]) >= room for each in outside)
+    elif n and spacing > 1 and (2 * spacing - 1) * room < 2 * reach <= 2 * spacing * room:
         # The next run is stepped along several steps at a time: by tiles, or by a stride.
-        return False, outside
-    stays = all(isinstance(positions[each][beyond], int) for each in outside)
-    return False, outside if covers_all and stays else set()
+        is_walk = is_far
+    else:
+        is_walk = covers_all and all(isinstance(positions[each][beyond], int) for each in outside)
+    return False, outside if is_walk else set()
+
+
+def _longest_part(position: Term) -> int:
+    """How far a single id or counter moves it."""
+    return max((abs(c) * (x.high - x.low) for x, c in linear(position)[1].items()), default=0)
 
 
 def _by_ids(subject: Subject, position: Term) -> int:

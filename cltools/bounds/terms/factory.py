@@ -183,7 +183,8 @@ class Terms:
             wide = self.multiply(self.widened(left), self.widened(right))
             return self._with_loss(product, self.subtract(wide, product))
         for one, other in ((left, right), (right, left)):
-            if high(one) - low(one) == 1:
+            # A size stays a factor, so that a pitch can be recognised in the product.
+            if high(one) - low(one) == 1 and not is_size(one):
                 larger, smaller = (self.add(0, other, end) for end in (high(one), low(one)))
                 return self.select(self.at_least(one, high(one)), larger, smaller)
         return products.expanded(self, left, right)

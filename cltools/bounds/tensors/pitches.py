@@ -1,0 +1,204 @@
+"""Tell rows apart where the kernel works out their pitch itself, as in `t[y * pitch + x]`.
+
+Such a pitch is a number like any other, so it is recognised by its value. The parts of a position
+that move by a multiple of it count rows, and the rest is the column. An access is then
+
+- inside: its column stays in one row;
+- flat: its column is an index that is meant to run on through the rows;
+- an overrun: it leaves its row while it steps one row at a time, and an argument holds the pitch;
+- or else doubtful, and so unproved.
+
+The same goes for the planes of a tensor, and so on outwards.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from math import gcd, prod
+from typing import Literal, NamedTuple
+
+from cltools.bounds.evaluator.accesses import Access
+from cltools.bounds.subject import Subject
+from cltools.bounds.tensors.positions import Footprint
+from cltools.bounds.terms.factory import Terms
+from cltools.bounds.terms.nodes import Conditions, Term, factors, high, is_size, linear, low, roots
+from cltools.bounds.terms.sizes import Size, term_of
+from cltools.spec.call import Number
+
+# How deep `?:` and its like are looked into.
+_MOST_CHOICES = 3
+_STRIDE = re.compile("_(stride|step)_[xyzw]$")
+_LEAVING = ("overrun", "doubtful")
+
+
+class _Boundary(NamedTuple):
+    """Between a row and the axis that counts rows. Lengths are in the units of the row's run."""
+
+    run: int
+    pitch: Term
+    # The length of all the rows that the axis counts, at most.
+    plane: int
+    # Whether some argument holds the pitch.
+    is_passed: bool
+
+
+class _Reading(NamedTuple):
+    kind: Literal["inside", "flat", "overrun", "doubtful"]
+    column: Term
+    row: Term
+
+
+def separated(subject: Subject, footprint: Footprint) -> Footprint:
+    """Split each run between the axes that the kernel keeps apart."""
+    extents = footprint.tensor.extents
+    # Outer axes come first, so that a split leaves the others where they were.
+    for n, run in reversed([*enumerate(footprint.runs if footprint.positions else ())]):
+        for cut in range(len(run) - 1, 0, -1):
+            lengths = prod(extents[axis] for axis in run[:cut]), extents[run[cut]]
+            if all(high(term_of(length)) > 1 for length in lengths):
+                footprint = _separated(subject, footprint, n, cut)
+    return footprint
+
+
+def with_own_pitch(subject: Subject, footprint: Footprint, n: int) -> Footprint | None:
+    """For a kernel that gets the stride of run `n + 1`, and steps along it by its own pitch."""
+    boundary = _boundary(subject, footprint, n, footprint.runs[n], footprint.runs[n + 1][0])
+    readings = _readings(subject, footprint, boundary)
+    moving = roots(*(each.column for each in readings.values()))
+    # With no such sign, a launch that is too wide for its one row would look the same.
+    is_meant = moving if boundary.is_passed else moving & roots(*subject.work_items.ids)
+    if not (is_meant and _are_rows(readings)):
+        return None
+    add, positions = subject.terms.add, footprint.positions
+    return footprint._replace(
+        positions={
+            each: [*at[:n], readings[each].column, add(at[n + 1], readings[each].row), *at[n + 2 :]]
+            for each, at in positions.items()
+        }
+    )
+
+
+def _separated(subject: Subject, footprint: Footprint, n: int, cut: int) -> Footprint:
+    runs = footprint.runs
+    boundary = _boundary(subject, footprint, n, runs[n][:cut], runs[n][cut])
+    readings = _readings(subject, footprint, boundary)
+    if not _are_rows(readings):
+        return footprint.doubting({x for x in readings if readings[x].kind in _LEAVING})
+    return footprint._replace(
+        runs=[*runs[:n], runs[n][:cut], runs[n][cut:], *runs[n + 1 :]],
+        positions={
+            each: [*at[:n], readings[each].column, readings[each].row, *at[n + 1 :]]
+            for each, at in footprint.positions.items()
+        },
+    )
+
+
+def _boundary(
+    subject: Subject, footprint: Footprint, n: int, inner: list[int], axis: int
+) -> _Boundary:
+    tensor, unit = footprint.tensor, footprint.unit(n)
+    pitch = term_of(unit * prod(tensor.extents[each] for each in inner))
+    plane = unit * prod(high(term_of(tensor.shape[each])) for each in (*inner, axis))
+    elements = tensor.pitches[axis]
+    spellings = elements, elements * tensor.element.size, tensor.extents[inner[-1]]
+    is_passed = not {*map(term_of, spellings)}.isdisjoint(_integer_arguments(subject))
+    return _Boundary(n, pitch, plane, is_passed)
+
+
+def _integer_arguments(subject: Subject) -> Iterator[Term]:
+    """Without the strides that the layout gives, which many kernels get and never use."""
+    call = subject.call
+    for parameter, argument in zip(call.parameters, call.arguments, strict=True):
+        if _STRIDE.search(parameter.name) and parameter.name not in call.launch.args:
+            continue
+        numbers = [lane for field in argument.fields for lane in field.lanes]
+        if isinstance(argument, Number) and not numbers:
+            numbers += argument.lanes
+        yield from (term_of(each) for each in numbers if isinstance(each, int | Size))
+
+
+def _readings(
+    subject: Subject, footprint: Footprint, boundary: _Boundary
+) -> dict[Access, _Reading]:
+    """There are none if nothing suggests that the kernel knows the pitch."""
+    n, positions = boundary.run, footprint.positions
+    split = {each: _split(subject.terms, at[n], boundary.pitch) for each, at in positions.items()}
+    if not (boundary.is_passed or any(_step(rows) for _, rows in split.values())):
+        return {}
+    return {
+        each: _read(subject, boundary, *split[each], footprint.size(each, n), each.path)
+        for each in positions
+    }
+
+
+def _are_rows(readings: dict[Access, _Reading]) -> bool:
+    """Whether some access steps by rows, and each has a row of its own."""
+    steps_rows = any(_step(each.row) for each in readings.values())
+    return steps_rows and all(each.kind in ("inside", "overrun") for each in readings.values())
+
+
+def _split(terms: Terms, position: Term, pitch: Term, depth: int = 0) -> tuple[Term, Term]:
+    """The column and the rows. A choice between two positions is split arm by arm."""
+    rows = _rows(terms, position, pitch)
+    column = terms.subtract(position, terms.multiply(rows, pitch))
+    for node, c in linear(column)[1].items() if depth < _MOST_CHOICES else ():
+        if node.op == "select":
+            condition, *arms = node.operands
+            then, otherwise = (_split(terms, terms.multiply(x, c), pitch, depth + 1) for x in arms)
+            if then[1] != 0 or otherwise[1] != 0:
+                chosen = terms.select(condition, then[0], otherwise[0])
+                column = terms.sum(0, [(column, 1), (node, -c), (chosen, 1)])
+                rows = terms.add(rows, terms.select(condition, then[1], otherwise[1]))
+    return column, rows
+
+
+def _rows(terms: Terms, position: Term, pitch: Term) -> Term:
+    """How many pitches the position's parts hold. Its constant is left out."""
+    parts = linear(position)[1]
+    if isinstance(pitch, int):
+        return terms.sum(0, ((node, c // pitch) for node, c in parts.items() if c % pitch == 0))
+    # A pitch that depends on sizes is recognised by its longest product.
+    leading, scale = max(linear(pitch)[1].items(), key=lambda part: len(factors(part[0])))
+    wanted = Counter(factors(leading))
+    return terms.sum(
+        0,
+        (
+            (terms.product((held - wanted).elements()), c // scale)
+            for node, c in parts.items()
+            if c % scale == 0 and (held := Counter(factors(node))) >= wanted
+        ),
+    )
+
+
+def _step(term: Term) -> int:
+    """How far it moves at a time, or 0 if only the sizes move it."""
+    return gcd(*(c for node, c in linear(term)[1].items() if not is_size(node)))
+
+
+def _read(
+    subject: Subject, boundary: _Boundary, column: Term, rows: Term, size: int, path: Conditions
+) -> _Reading:
+    terms, queries, pitch = subject.terms, subject.queries, boundary.pitch
+    first, last = queries.span(column, path)
+    step, length = _step(rows), high(pitch)
+    # Whether accesses begin in more than one row, and reach half a row further than one row does.
+    walks = last - first >= length and 2 * (last - first + size) >= 3 * length
+    covers_plane = high(column) - low(column) + min(size, _step(column)) >= boundary.plane
+    if step:
+        tiles = step > 1 and last - first + size == step * length
+        is_flat = (walks and covers_plane) or (tiles and (walks or not boundary.is_passed))
+    else:
+        is_flat = walks or last - first + size >= boundary.plane
+    if is_flat:
+        return _Reading("flat", column, rows)
+    # A constant may hold whole rows. The row that is meant is the one around the column's middle.
+    middle = (first + last + size) // 2
+    shifts = dict.fromkeys([middle // length, linear(column)[0] // length])
+    placed = [(terms.add(column, pitch, -shift), terms.add(rows, shift)) for shift in shifts]
+    for within, row in placed:
+        if queries.fits(within, size, pitch, path):
+            return _Reading("inside", within, row)
+    if not (step or boundary.is_passed):
+        return _Reading("flat", column, rows)
+    is_overrun = step == 1 and boundary.is_passed and not walks
+    return _Reading("overrun" if is_overrun else "doubtful", *placed[0])
