@@ -3,12 +3,12 @@
 from collections import deque
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
+from typing import TypeVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from cltools.grammar import tree
+from cltools.grammar.terminals import Terminal
 from cltools.grammar.tree import Declarator, Node, Specifiers
 from cltools.language.integers import PRECEDENCE
 from cltools.language.keywords import PIPE, QUALIFIERS
@@ -17,25 +17,17 @@ _ABSTRACT = Declarator(0)
 _MEANINGS = {**QUALIFIERS, PIPE: PIPE, "kernel_exec": "kernel", "__kernel_exec": "kernel"}
 
 
-class Terminal(Struct, frozen=True, gc=False):
-    """What lark is fed. It reads only `type`, so its own heavier token is not needed."""
-
-    type: str
-    text: str
-    at: int
-    block: tree.Block | None = None
-
-
 # Operands, each followed by its operator, each operator binding tighter than the one before.
-Operands = list[Any]
+Operands = list[tuple[Node, Terminal]]
+_Part = TypeVar("_Part")
 Attributes = tuple[tree.Attribute, ...]
+Choice = tuple[tree.TypeName | None, Node]
 
 
 def _group(operands: Operands, right: Node, lowest: int) -> Node:
     """Take off the end of `operands` whatever binds to `right` at least as tightly as `lowest`."""
-    while operands and PRECEDENCE[operands[-1].text] >= lowest:
-        left, operator = operands[-2:]
-        del operands[-2:]
+    while operands and PRECEDENCE[operands[-1][1].text] >= lowest:
+        left, operator = operands.pop()
         right = tree.Binary(operator.at, operator.text, left, right)
     return right
 
@@ -45,7 +37,7 @@ def _block(terminal: Terminal) -> tree.Block:
     return terminal.block
 
 
-def _present(*parts: Any) -> tuple[Any, ...]:
+def _present(*parts: _Part | None) -> tuple[_Part, ...]:
     return tuple(filter(None, parts))
 
 
@@ -57,7 +49,7 @@ class Builder:
     def same(self, node: Node) -> Node:
         return node
 
-    def fields(self, *parts: Any) -> tuple[Any, ...]:
+    def fields(self, *parts: Node | None) -> tuple[Node, ...]:
         return _present(*parts)
 
     init_declarators = members = enumerators = attributes = fields
@@ -80,23 +72,40 @@ class Builder:
     def attributed_declarator(self, declarator: Declarator, attributes: Attributes) -> Node:
         return replace(declarator, attributes=declarator.attributes + attributes)
 
+    def prefixed(self, attributes: Attributes, declarator: Declarator) -> Node:
+        return replace(declarator, attributes=attributes + declarator.attributes)
+
     def specifiers(self, *parts: Terminal | Node | Attributes) -> Node:
-        qualifiers, words, named = [], [], []
+        qualifiers, words = [], []
+        named: list[Node] = []
         attributes: Attributes = ()
+        # Attributes straight after the `}` of a record or an enumeration are the type's own.
+        defined: tree.Record | tree.Enumeration | None = None
         for part in parts:
-            if isinstance(part, tuple):
-                attributes += part
-            elif isinstance(part, Node):
-                named.append(part)
-            elif part.type == "QUALIFIER":
-                qualifiers.append(_MEANINGS[part.text])
-            elif part.type == "TYPE_WORD":
-                words.append(part.text)
-            else:
-                named.append(tree.Name(part.at, part.text))
+            match part:
+                case Terminal(type="QUALIFIER"):
+                    qualifiers.append(_MEANINGS[part.text])
+                case Terminal(type="TYPE_WORD"):
+                    words.append(part.text)
+                case Terminal():
+                    named.append(tree.Name(part.at, part.text))
+                case tuple():
+                    if defined:
+                        named[-1] = defined = replace(defined, attributes=defined.attributes + part)
+                    else:
+                        attributes += part
+                    continue
+                case tree.Attribute():
+                    attributes += (part,)
+                case tree.Record(fields=tuple()) | tree.Enumeration(members=[_, *_]):
+                    named.append(defined := part)
+                    continue
+                case _:
+                    named.append(part)
+            defined = None
         at = 0
         for part in reversed(parts):
-            at = at if isinstance(part, tuple) else part.at
+            at = at if isinstance(part, (tuple, tree.Attribute)) else part.at
         return Specifiers(at, frozenset(qualifiers), tuple(words), tuple(named), attributes)
 
     def typeof(self, keyword: Terminal, operand: Node) -> Node:
@@ -112,11 +121,15 @@ class Builder:
         keyword: Terminal,
         attributes: Attributes,
         tag: Terminal | None,
-        fields: tuple[tree.Declaration, ...] | None = None,
+        body: tuple[Node, ...],
     ) -> Node:
-        return tree.Record(keyword.at, keyword.text == "union", _name(tag), fields, attributes)
+        fields = tuple(each for each in body if isinstance(each, tree.Declaration))
+        assertions = tuple(each for each in body if isinstance(each, tree.Intrinsic))
+        is_union = keyword.text == "union"
+        return tree.Record(keyword.at, is_union, _name(tag), fields, attributes, assertions)
 
-    record_reference = record
+    def record_reference(self, keyword: Terminal, attributes: Attributes, tag: Terminal) -> Node:
+        return tree.Record(keyword.at, keyword.text == "union", _name(tag), None, attributes)
 
     def enumeration(
         self,
@@ -129,7 +142,7 @@ class Builder:
 
     enumeration_reference = enumeration
 
-    def enumerator(self, name: Terminal, value: Node | None) -> Node:
+    def enumerator(self, name: Terminal, _attributes: Attributes, value: Node | None) -> Node:
         return tree.Enumerator(name.at, name.text, value)
 
     def tag_attributes(self, *groups: Attributes) -> Attributes:
@@ -138,25 +151,42 @@ class Builder:
     def attribute(self, name: Terminal, *arguments: Node | None) -> Node:
         return tree.Attribute(name.at, name.text.strip("_"), _present(*arguments))
 
-    def alignment(self, keyword: Terminal, value: Node) -> Attributes:
-        return (tree.Attribute(keyword.at, "aligned", (value,)),)
+    def alignment(self, keyword: Terminal, operand: Node) -> Node:
+        if isinstance(operand, tree.TypeName):
+            operand = tree.Measure(keyword.at, "_Alignof", operand)
+        return tree.Attribute(keyword.at, "aligned", (operand,))
 
     def named(self, name: Terminal) -> Node:
         return Declarator(name.at, name.text)
 
-    def derived(self, derivation: Node, inner: Declarator | None = None) -> Node:
+    def pointing(self, pointer: Declarator, inner: Declarator | None) -> Node:
+        """Attributes after a `*` belong to what is declared."""
         inner = inner or _ABSTRACT
-        return replace(inner, derivations=(derivation, *inner.derivations))
+        attributes = pointer.attributes + inner.attributes
+        derivations = pointer.derivations + inner.derivations
+        return replace(inner, derivations=derivations, attributes=attributes)
+
+    def abstract_array(self, array: Node) -> Node:
+        return Declarator(0, derivations=(array,))
 
     def suffixed(self, inner: Declarator, derivation: Node) -> Node:
         return replace(inner, derivations=(derivation, *inner.derivations))
 
     def pointer(self, star: Terminal, *parts: Terminal | Attributes) -> Node:
-        qualifiers = (_MEANINGS[part.text] for part in parts if isinstance(part, Terminal))
-        return tree.PointerTo(star.at, frozenset(qualifiers), star.text == "^")
+        qualifiers = []
+        attributes: Attributes = ()
+        for part in parts:
+            if isinstance(part, Terminal):
+                qualifiers.append(_MEANINGS[part.text])
+            else:
+                attributes += part
+        step = tree.PointerTo(star.at, frozenset(qualifiers), star.text == "^")
+        return Declarator(0, derivations=(step,), attributes=attributes)
 
-    def array(self, bracket: Terminal, *parts: Any) -> Node:
-        return tree.ArrayOf(bracket.at, parts[-1])
+    def array(self, bracket: Terminal, *parts: Terminal | Node | None) -> Node:
+        length = parts[-1]
+        assert not isinstance(length, Terminal)
+        return tree.ArrayOf(bracket.at, length)
 
     def parameters(self, *parts: tree.TypeName | Terminal | None) -> Node:
         parameters = tuple(part for part in parts if isinstance(part, tree.TypeName))
@@ -224,10 +254,10 @@ class Builder:
         return tree.Comma(items[0].at, items)
 
     def first_operand(self, operand: Node, operator: Terminal) -> Operands:
-        return [operand, operator]
+        return [(operand, operator)]
 
     def next_operand(self, operands: Operands, operand: Node, operator: Terminal) -> Operands:
-        operands += _group(operands, operand, PRECEDENCE[operator.text]), operator
+        operands.append((_group(operands, operand, PRECEDENCE[operator.text]), operator))
         return operands
 
     def grouped(self, operands: Operands, last: Node) -> Node:
@@ -275,11 +305,11 @@ class Builder:
         self,
         caret: Terminal,
         specifiers: Specifiers | None,
-        pointer: Node | None,
+        pointer: Declarator | None,
         header: tree.Returning | None,
         body: Terminal,
     ) -> Node:
-        declarator = Declarator(0, derivations=_present(pointer))
+        declarator = pointer or _ABSTRACT
         result = tree.TypeName(specifiers.at, specifiers, declarator) if specifiers else None
         header = header or tree.Returning(0, (), False)
         return tree.BlockLiteral(caret.at, result, header, _block(body))
@@ -287,11 +317,11 @@ class Builder:
     def intrinsic(self, name: Terminal, *operands: Node) -> Node:
         return tree.Intrinsic(name.at, name.text, operands)
 
-    def selection(self, keyword: Terminal, value: Node, *choices: Any) -> Node:
+    def selection(self, keyword: Terminal, value: Node, *choices: Choice) -> Node:
         return tree.Selection(keyword.at, value, choices)
 
-    def choice(self, type: tree.TypeName | Terminal, value: Node) -> tuple[Node | None, Node]:
-        return (type if isinstance(type, Node) else None), value
+    def choice(self, type: tree.TypeName | Terminal, value: Node) -> Choice:
+        return (type if isinstance(type, tree.TypeName) else None), value
 
     def compound_literal(self, type_name: tree.TypeName, value: tree.Braces) -> Node:
         return tree.CompoundLiteral(type_name.at, type_name, value)
@@ -315,7 +345,7 @@ class Builder:
 def callbacks() -> SimpleNamespace:
     """The builder as lark calls it. lark's own `v_args` would cost three calls a reduction."""
 
-    def spread(method: Callable[..., object]) -> Callable[[list[Any]], object]:
+    def spread(method: Callable[..., object]) -> Callable[[list[object]], object]:
         return lambda children: method(*children)
 
     builder = Builder()

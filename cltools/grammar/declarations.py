@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from cltools.grammar.items import ATTRIBUTE_KEYWORDS, Texts, split_items
-
-_NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+from cltools.grammar.items import ATTRIBUTE_KEYWORDS, Texts, old_style_names, split_program
+from cltools.language.names import NESTING
 
 
 class Declaration(Struct, frozen=True):
@@ -20,7 +19,7 @@ class Declaration(Struct, frozen=True):
 class Declarations:
     def __init__(self, texts: Texts) -> None:
         self.texts = texts
-        self.items = [_declaration(texts, start, end) for start, end, _ in split_items(texts)]
+        self.items = [_declaration(texts, start, end) for start, end, _ in split_program(texts)]
         self.kernels = [item.name for item in self.items if item.is_kernel]
         self._words: dict[str, set[str]] = {}
         # A declaration may bring more names than its own: enumerators, a tag, other variables.
@@ -50,7 +49,9 @@ class Declarations:
 
 def _declaration(texts: Texts, start: int, end: int) -> Declaration:
     head: list[str] = []
-    for text in _outermost(texts[start:end]):
+    own = texts[start:end]
+    names = old_style_names(own) if own[-1] == "}" else None
+    for text in _outermost(own[: names.start] if names else own):
         if text == "=":
             break
         if text.isidentifier() and text not in ATTRIBUTE_KEYWORDS:
@@ -63,12 +64,13 @@ def _declaration(texts: Texts, start: int, end: int) -> Declaration:
 def _outermost(texts: Texts) -> Iterator[str]:
     depth = 0
     for text in texts:
-        depth += _NESTING.get(text, 0)
+        depth += NESTING.get(text, 0)
         if depth <= 0:
             yield text
 
 
 def _brought(texts: Texts) -> Iterator[str]:
+    """The tags, enumerators and variables that a declaration has besides its last name."""
     outer = tuple(_outermost(texts))
     for words in (outer, texts) if "enum" in texts else (outer,):
         for before, text, after in zip(("", *words), words, (*words[1:], ""), strict=False):

@@ -7,6 +7,7 @@ lets parsing resume after an error, and lets equal items be parsed once.
 from collections.abc import Iterator
 from itertools import accumulate, repeat
 
+from cltools.language.integers import PRECEDENCE
 from cltools.language.names import is_identifier
 
 ATTRIBUTE_KEYWORDS = ("__attribute__", "__attribute")
@@ -16,7 +17,12 @@ _STRUCTURE = frozenset(["(", ")", "{", "}", ";", "^", "do", *TAG_KEYWORDS])
 _COMPOUND = frozenset(["{", "}", "for", "do"])
 _LONGEST_SIMPLE_ITEM = 400
 # After one of these, `^` starts a block literal.
-_BEFORE_OPERAND = frozenset(["=", "(", ",", "?", ":", "return"])
+_BEFORE_OPERAND = frozenset(["=", "(", "[", ",", "?", ":", "return", *PRECEDENCE])
+# After one of these, parentheses cannot be a function's.
+_IN_STATEMENT = frozenset(
+    ["=", "[", "if", "else", "for", "while", "return", *(f"{symbol}=" for symbol in PRECEDENCE)]
+)
+_BEFORE_CAST = ("return", "sizeof", "case", "else", "do")
 
 Texts = tuple[str, ...]
 # The `{` and `}` of each block of statements directly inside an item, counted from its start.
@@ -36,6 +42,50 @@ def split_items(texts: Texts) -> Iterator[tuple[int, int, Blocks]]:
             end, blocks = _scan_item(texts, start)
         yield start, end, blocks
         start = end
+
+
+def split_program(texts: Texts) -> list[tuple[int, int, Blocks]]:
+    """As `split_items`, with each old-style definition as one item."""
+    items: list[tuple[int, int, Blocks]] = []
+    for start, end, blocks in split_items(texts):
+        # Nothing else at program scope starts with a block.
+        for n in reversed(range(len(items))) if texts[start] == "{" else ():
+            first, last, inner = items[n]
+            if inner:
+                break
+            if old_style_names(texts[first:last]):
+                shift = start - first
+                start, blocks = first, tuple((at + shift, close + shift) for at, close in blocks)
+                del items[n:]
+                break
+        items.append((start, end, blocks))
+    return items
+
+
+def old_style_names(texts: Texts) -> range | None:
+    """The places of `a, b` if the tokens start as `int f(a, b) int a;` does."""
+    at = 0
+    while at < len(texts) and texts[at] not in ("{", ";"):
+        if texts[at] == "(":
+            close = closing(texts, at, ")")
+            if not at or texts[at - 1] not in ATTRIBUTE_KEYWORDS:
+                inside, after = texts[at + 1 : close], texts[close + 1 : close + 2]
+                is_list = len(inside) % 2 and set(inside[1::2]) <= {","}
+                is_followed = after and after[0] not in ATTRIBUTE_KEYWORDS
+                if is_list and is_followed and all(map(is_identifier, inside[::2] + after)):
+                    return range(at + 1, close) if _declares_before_body(texts, close) else None
+                return None
+            at = close
+        at += 1
+    return None
+
+
+def _declares_before_body(texts: Texts, close: int) -> bool:
+    """In `MACRO(a) void f() { ... }`, a body comes before any `;`."""
+    for at in range(close + 1, len(texts)):
+        if texts[at] in ("{", ";"):
+            return texts[at] == ";"
+    return False
 
 
 def too_deep(texts: Texts, limit: int) -> int | None:
@@ -68,6 +118,12 @@ def closing(texts: Texts, opening: int, close: str) -> int:
 
 
 def _scan_item(texts: Texts, start: int) -> tuple[int, Blocks]:
+    """Where the item at `start` ends, and its blocks.
+
+    Braces hold data (an initializer, a record, an enumeration) or statements. A `;` or a block ends
+    the item, unless it lies in data, in an expression or in the header of a `for`, or an `else` or
+    the `while` of a `do` follows it.
+    """
     blocks = []
     parentheses: list[int] = []
     last_opened = record_brace = -1
@@ -91,6 +147,7 @@ def _scan_item(texts: Texts, start: int) -> tuple[int, Blocks]:
             continue
         if text == "^":
             in_literal |= at == start or texts[at - 1] in _BEFORE_OPERAND
+            in_literal |= texts[at + 1 : at + 2] == ("{",)
             continue
         if text == "{":
             before = texts[at - 1] if at > start else ""
@@ -131,11 +188,12 @@ def _is_cast(texts: Texts, start: int, opened: int, nested: bool) -> bool:
     """Whether the parentheses before a `{` hold a compound literal's type, not a header."""
     before = texts[opened - 1] if opened > start else ""
     if before == ")":
-        return nested or "=" in texts[start:opened]
-    return opened >= 0 and (before in ("return", "sizeof") or not is_identifier(before))
+        return nested or not _IN_STATEMENT.isdisjoint(texts[start:opened])
+    return opened >= 0 and (before in _BEFORE_CAST or not is_identifier(before))
 
 
 def _after_tag(texts: Texts, keyword: int) -> int:
+    """The index after a `struct`, `union` or `enum`, its attributes and its name."""
     at = keyword + 1
     while at + 1 < len(texts) and texts[at] in ATTRIBUTE_KEYWORDS:
         at = closing(texts, at + 1, ")") + 1

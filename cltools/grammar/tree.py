@@ -167,6 +167,7 @@ class Record(Node, frozen=True):
     union: bool
     tag: Name | None
     fields: tuple[Declaration, ...] | None
+    # Those after the keyword, and those straight after the `}`.
     attributes: tuple[Attribute, ...]
     # Each `_Static_assert` among the fields.
     assertions: tuple[Intrinsic, ...] = ()
@@ -309,6 +310,11 @@ class Unparsed(Node, frozen=True):
     # Every name in it. It may have declared any of them.
     names: frozenset[str]
     blocks: tuple[Block, ...]
+
+
+def refused(at: int, message: str, texts: tuple[str, ...]) -> Unparsed:
+    """An item of these tokens, whose fault no missing macro can explain."""
+    return Unparsed(at, message, (), None, frozenset(texts), ())
 
 
 def tag_key(tag: str) -> str:

@@ -70,11 +70,6 @@ def string_literal(parts: Sequence[str]) -> tuple[list[int], str] | None:
     return [*elements, 0], "int" if is_wide else "char"
 
 
-def string_bytes(text: str) -> bytes:
-    literal = string_literal([text.removeprefix("L")])
-    return bytes(literal[0][:-1]) if literal else b""
-
-
 def _character_literal(text: str) -> tuple[int, str] | None:
     if not (literal := string_literal([text])):
         return None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cltools.language.integers import PRECEDENCE
 from cltools.language.keywords import TYPE_WORDS
+from cltools.language.names import NESTING
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.tokens import TOKEN, Token
 
@@ -31,7 +32,6 @@ _BREAK_COSTS = {
 }
 _COST_OF_ANY_BREAK = 100
 _COST_OF_DEPTH = 14
-_NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
 class Line(NamedTuple):
@@ -93,7 +93,7 @@ def _best_break(words: Sequence[str], start: int, end: int, room: int) -> int:
     nesting, length = 0, len(words[start].lstrip())
     for at in range(start + 1, end):
         previous = words[at - 1].lstrip()
-        nesting += _NESTING.get(previous, 0)
+        nesting += NESTING.get(previous, 0)
         if words[at][0] == " " and length > room // 3:
             cost = nesting * _COST_OF_DEPTH + _BREAK_COSTS.get(previous, _COST_OF_ANY_BREAK)
             if least is None or cost <= least:

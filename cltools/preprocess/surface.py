@@ -7,7 +7,9 @@ from cltools.preprocess.tokens import Source
 # The bounds keep the cost linear for text that is not a program.
 _KERNEL = re.compile(
     r"\b(?:__)?kernel\b(?:\s++|(?!(?:__)?kernel\b)\w++|[^;{}#\w\s]){0,64}?"
-    r"(?!__attribute)\b(\w++)\s*+\((?=[^;{}]{0,65536}+\{)"
+    r"(?!__attribute)\b(\w++)\s*+\("
+    # Then comes a body, or names whose types follow the `)`.
+    r"(?=[^;{}]{0,65536}+\{|[\w\s,]{1,4096}+\)\s*+(?!__attribute)\w)"
 )
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
 _DEFINITION = re.compile(r"#[ \t]*define\b.*")

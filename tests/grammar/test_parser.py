@@ -1,10 +1,13 @@
-import lark
+import subprocess
+
 import pytest
 
-from cltools import cache
-from cltools.grammar import table, tree
+from cltools.grammar import tree
+from cltools.grammar.declarations import Declarations
 from cltools.grammar.parser import Parser
-from cltools.preprocess.tokens import TOKEN
+from cltools.preprocess.surface import spelt_kernels
+from cltools.preprocess.tokens import TOKEN, Source
+from tests.support import checked, findings
 
 
 @pytest.fixture(scope="module")
@@ -75,28 +78,63 @@ def test_equal_statements_are_one_tree_wherever_they_stand(parser):
     assert first.body.items[0].node is second.body.items[1].node
 
 
-def test_the_shipped_table_is_that_of_the_grammar():
-    """If not, run `python -m cltools.grammar.table`."""
-    assert table.unsealed(table.SHIPPED.read_bytes(), table.SHIPPED_BY)
+def in_kernel(code):
+    return f"kernel void k(global int *p) {{ {code} }}"
 
 
-@pytest.fixture
-def another_lark(tmp_path, monkeypatch):
-    monkeypatch.setenv("CLTOOLS_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(lark, "__version__", "1.99.0")
-    table.load_parser.cache_clear()
-    yield
-    table.load_parser.cache_clear()
+def has_size(type, size):
+    return f'_Static_assert(sizeof({type}) == {size}, "");'
 
 
-def test_a_damaged_table_in_the_cache_is_rebuilt(another_lark):
-    Parser()
-    [stored] = (path for path in cache.folder().rglob("*") if "grammar" in path.name)
-    stored.write_bytes(stored.read_bytes()[:-100])
-    table.load_parser.cache_clear()
-    assert isinstance(nodes(Parser(), "int a;")[0], tree.Declaration)
+# source: whether it builds
+RARE_FORMS = {
+    "float f(a, b, c) float *c, b; { return a + b + *c; }": True,
+    "f(a) long a; { " + has_size("a", 8) + " return 0; }": True,
+    "int f(a) int a, b; { return a; }": False,
+    "int f(a) int a; int a; { return a; }": False,
+    "int f(a) int a = 1; { return a; }": False,
+    "int f(a, a) int a; { return a; }": False,
+    "int f(a) int a; a++; { return a; }": False,
+    "int f(a) int a, ; { return a; }": False,
+    "int f(int a); { return a; }": False,
+    in_kernel("__auto_type a = 1L; " + has_size("a", 8)): True,
+    "constant int a[] = L\"ab\"; constant int b = L'c'; " + has_size("a", 12): True,
+    in_kernel("int a __attribute__((, aligned(4), )), __attribute__((unused)) b;"): True,
+    "enum { A __attribute__((unused)) = 1 };": True,
+    "struct s { int a; " + has_size("int", 4) + " };": True,
+    "struct s { int a; " + has_size("int", 5) + " };": False,
+    "struct s { _Alignas(float4) char c; }; " + has_size("struct s", 16): True,
+    "struct s { global int * __attribute__((aligned(32))) p; }; " + has_size("struct s", 32): True,
+    "struct s { char c; int i; } __attribute__((packed)); " + has_size("struct s", 5): True,
+    in_kernel("if (*p) (int){1}; else (int){2}; *p += (int)(int){1}; p[(int)(int){1}]++;"): True,
+    in_kernel("__extension__"): False,
+    "__extension__": False,
+}
 
 
-def test_no_cache_leaves_the_folder_alone(tmp_path, another_lark):
-    Parser(use_cache=False)
-    assert not list(tmp_path.iterdir())
+@pytest.mark.parametrize("source", RARE_FORMS)
+def test_a_rare_form_builds_exactly_if_clang_builds_it(clang, tmp_path, source):
+    errors = [each for each in findings(tmp_path, source) if each.severity == "error"]
+    theirs = subprocess.run([*clang, "-fsyntax-only", tmp_path / "k.cl"], capture_output=True)
+    assert (not errors, not theirs.returncode) == (RARE_FORMS[source],) * 2
+
+
+def test_a_block_literal_can_be_any_operand(tmp_path):
+    source = in_kernel("*p = 1 + ^(int a) { return a; }(2); if (*p) ^{ *p = 1; }();")
+    assert not findings(tmp_path, source, "-cl-std=CL2.0")
+
+
+def test_an_old_style_kernel_is_found_and_its_bounds_are_checked(tmp_path):
+    source = "kernel void k(p, n) int n; global int *p; { p[n] = 1; }"
+    launch = {"kernel": "k", "global": [1], "args": {"p": {"bytes": 8}, "n": 2}}
+    [found] = checked(tmp_path, source, launches=[launch]).diagnostics
+    assert (found.rule, found.buffer) == ("out-of-bounds", "p")
+    assert Declarations(tuple(TOKEN.findall(source))).kernels == ["k"]
+    assert list(spelt_kernels(Source("k.cl", source))) == ["k"]
+
+
+def test_only_attributes_straight_after_the_brace_are_the_records_own(parser):
+    text = "struct { int i; } __attribute__((a)) __attribute__((b)) const __attribute__((c)) v;"
+    specifiers = nodes(parser, text)[0].specifiers
+    assert [each.name for each in specifiers.named[0].attributes] == ["a", "b"]
+    assert [each.name for each in specifiers.attributes] == ["c"]
