@@ -62,6 +62,7 @@ UNFOLLOWED = [
     "x[(int __attribute__((mode(QI))))256] = 0;",
     "int i = 9; int a[1] = {[0] = i = 0, [0] = 1}; x[i] = 0;",
     "union { int2 a[2]; int b; } u = {.a[1] = 9, .b = 0}; x[9 - u.a[1].x] = 0;",
+    "x[sizeof(enum { A } __attribute__((mode(QI))))] = 0;",
     "x[({ a: 9; })] = 0;",
     '_Pragma("pack(push, N)") struct S { char c; int i; }; x[sizeof(struct S)] = 0;',
 ]

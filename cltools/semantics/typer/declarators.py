@@ -63,9 +63,7 @@ class Declarators(Constants, ABC):
     def expression(self, node: tree.Node) -> typed.Expression: ...
 
     @abstractmethod
-    def tagged(
-        self, node: tree.Record | tree.Enumeration, trailing: tuple[tree.Attribute, ...]
-    ) -> Qualified: ...
+    def tagged(self, node: tree.Record | tree.Enumeration) -> Qualified: ...
 
     def type_name(self, node: tree.TypeName) -> Qualified:
         """The type of a cast or a parameter, which can have no storage class."""
@@ -103,7 +101,7 @@ class Declarators(Constants, ABC):
         elif len(node.named) > 1 or node.words:
             base = self._conflicting(node)
         else:
-            base = self._named(node.named[0], node.attributes)
+            base = self._named(node.named[0])
         if node.attributes:
             base = self.vectorised(base, node.attributes)
         if not node.qualifiers:
@@ -284,7 +282,7 @@ class Declarators(Constants, ABC):
         return declared
 
     def _conflicting(self, node: tree.Specifiers) -> Qualified:
-        if all(self._named(named, ()).type is not ERROR for named in node.named):
+        if all(self._named(named).type is not ERROR for named in node.named):
             at = node.named[-1].at
             self.scopes.fault(at, "this declaration has two types", node, rule="syntax-error")
         return _UNKNOWN
@@ -293,7 +291,7 @@ class Declarators(Constants, ABC):
         symbol = self.scopes.names.get(name) or self.scopes.predeclared.types.get(name)
         return symbol if isinstance(symbol, Qualified) else None
 
-    def _named(self, node: tree.Node, attributes: tuple[tree.Attribute, ...]) -> Qualified:
+    def _named(self, node: tree.Node) -> Qualified:
         if isinstance(node, tree.Name):
             if declared := self._typedef(node.text):
                 self.scopes.link(node.at, declared)
@@ -310,8 +308,7 @@ class Declarators(Constants, ABC):
         if isinstance(node, tree.TypeOf):
             return self.type_of(node.operand)
         assert isinstance(node, tree.Record | tree.Enumeration)
-        # An attribute after the closing brace belongs to the type.
-        return self.tagged(node, tuple(each for each in attributes if each.at > node.at))
+        return self.tagged(node)
 
 
 @lru_cache(1000)

@@ -18,11 +18,11 @@ Members = list[tuple[tree.Declarator, Qualified]]
 
 
 class Tags(Declarators, ABC):
-    def tagged(
-        self, node: tree.Record | tree.Enumeration, trailing: tuple[tree.Attribute, ...]
-    ) -> Qualified:
+    def tagged(self, node: tree.Record | tree.Enumeration) -> Qualified:
         defines = node.fields is not None if isinstance(node, tree.Record) else bool(node.members)
-        attributes = self.attributes(node.attributes + (trailing if defines else ()))
+        attributes = self.attributes(node.attributes)
+        if "mode" in attributes:
+            self.scopes.doubt(node.at, "the attribute `mode` is not followed")
         known = self.scopes.names.get(tree.tag_key(node.tag.text)) if node.tag else None
         if is_excused(known) and not defines:
             return Qualified(ERROR)
