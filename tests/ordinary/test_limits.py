@@ -24,7 +24,7 @@ PAST = {
     "cycle": ('#include "k.cl"\n' * 2, "includes nest without end"),
     "wide macro": (f"#define D(x) {'x ' * 3000}\nD(D(D(1)))", "more than 5,000,000 tokens"),
     "long program": (f"#define D(x) {'x ' * 1001}\nD(D(1))", "more than 1,000,000 tokens"),
-    "nested calls": (f"#define F(x) x\n{chain('F({})', 1001)}M0", "more than 1,000 deep"),
+    "nested calls": (f"#define F(x) x\n{chain('F({})', 3001)}M0", "more than 3,000 deep"),
     "parentheses": (kernel("(" * 10_000 + "1" + ")" * 10_000), "more than 256 deep"),
     "condition": (f"#if {'(' * 10_000}1{')' * 10_000}\n#endif", "more than 500 deep"),
     "line number": (f"#line {'9' * 5000}", "needs a line number"),
@@ -32,7 +32,7 @@ PAST = {
 }
 BELOW = {
     "macro chain": chain("{}", 5000) + "#define M5000 1\n" + kernel("M0"),
-    "nested calls": "#define F(x) x\n" + kernel("F(" * 300 + "1" + ")" * 300),
+    "nested calls": "#define F(x) x\n" + kernel("F(" * 3000 + "1" + ")" * 3000),
     "nested conditionals": "#if 1\n" * 2000 + kernel(1) + "#endif\n" * 2000,
     "long condition": f"#if {' + '.join(['1'] * 5000)}\n{kernel(1)}#endif",
 }
