@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -27,11 +28,13 @@ from cltools.spec.variant import Variant
 def build_of(
     variant: Variant, options: Options, program: Program, expansion: Expansion, frontend: Frontend
 ) -> Build:
+    @cache
     def rebuilt(more: str) -> Program | None:
         _, other = frontend.expand(replace(variant, options=join_options(variant.options, more)))
         found = frontend.program(other) if other.complete else None
-        is_same = found and found.kernels.keys() == program.kernels.keys()
-        return found if is_same and found and not (found.faults or found.undeclared) else None
+        if found is None or found.faults or found.undeclared:
+            return None
+        return found if found.kernels.keys() == program.kernels.keys() else None
 
     return Build(program, expansion, options, rebuilt)
 

@@ -141,7 +141,7 @@ class Search:
         for key, accesses in self._noted(examination).items():
             if results := findings(reporter, examination.judged(accesses)):
                 self._found[key] = [_at_sizes(each, point) for each in results]
-            elif examination.judge.may_overflow(accesses):
+            elif examination.judge.wrapping(accesses):
                 self._rings.add(key)
         self.work += subject.work
 

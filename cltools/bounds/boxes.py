@@ -1,4 +1,4 @@
-"""Try to prove a launch for a whole box of run-time sizes at once, with each size as a leaf."""
+"""Restate a launch for a box of run-time sizes: a range for each, with each size as a leaf."""
 
 import ast
 import copy
@@ -79,8 +79,12 @@ def subject_for(
 def _conditions(terms: Terms, scope: Scope, text: str) -> Iterator[Term]:
     """The parts of a `where` that are terms. To leave out the others only proves more."""
     tree = ast.parse(unbraced(text).strip(), mode="eval").body
-    is_conjunction = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
-    for part in tree.values if is_conjunction and isinstance(tree, ast.BoolOp) else [tree]:
+    match tree:
+        case ast.BoolOp(op=ast.And(), values=parts):
+            pass
+        case _:
+            parts = [tree]
+    for part in parts:
         with suppress(Undecided, BadKey):
             value = scope.evaluate(ast.unparse(part), "where")
             holds = terms.nonzero(value.node) if isinstance(value, Size) else int(bool(value))
@@ -105,11 +109,8 @@ def _like(old: Any, value: Any) -> Any:
         return {key: _like(old[key], value[key]) for key in old}
     if isinstance(old, tuple) and isinstance(value, list) and len(old) == len(value):
         return tuple(map(_like, old, value))
-    if (
-        old == value
-        if isinstance(value, str)
-        else isinstance(value, int | float | Size | SomeFloat)
-    ):
+    is_number = isinstance(value, int | float | Size | SomeFloat)
+    if is_number or (isinstance(value, str) and old == value):
         return value
     raise Undecided
 

@@ -35,14 +35,14 @@ class Examination:
 
     def __init__(self, subject: Subject, build: Build, tensors: Mapping[str, Tensor]) -> None:
         self.judge = Judge(subject)
-        evaluation = evaluate(subject, build.program, build.expansion)
+        evaluation = evaluate(subject, build.program)
         self.footprints = footprints(subject, build, evaluation, tensors)
         self.sites = by_key(dict.fromkeys(evaluation.accesses))
 
     def is_proved(self, accesses: list[Access], may_wrap: bool) -> bool:
         """Under `[ranges]`, where anything but a proof means that smaller boxes must be tried."""
         is_sound = not any(self.judged(accesses).verdicts)
-        return is_sound and (may_wrap or not self.judge.may_overflow(accesses))
+        return is_sound and (may_wrap or not self.judge.wrapping(accesses))
 
     def judged(self, accesses: list[Access]) -> Judged:
         judge, region = self.judge, accesses[0].region

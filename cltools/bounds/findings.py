@@ -1,4 +1,4 @@
-"""From the verdicts on one access to its findings. A cause is reported, and its echoes are not."""
+"""From the verdicts on one access to its findings. One fault gives one finding where it can."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What the findings about an access share: where it stands, and who makes it."""
+"""What the findings about an access share: its place, and the work-item that makes it."""
 
 from typing import Any
 

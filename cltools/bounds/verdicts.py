@@ -57,27 +57,24 @@ class Judge:
     def overflow(self, accesses: list[Access]) -> Violated | None:
         """A wrap is a mistake if wider arithmetic gives other addresses, and all of them are valid.
 
-        A ring's index, or any other wrap that is meant, would leave the buffer without it. The
-        limit's position is how far the address is from the one that was meant.
+        A ring's index, or any other wrap that is meant, would leave the buffer without it.
         """
-        terms = self._terms
-        pairs = [(each, terms.widened(each.offset)) for each in accesses]
-        moved = [(x, terms.subtract(x.offset, meant)) for x, meant in pairs if meant != x.offset]
-        found = self.within((each, Limit("", gap, 0, 0)) for each, gap in moved if gap != 0)
+        found = self.wrapping(accesses)
         if not isinstance(found, Violated):
             return None
         meant = (
-            (each, limit._replace(position=terms.widened(limit.position)))
+            (each, limit._replace(position=self._terms.widened(limit.position)))
             for each in accesses
             for limit in (_whole(each), *each.limits)
         )
         return None if self.within(meant) else found
 
-    def may_overflow(self, accesses: list[Access]) -> bool:
-        """Under `[ranges]`, where nothing convicts: whether single sizes must be looked at."""
+    def wrapping(self, accesses: list[Access]) -> Verdict:
+        """That no offset wraps. The limit's position is how far it is from the one meant."""
         terms = self._terms
-        gaps = ((x, terms.subtract(x.offset, terms.widened(x.offset))) for x in accesses)
-        return self.within((each, Limit("", gap, 0, 0)) for each, gap in gaps) is not None
+        pairs = [(each, terms.widened(each.offset)) for each in accesses]
+        gaps = [(x, terms.subtract(x.offset, meant)) for x, meant in pairs if meant != x.offset]
+        return self.within((each, Limit("", gap, 0, 0)) for each, gap in gaps) if gaps else None
 
     def within(self, limits: Iterable[tuple[Access, Limit]]) -> Verdict:
         """The worst over all of them."""

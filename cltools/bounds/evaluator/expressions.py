@@ -51,7 +51,7 @@ class Expressions(Places, ABC):
     def block(self, node: typed.Block, yields: bool = False) -> Value: ...
 
     def value(self, node: typed.Expression) -> Value:
-        self.step(node.at)
+        self.subject.steps += 1
         return _EVALUATORS[type(node)](self, node)
 
     def _named(self, node: typed.Named) -> Value:

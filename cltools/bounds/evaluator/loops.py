@@ -124,7 +124,8 @@ class Loops(Expressions, ABC):
             self.run_once_for_all(node, summary)
 
     def _test(self, node: typed.Loop) -> Term:
-        self.step(node.at)
+        self.subject.steps += 1
+        self.check_steps(node.at)
         return self.test(node.test) if node.test else 1
 
     def _is_quiet(self, node: typed.Loop) -> bool:

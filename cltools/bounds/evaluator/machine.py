@@ -80,8 +80,8 @@ class Machine:
         self._regions: dict[typed.Variable, Region] = {}
         self._last_step = subject.steps + MOST_STEPS
 
-    def step(self, at: int) -> None:
-        self.subject.steps += 1
+    def check_steps(self, at: int) -> None:
+        """Each expression is a step. Calls, loops and `goto`, which repeat them, check the count."""
         if self.subject.steps > self._last_step:
             raise TooManySteps(self.base + at, f"it takes more than {MOST_STEPS:,} steps to follow")
 

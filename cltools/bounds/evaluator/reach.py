@@ -5,23 +5,12 @@ other items. Names are matched by spelling, so a local variable may bring in an 
 which is safe.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
 from cltools.bounds.evaluator.accesses import Unsupported
 from cltools.grammar import tree
-from cltools.preprocess.expansion import Expansion
 from cltools.semantics.program import Program
-
-_PACK = re.compile(r"#pragma\s+pack\b")
-
-
-def refuse_packing(expansion: Expansion) -> None:
-    for index, pragma in expansion.pragmas:
-        if _PACK.match(pragma):
-            last = len(expansion.tokens) - 1
-            raise Unsupported(min(index, last), "`#pragma pack` is not followed")
 
 
 def skipped_items(program: Program, kernel: str) -> frozenset[int]:

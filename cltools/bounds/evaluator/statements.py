@@ -73,6 +73,7 @@ class Evaluator(Invariants):
 
     def inline(self, node: typed.Call, arguments: list[Value]) -> Value:
         function = node.function
+        self.check_steps(node.at)
         if function.body is None:
             raise Unsupported(self.base + node.at, f"{function.name} has no body here")
         if any(function is running for running, _ in self._results):
@@ -92,8 +93,8 @@ class Evaluator(Invariants):
         for parameter, argument in zip(function.parameters, arguments, strict=False):
             self.initialise(parameter, argument)
         self.block(function.body)
-        for _, index in filter(None, (state.jump for state in self.exits.returns)):
-            raise Unsupported(index, "a `goto` into another statement is not followed")
+        if jump := next((state.jump for state in self.exits.returns if state.jump), None):
+            raise Unsupported(jump[1], "a `goto` into another statement is not followed")
         self.rejoin(entry, [self.state, *reversed(self.exits.returns)])
         self._results.pop()
         self.exits = outer
@@ -128,6 +129,8 @@ class Evaluator(Invariants):
             if len(ends) > MOST_UNROLLED:
                 reason = f"a `goto` that goes back more than {MOST_UNROLLED} times is not followed"
                 raise Unsupported(jumps[0][1], reason)
+            self.base = base
+            self.check_steps(node.at)
             self.state = self.state.assuming(0)
             self._items(node, base, waiting)
             ends.append(self.state)
@@ -206,7 +209,7 @@ class Evaluator(Invariants):
         if not isinstance(body, typed.Block) or not is_integer(type):
             raise Unsupported(base + node.at, "this `switch` is not followed")
         value = self.term(node.value)
-        arms = [(base + body.at + 1 + offset, *_labelled(item)) for offset, item in body.items]
+        arms = [(base + body.at + 1 + offset, *_cases(item)) for offset, item in body.items]
         matches: dict[int, Term] = {
             id(label): self.terms.equal(
                 value, self.terms.wrap(self.term(label), type.bits, type.signed)
@@ -233,14 +236,13 @@ class Evaluator(Invariants):
 
 
 def _names(statement: typed.Statement) -> list[str]:
-    return (
-        [statement.name, *_names(statement.statement)]
-        if isinstance(statement, typed.Labelled)
-        else []
-    )
+    """The labels for `goto` that stand before it."""
+    if not isinstance(statement, typed.Labelled):
+        return []
+    return [statement.name, *_names(statement.statement)]
 
 
-def _labelled(statement: typed.Statement) -> tuple[list[typed.Expression | None], typed.Statement]:
+def _cases(statement: typed.Statement) -> tuple[list[typed.Expression | None], typed.Statement]:
     labels = []
     while isinstance(statement, typed.Case):
         labels.append(statement.value)

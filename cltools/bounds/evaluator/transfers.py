@@ -34,7 +34,7 @@ from cltools.spec.images import ADDRESSING, COORDINATES, FILTERS
 
 BLOCK_PREFIX = "intel_sub_group_block_"
 # They take pointers, but read or write nothing that a launch could get wrong.
-_HARMLESS = ("printf", "prefetch", "wait_group_events")
+_HARMLESS = re.compile("printf|wait_group_events|.*prefetch.*")
 _UNSIZED_BLOCK = "its size takes `intel_reqd_sub_group_size`, and a `local` that is a multiple"
 _IMAGE_SIZES = {"get_image_width": 0, "get_image_height": 1, "get_image_depth": 2}
 _ADDRESSING_BITS = reduce(or_, ADDRESSING.values())
@@ -59,7 +59,7 @@ class Transfers(Builtins):
             self._copy(node, values)
         elif not any(isinstance(argument.type, Pointer | Opaque) for argument in node.arguments):
             return super().builtin(node, values)
-        elif name not in _HARMLESS:
+        elif not _HARMLESS.fullmatch(name):
             for argument, value in zip(node.arguments, values, strict=True):
                 self._passed(node, argument.type, value)
         return self.unknown_value(node.type, f"the result of {name}")

@@ -14,7 +14,9 @@ from cltools.bounds.terms.factory import Terms
 from cltools.bounds.terms.nodes import Conditions, Leaf, Node, Term, factors, is_size, linear, low
 
 _MOST_QUESTIONS = 600
+# How many of the sizes that a sum's products share are tried as its divisor.
 _MOST_TRIED = 2
+# How far above a quotient a sum is shown to be, and the largest ceiling that is sought for one.
 _MOST_MARGIN = 8
 _LARGEST_BATCH = 1 << 16
 
@@ -69,13 +71,18 @@ class Factoring:
             rest = terms.add(rest, quotient, base)
             rest = terms.add(rest, terms.add(size, -base), self._least(quotient))
             best = max(best, self._least(rest))
-        for node, c in parts.items():
-            if _is_quotient(node) and c == -1 and not shared:
-                for n in range(max(best, 0), _MOST_MARGIN):
-                    if not self._exceeds(terms.sum(-n, [(term, 1), (node, 1)]), node):
-                        break
-                    best = n + 1
+        for node, c in () if shared else parts.items():
+            if _is_quotient(node) and c == -1:
+                best = self._margin(terms.add(term, node), node, best)
         return best
+
+    def _margin(self, term: Term, quotient: Node, known: int) -> int:
+        """A lower limit on `term - quotient`, which is `known` unless a higher one is shown."""
+        for n in range(max(known, 0), _MOST_MARGIN):
+            if not self._exceeds(self._terms.add(term, -n), quotient):
+                break
+            known = n + 1
+        return known
 
     def _in_parts(self, parts: dict[Node, int], quotient: Node) -> Term:
         """The sum, with `W` in its products as `4 * (W / 4) + W % 4`: for pitches in vectors."""

@@ -122,12 +122,13 @@ def _readings(
 ) -> dict[Access, _Reading]:
     """There are none if nothing suggests that the kernel knows the pitch."""
     n, positions = boundary.run, footprint.positions
-    split = {each: _split(subject.terms, at[n], boundary.pitch) for each, at in positions.items()}
+    distinct = dict.fromkeys(at[n] for at in positions.values())
+    split = {position: _split(subject.terms, position, boundary.pitch) for position in distinct}
     if not (boundary.is_passed or any(_step(rows) for _, rows in split.values())):
         return {}
     return {
-        each: _read(subject, boundary, *split[each], footprint.size(each, n), each.path)
-        for each in positions
+        each: _read(subject, boundary, *split[at[n]], footprint.size(each, n), each.path)
+        for each, at in positions.items()
     }
 
 
@@ -140,7 +141,7 @@ def _are_rows(readings: dict[Access, _Reading]) -> bool:
 def _split(terms: Terms, position: Term, pitch: Term, depth: int = 0) -> tuple[Term, Term]:
     """The column and the rows. A choice between two positions is split arm by arm."""
     rows = _rows(terms, position, pitch)
-    column = terms.subtract(position, terms.multiply(rows, pitch))
+    column = position if rows == 0 else terms.subtract(position, terms.multiply(rows, pitch))
     for node, c in linear(column)[1].items() if depth < _MOST_CHOICES else ():
         if node.op == "select":
             condition, *arms = node.operands
@@ -179,6 +180,8 @@ def _read(
     subject: Subject, boundary: _Boundary, column: Term, rows: Term, size: int, path: Conditions
 ) -> _Reading:
     terms, queries, pitch = subject.terms, subject.queries, boundary.pitch
+    if low(column) >= 0 and high(column) + size <= low(pitch):
+        return _Reading("inside", column, rows)
     first, last = queries.span(column, path)
     step, length = _step(rows), high(pitch)
     # Whether accesses begin in more than one row, and reach half a row further than one row does.
