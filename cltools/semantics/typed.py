@@ -30,6 +30,8 @@ class Variable:
     is_defined: bool = False
     # Its value is known to the compiler, even if `constant` does not hold it.
     is_fixed: bool = False
+    # Other than 0 if an `aligned` attribute, its own or a typedef's, overrides the type's own.
+    alignment: int = 0
 
 
 @dataclass(eq=False)

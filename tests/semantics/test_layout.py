@@ -61,3 +61,13 @@ def test_clang_gives_the_same_values(tmp_path, clang):
     ]
     errors = clang_errors(clang, written(tmp_path, sources))
     assert [row for row in zip(sources, errors, strict=True) if row[1]] == []
+
+
+def test_a_variable_has_the_alignment_that_was_asked_for(tmp_path):
+    source = """
+        typedef float4 Loose __attribute__((aligned(4)));
+        kernel void k() { uchar a[64] __attribute__((aligned(16))), b[64]; Loose c[2], *d; }
+    """
+    body = Analyser(use_cache=False).program(expansion_of(tmp_path, source)).kernels["k"].body
+    alignments = [each.alignment for _, item in body.items for each, _ in item.variables]
+    assert alignments == [16, 0, 4, 0]

@@ -132,6 +132,7 @@ class Declarations(Prototypes, ABC):
             type = earlier.type
         traits = {
             "const": declared.const,
+            "alignment": declared.aligned,
             "is_static": is_static,
             "is_defined": is_static and site.is_initialized,
             # Any function may take a static variable's address, so it counts as taken.

@@ -118,7 +118,9 @@ class Functions(Statements, ABC):
         type = declared.type
         if type is not VOID and not types.is_complete(type):
             self.scopes.fault(at, f"a parameter cannot be `{type}`, which has no known size", node)
-        variable = self.new_variable(name or "", type, "private", const=declared.const)
+        variable = self.new_variable(
+            name or "", type, "private", const=declared.const, alignment=declared.aligned
+        )
         if name:
             self.scopes.declare(at, name, variable)
             self.scopes.anchor(at, variable, "parameter", type)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from cltools.grammar import tree
 from cltools.language.literals import string_literal
 from cltools.semantics import typed
+from cltools.semantics.operations.constness import varying_part
 from cltools.semantics.operations.conversions import Mismatch, convert
 from cltools.semantics.typer.tags import Tags
 from cltools.semantics.types import (
@@ -75,8 +76,7 @@ class Initializers(Tags, ABC):
                 element = element.value
             reached = max(reached, cursor[0][2] + 1)
             self._place(element, cursor, entries)
-        if unions and _overlap(entries, unions):
-            # A compiler discards the earlier value, its side effects and the rest of its union.
+        if unions and _discards_more_than_bytes(entries, unions):
             self.scopes.doubt(node.at, "an initializer that overrides another is not followed")
         is_unsure = any(value.type is ERROR for _, value in entries[:16])
         if isinstance(type, Vector) and 0 < (given := cursor[0][2]) < type.lanes and not is_unsure:
@@ -152,11 +152,13 @@ def _outermost_union(cursor: Cursor) -> Span | None:
     return next(spans, None)
 
 
-def _overlap(entries: Entries, unions: dict[int, Span | None]) -> bool:
+def _discards_more_than_bytes(entries: Entries, unions: dict[int, Span | None]) -> bool:
+    """With an overridden value, a compiler drops its side effects and the rest of its union."""
     spans = sorted(
         unions.get(n) or (at, at + value.type.size) for n, (at, value) in enumerate(entries)
     )
-    return any(start < end for (_, end), (start, _) in pairwise(spans))
+    overrides = any(start < end for (_, end), (start, _) in pairwise(spans))
+    return overrides and (any(unions.values()) or any(varying_part(each) for _, each in entries))
 
 
 def _surplus(type: Vector, element: tree.Node) -> Mismatch:
