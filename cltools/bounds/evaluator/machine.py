@@ -81,7 +81,7 @@ class Machine:
         self._last_step = subject.steps + MOST_STEPS
 
     def check_steps(self, at: int) -> None:
-        """Each expression is a step. Calls, loops and `goto`, which repeat them, check the count."""
+        """Each expression is a step. Calls, loops and `goto` repeat them, and so call this."""
         if self.subject.steps > self._last_step:
             raise TooManySteps(self.base + at, f"it takes more than {MOST_STEPS:,} steps to follow")
 

@@ -229,12 +229,16 @@ def _computed(node: Node, spans: list[Span]) -> Span:
             return _all(spans)
         case "real", (function, *_):
             return reals.FUNCTIONS[function](*(_each(_floats, span) for span in spans))
-    function = node.function if isinstance(node, Leaf) else ""
+    return _of_leaf(node, spans) if isinstance(node, Leaf) else (node.low, node.high)
+
+
+def _of_leaf(node: Leaf, spans: list[Span]) -> Span:
+    function = node.function
     if function == "whole":
         return _each(np.frompyfunc(int, 1, 1) if _reach(node) >= _LARGEST else _truncated, spans[0])
     if not function:
         return node.low, node.high
-    if function == "entry" and isinstance(node, Leaf):
+    if function == "entry":
         return _entry(node, *spans[0])
     value = reduce(_FUNCTIONS[function], (span[0] for span in spans))
     if all(least is most for least, most in spans):

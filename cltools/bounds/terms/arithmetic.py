@@ -79,7 +79,7 @@ def operate(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) ->
         case "/" | "%":
             result = _divide(terms, symbol, left, right, type)
         case "<<" | ">>":
-            result = _shift(terms, symbol, left, terms.modulo(right, type.bits), type)
+            result = _shift(terms, symbol, left, terms.modulo(right, type.bits))
         case _:
             result = _bitwise(terms, symbol, left, right, type)
     result = narrowed(terms, result, type)
@@ -134,7 +134,7 @@ def magnitude_of(terms: Terms, value: Term) -> Term:
     return terms.maximum(magnitude, 0)
 
 
-def _shift(terms: Terms, symbol: str, value: Term, count: Term, type: Scalar) -> Term:
+def _shift(terms: Terms, symbol: str, value: Term, count: Term) -> Term:
     def by(term: Term, places: int) -> Term:
         scale = 1 << places
         return terms.multiply(term, scale) if symbol == "<<" else terms.floor_divide(term, scale)
