@@ -1,8 +1,6 @@
 """Print the report of `check`, `run` or `hook` in the chosen format, against any baseline."""
 
-import os
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -14,7 +12,7 @@ from cltools.report.summary import gaps
 from cltools.report.text import counted
 
 if TYPE_CHECKING:
-    from cltools.api.baseline import Entry
+    from cltools.api.baseline import Outcome
 
 
 class Reporter:
@@ -22,7 +20,13 @@ class Reporter:
 
     def __init__(self, given: Namespace) -> None:
         self._given = given
-        self._known = _known_findings(given)
+        self._baseline = None
+        if given.baseline is not None:
+            from cltools.api.baseline import Baseline
+
+            self._baseline = Baseline(given.baseline, given.update_baseline)
+        elif given.update_baseline:
+            raise UsageError("--update-baseline needs --baseline FILE")
 
     def finish(
         self,
@@ -41,17 +45,17 @@ class Reporter:
         """
         given = self._given
         remarks = [*hints, *(f"note: {note}" for note in report.notes), *gaps(report.variants)]
-        outcome = []
-        if given.baseline is not None:
-            report, line = _against_baseline(report, self._known, given, whole)
-            outcome = [line]
-        closing = [*remarks, *summary, *outcome]
+        hidden = []
+        if self._baseline:
+            outcome = self._baseline.apply(report, whole)
+            report, hidden = outcome.report, [_baseline_line(outcome, given)]
+        closing = [*remarks, *summary, *hidden]
         match given.format:
             case "json":
                 from cltools.report.json_report import json_report
 
                 print_data(json_report(report))
-                print_lines([*remarks, *outcome], stderr=True)
+                print_lines([*remarks, *hidden], stderr=True)
             case "sarif":
                 from cltools.report.sarif import sarif_report
 
@@ -70,36 +74,11 @@ class Reporter:
         return report.exit_status(given.strict)
 
 
-def _known_findings(given: Namespace) -> tuple["Entry", ...]:
-    if given.baseline is None:
-        if given.update_baseline:
-            raise UsageError("--update-baseline needs --baseline FILE")
-        return ()
-    if os.path.exists(given.baseline):
-        from cltools.api.baseline import read_baseline
-
-        return read_baseline(given.baseline)
-    if not given.update_baseline:
-        raise UsageError(f"no such baseline: {given.baseline}; --update-baseline creates it")
-    return ()
-
-
-def _against_baseline(
-    report: Report, known: tuple["Entry", ...], given: Namespace, whole: bool
-) -> tuple[Report, str]:
-    """The report with only its new findings, and the closing line that accounts for the others."""
-    from cltools.api.baseline import compare, settled, write_baseline
-
-    folder = os.path.dirname(given.baseline)
-    comparison = compare(report, known, folder)
-    gone = settled(comparison, folder) if whole and comparison.unmatched else []
-    new = len(comparison.new.diagnostics)
+def _baseline_line(outcome: "Outcome", given: Namespace) -> str:
     if given.update_baseline:
-        kept = Counter(comparison.unmatched) - Counter(gone)
-        write_baseline(given.baseline, [*comparison.current, *kept.elements()])
-        outcome = f"Updated {given.baseline}: {counted(new, 'finding')} added, {len(gone)} removed."
-        return compare(report, comparison.current, folder).new, outcome
-    outcome = f"Baseline: {counted(comparison.known, 'known finding')} not shown, {new} new"
-    if gone:
-        outcome += f", {len(gone)} no longer found (--update-baseline removes those)"
-    return comparison.new, f"{outcome}."
+        added = counted(outcome.new, "finding")
+        return f"Updated {given.baseline}: {added} added, {outcome.gone} removed."
+    line = f"Baseline: {counted(outcome.known, 'known finding')} not shown, {outcome.new} new"
+    if outcome.gone:
+        line += f", {outcome.gone} no longer found (--update-baseline removes those)"
+    return f"{line}."

@@ -5,8 +5,6 @@ import re
 from argparse import ArgumentTypeError
 from pathlib import Path
 
-from cltools.errors import UsageError
-
 # By suffix: what such a file is called, and what stands near the start of one.
 _KINDS = {
     ".xml": ("a JUnit report", rb"<testsuite"),
@@ -43,8 +41,7 @@ def _is_empty_or_has(mark: bytes, path: Path) -> bool:
 
 
 def write_file(path: str, text: str) -> None:
-    try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    from cltools.api.writing import overwrite
+
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    overwrite(path, text)

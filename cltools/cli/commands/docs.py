@@ -47,5 +47,4 @@ def execute(given: Namespace) -> int:
     removed = f" Removed {counted(built.removed, 'stale file')}." if built.removed else ""
     front = os.path.join(given.out, "index.html")
     print_lines([*built.notes, f"Wrote {front}: {', '.join(contents)}.{removed}"])
-    broke_down = any(result.broke_down for result in built.report.variants)
-    return 2 if broke_down or built.broke_down else 0
+    return 2 if built.broke_down else 0

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from cltools.cli import arguments
 from cltools.cli.output import print_lines
 from cltools.cores import usable_cores
-from cltools.errors import UsageError
 
 if TYPE_CHECKING:
     from cltools.api.results import Report
@@ -24,10 +23,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(given: Namespace) -> int:
-    from cltools.api.changes import Changes
+    from cltools.api.changes import Changes, changed_paths
     from cltools.api.replay import Replay
 
-    changes = Changes(_changed(given))
+    changes = Changes(changed_paths(given.paths))
     if given.baseline and changes.touch(given.baseline):
         changes = Changes([os.curdir])  # it may excuse less than it did, of any file
     replay = Replay(given, changes.identity())
@@ -56,17 +55,6 @@ def execute(given: Namespace) -> int:
         print_lines(_summary(report), stderr=True)
     # For `check` it is a failure to have checked nothing. Most commits touch no kernel.
     return 0 if status == 2 and not broke_down else status
-
-
-def _changed(given: Namespace) -> list[str]:
-    from cltools.api.git import changed_files
-
-    if given.paths or os.environ.get("PRE_COMMIT"):
-        # pre-commit never passes a deleted file.
-        return [*given.paths, *(changed_files("D") or ())]
-    if (staged := changed_files("ADMT")) is None:
-        raise UsageError("this is not a git repository, so name the files that changed")
-    return staged
 
 
 def _summary(report: "Report") -> Iterator[str]:
