@@ -95,6 +95,21 @@ def test_a_macro_call_expands_one_step_at_a_time(page, site):
     expect(text).to_have_text("VECTOR(float, 2)")
 
 
+def test_a_step_has_a_statement_to_a_line(page, tmp_path):
+    source = "#define LOOP(n) for (int i = 0; i < n; i++) { a[i] = 0; } a[0] = 1;\nkernel void k(global int *a) { LOOP(2) }"
+    visit(page, site_of(tmp_path, {"k.cl": source}), "k.cl")
+    word(page, 2, "LOOP").click()
+    expect(page.locator("#step-count")).to_have_text("step 1 of 1")
+    laid_out = "for (int i = 0; i < 2; i++) {\n    a[i] = 0;\n}\na[0] = 1;"
+    assert page.locator("#step-text").text_content() == laid_out
+
+
+def test_folded_code_is_drawn_when_it_is_opened(page, site):
+    visit(page, site, "k.cl", "view=expanded")
+    page.click("#expanded summary")
+    expect(page.locator("#expanded details")).to_contain_text("return 2 * x;")
+
+
 def test_a_link_leads_to_the_definition_in_force_and_keeps_the_variant(page, site):
     for variant, line, dimmed in [(SLOW, 8, [6]), (FAST, 6, [8])]:
         visit(page, site, "k.cl", f"v={variant}")
@@ -198,6 +213,14 @@ def test_everything_can_be_done_by_keyboard(page, site):
     expect(word(page, 7, "VECTOR")).to_be_focused()
     page.keyboard.press("5")
     expect(page.locator("#kernel-roots")).to_be_visible()
+
+
+def test_brackets_work_on_a_keyboard_that_needs_altgr_for_them(page, site):
+    visit(page, site, "k.cl", f"v={SLOW}&view=source")
+    for key in ("Control+]", "Alt+5", "Control+Alt+]"):
+        page.keyboard.press(key)
+    is_variant(page, FAST)
+    expect(page.locator("body")).to_have_attribute("data-view", "source")
 
 
 def test_the_theme_follows_the_system_until_it_is_chosen(page, site):

@@ -20,7 +20,10 @@ function drawWords(parent, { depth, words, variant }, marked) {
     const [spaced, className, target] = now.unit.words[number];
     const text = spaced.trimStart();
     if (at && text !== spaced) plain += " ";
-    if (!className && target === NONE && !marked?.has(at)) return void (plain += text);
+    if (!className && target === NONE && !marked?.has(at)) {
+      plain += text;
+      return;
+    }
     const word = make(target === NONE ? "span" : "a", { className }, text);
     if (target !== NONE) link(word, now.unit.target(target), variant);
     parent.append(plain, marked?.has(at) ? make("mark", {}, word) : word);
@@ -80,6 +83,13 @@ class Listing {
   }
 }
 
+// A <details> that makes its contents when it is first opened.
+function lazyFold(summary, contents, properties = {}) {
+  const fold = make("details", properties, make("summary", {}, summary));
+  fold.ontoggle = () => fold.open && fold.children.length === 1 && fold.append(contents());
+  return fold;
+}
+
 const topWithin = (pane, element) =>
   element.getBoundingClientRect().top - pane.getBoundingClientRect().top + pane.scrollTop;
 
@@ -121,6 +131,11 @@ function hostLines(name) {
   );
 }
 
+function placeLink(target, prefix = "") {
+  if (target.file === NONE) return "";
+  return make("a", { className: "place", href: hrefOf(target) }, prefix + placeOf(target));
+}
+
 function describe(target) {
   const head = (kind, place) =>
     make("div", { className: "head" }, make("span", { className: "kind" }, kind), place);
@@ -138,18 +153,21 @@ function describe(target) {
       ...hostLines(target.name).slice(0, 2),
     ].filter(Boolean);
   }
-  const place =
-    target.file === NONE
-      ? ""
-      : make("a", { className: "place", href: hrefOf(target) }, placeOf(target));
   const isDeclared = !["macro", "predefined", "file"].includes(target.kind);
   const text =
     isDeclared && target.detail ? `${target.name}: ${target.detail}` : target.detail || target.name;
-  return [head(target.kind, place), make("pre", {}, text)];
+  return [head(target.kind, placeLink(target)), make("pre", {}, text)];
 }
 
 const tip = {
   element: $("#tip"),
+  timer: 0,
+
+  hide() {
+    clearTimeout(this.timer);
+    this.element.hidden = true;
+  },
+
   show(anchor) {
     const target = anchor && targetOf.get(anchor);
     this.element.hidden = !target;
@@ -164,8 +182,7 @@ const tip = {
 };
 
 addEventListener("pointerover", (event) => {
-  clearTimeout(tip.timer);
-  tip.show(null);
+  tip.hide();
   if (event.pointerType !== "touch")
     tip.timer = setTimeout(() => tip.show(event.target.closest("a")), 250);
 });
@@ -173,5 +190,5 @@ addEventListener("focusin", ({ target }) =>
   tip.show(target.matches?.(":focus-visible") ? target : null),
 );
 for (const type of ["scroll", "click"]) {
-  addEventListener(type, () => (clearTimeout(tip.timer), tip.show(null)), true);
+  addEventListener(type, () => tip.hide(), true);
 }

@@ -58,7 +58,10 @@ if (storedTheme()) document.documentElement.dataset.theme = storedTheme();
 
 addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input") || $("dialog[open]");
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !keys.has(event.key)) return;
+  // Many keyboards make `[` and `]` with Option, or with AltGr, which may come as Ctrl and Alt.
+  const isSymbol = !/\w/.test(event.key);
+  const isShortcut = event.metaKey || (event.altKey ? !isSymbol : event.ctrlKey);
+  if (isTyping || isShortcut || !keys.has(event.key)) return;
   event.preventDefault();
   keys.get(event.key)();
 });

@@ -4,13 +4,14 @@
 const MOST_TABLE_CELLS = 4e6;
 const CONTEXT_ROWS = 3;
 
-// The pairs of indices at which `a` and `b` agree, in order.
+// The pairs of indices at which `a` and `b` agree, in order: their common start and end, and a
+// longest common subsequence of what lies between.
 function matches(a, b) {
   const pairs = [];
   (function within(i, endA, j, endB) {
     while (i < endA && j < endB && a[i] === b[j]) pairs.push([i++, j++]);
     let tail = 0;
-    while (i < endA && j < endB && a[endA - 1] === b[endB - 1]) (endA--, endB--, tail++);
+    for (; i < endA && j < endB && a[endA - 1] === b[endB - 1]; endA--, endB--) tail++;
     if ((endA - i) * (endB - j) <= MOST_TABLE_CELLS) {
       for (const [x, y] of longestCommon(a.slice(i, endA), b.slice(j, endB)))
         pairs.push([i + x, j + y]);
@@ -53,6 +54,15 @@ function* longestCommon(a, b) {
   }
 }
 
+// One source line may give several rows. A row's words are compared with those of the row that has
+// the same source line and the same turn on the other side.
+function withTurns(rows) {
+  rows.forEach((row, at) => {
+    row.turn = rows[at - 1]?.origin === row.origin ? rows[at - 1].turn + 1 : 0;
+  });
+  return rows;
+}
+
 const compare = {
   pane: $("#compare"),
   listings: [],
@@ -86,17 +96,11 @@ const compare = {
       });
     const rows = [];
     let [i, j] = [0, 0];
-    for (const [x, y] of [
-      ...matches(numbered(before), numbered(after)),
-      [before.length, after.length],
-    ]) {
-      const [gone, come] = [before.slice(i, x), after.slice(j, y)];
+    const agreeing = matches(numbered(before), numbered(after));
+    for (const [x, y] of [...agreeing, [before.length, after.length]]) {
+      const [gone, come] = [before.slice(i, x), after.slice(j, y)].map(withTurns);
       const partner = (others, row) =>
         others.find((other) => other.origin === row.origin && other.turn === row.turn);
-      for (const side of [gone, come])
-        side.forEach(
-          (row, at) => (row.turn = side[at - 1]?.origin === row.origin ? side[at - 1].turn + 1 : 0),
-        );
       for (const row of gone)
         rows.push({ ...row, change: "removed", partner: () => partner(come, row) });
       for (const row of come)
@@ -125,13 +129,7 @@ const compare = {
         return [make("h2", {}, now.unit.files[named][0]), this.listing(run.rows)];
       }
       if (run.shown) return this.listing(run.rows);
-      const fold = make(
-        "details",
-        {},
-        make("summary", {}, `${counted(run.rows.length, "line")} alike`),
-      );
-      fold.ontoggle = () => fold.children.length === 1 && fold.append(this.listing(run.rows));
-      return fold;
+      return lazyFold(`${counted(run.rows.length, "line")} alike`, () => this.listing(run.rows));
     });
   },
 

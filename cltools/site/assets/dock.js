@@ -80,10 +80,7 @@ const dock = {
     const tables = await load(`files/${unit.page}.steps.js`);
     if (variant !== now.variant) return;
     const stepper = new Stepper(tables, source.replayOf.get(anchor));
-    const place =
-      target.file === NONE
-        ? ""
-        : make("a", { className: "place", href: hrefOf(target) }, `defined at ${placeOf(target)}`);
+    const place = placeLink(target, "defined at ");
     this.open(anchor, [make("code", {}, target.name), place], stepper.controls, stepper.element);
     this.element.onkeydown = (event) => stepper.onKey(event);
     stepper.go(1);
@@ -167,33 +164,14 @@ class Stepper {
     const end = Math.min(words.length, first + MOST_WORDS_SHOWN);
     const within = (at, from, length) => at >= from && at < from + length;
     this.text.replaceChildren(first ? `… ${first} tokens …\n` : "");
-    let [depth, previous, run] = [0, "", null];
-    const headers = [];
-    for (let at = first; at < end; at++) {
-      const [spaced, className] = words[at];
-      const text = spaced.trimStart();
-      if (text === "(") headers.push(previous === "for");
-      if (text === ")") headers.pop();
-      if (text === "}") depth = Math.max(0, depth - 1);
-      const follows =
-        previous === "{" ||
-        (previous === ";" && !headers.at(-1)) ||
-        (previous === "}" && !/^[;,)]/.test(text));
-      const joins = /[\w$]$/.test(previous) && /^[\w$]/.test(text);
-      const gap =
-        at === first
-          ? ""
-          : follows || text === "}"
-            ? `\n${"    ".repeat(depth)}`
-            : text !== spaced || joins
-              ? " "
-              : "";
-      if (text === "{") depth++;
-      const role =
-        `${last && within(at, last.at, last.words.length) ? "fresh" : ""} ${next && within(at, next.at, next.length) ? "next" : ""}`.trim();
+    let run = null;
+    for (const { at, gap, text, className } of laidOut(words, first, end)) {
+      const isFresh = last && within(at, last.at, last.words.length);
+      const isNext = next && within(at, next.at, next.length);
+      const role = [isFresh && "fresh", isNext && "next"].filter(Boolean).join(" ");
       if (run?.className !== role || gap[0] === "\n") {
         run = make("span", { className: role });
-        if (role.includes("next"))
+        if (isNext)
           Object.assign(run, {
             title: `Expand ${next.name}`,
             onclick: () => this.go(this.done + 1),
@@ -201,12 +179,38 @@ class Stepper {
         this.text.append(gap, run);
       } else run.append(gap);
       run.append(className ? make("span", { className }, text) : text);
-      previous = text;
     }
     if (end < words.length) this.text.append(`\n… ${words.length - end} tokens …`);
     if (!words.length) this.text.append(make("span", { className: "place" }, "(nothing)"));
   }
 }
 
+// Each word with the space or the line break before it: a statement to a line, indented by braces.
+function* laidOut(words, first, end) {
+  let [depth, previous] = [0, ""];
+  // For each open parenthesis, whether it is that of a `for`, whose `;` end no line.
+  const loops = [];
+  for (let at = first; at < end; at++) {
+    const [spaced, className] = words[at];
+    const text = spaced.trimStart();
+    if (text === "(") loops.push(previous === "for");
+    if (text === ")") loops.pop();
+    if (text === "}") depth = Math.max(0, depth - 1);
+    const startsLine =
+      text === "}" ||
+      previous === "{" ||
+      (previous === ";" && !loops.at(-1)) ||
+      (previous === "}" && !/^[;,)]/.test(text));
+    const isApart = text !== spaced || (/[\w$]$/.test(previous) && /^[\w$]/.test(text));
+    const gap = startsLine ? `\n${"    ".repeat(depth)}` : " ".repeat(isApart);
+    yield { at, gap: at === first ? "" : gap, text, className };
+    if (text === "{") depth++;
+    previous = text;
+  }
+}
+
 $("#dock-close").onclick = () => dock.close();
-keys.set("Escape", () => (tip.show(null), dock.close()));
+keys.set("Escape", () => {
+  tip.hide();
+  dock.close();
+});

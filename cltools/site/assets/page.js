@@ -20,7 +20,7 @@ function complain(error) {
 
 function go(href, replace = false) {
   history[replace || href === location.hash ? "replaceState" : "pushState"](null, "", href);
-  return apply();
+  return apply().catch(complain);
 }
 
 async function apply() {
@@ -34,11 +34,8 @@ async function apply() {
   const named = (id) => unit.variants.find((each) => each.id === id);
   const variant = named(address.v) ?? suitable(unit, address);
   const views = VIEWS.filter((view) => view !== "kernels" || page === PAGE);
-  const view = views.includes(address.view)
-    ? address.view
-    : innerWidth >= 1200
-      ? "split"
-      : "source";
+  const usual = innerWidth >= 1200 ? "split" : "source";
+  const view = views.includes(address.view) ? address.view : usual;
   const differs = (each) => String(each.sections) !== String(variant.sections);
   const other =
     view === "compare" && (named(address.with) ?? unit.nearest(variant, differs) ?? variant);
@@ -46,6 +43,7 @@ async function apply() {
 
   if (unit !== before.unit) fillControls();
   showControls(views);
+  aimLinks();
   for (const pane of PANES[view]) {
     const key = JSON.stringify([page, variant.id, address.view, pane === compare && other.id]);
     if (drawn.get(pane) !== key) pane.show();
@@ -118,6 +116,12 @@ function showControls(views) {
     ...chips,
     make("span", { className: "place" }, variant.flags || (chips.length ? "" : "No options")),
   );
+  $("#notice").replaceChildren(...notice(address));
+}
+
+// Links in the outline and the cards keep the variant, unless it lacks the kernel they lead to.
+function aimLinks() {
+  const { unit, variant, view } = now;
   for (const anchor of $$("[data-to]")) {
     const [page, hash] = anchor.dataset.to.split("#");
     const fields = parseAddress(`#${hash}`);
@@ -129,7 +133,6 @@ function showControls(views) {
     anchor.classList.toggle("absent", isAbsent);
     anchor.href = hrefTo(stay.at ? PAGE : page, { ...fields, v: best.id, ...stay });
   }
-  $("#notice").replaceChildren(...notice(address));
 }
 
 function notice({ v, line }) {
@@ -194,8 +197,10 @@ addEventListener("click", (event) => {
     return;
   const href = anchor.getAttribute("href");
   if (dock.show(anchor)) event.preventDefault();
-  else if (anchor.matches(".skip")) (event.preventDefault(), PANES[now.view][0].pane.focus());
-  else if (href[0] === "#") {
+  else if (anchor.matches(".skip")) {
+    event.preventDefault();
+    PANES[now.view][0].pane.focus();
+  } else if (href[0] === "#") {
     event.preventDefault();
     const isLineNumber = anchor.matches("#source .no");
     go(

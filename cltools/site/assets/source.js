@@ -22,9 +22,8 @@ const source = {
     this.lines.forEach((line, at) => line.classList.toggle("inactive", dimmed[at] === 1));
 
     const met = new Set();
-    for (const [number, target, replay] of links.flatMap((line) => [
-      ...tuples(unit.links[line], 3),
-    ])) {
+    const entries = links.flatMap((line) => [...tuples(unit.links[line], 3)]);
+    for (const [number, target, replay] of entries) {
       const anchor = this.anchors[number];
       met.add(anchor);
       if (target !== NONE) this.linked.push(link(anchor, unit.target(target)));
@@ -42,13 +41,10 @@ const source = {
     const active = (selector) => $$(`.line:not(.inactive) > ${selector}`, this.pane);
     const file = now.unit.here;
     const macros = new Map(elsewhere.map((target) => [target.name, target]));
-    for (const { textContent: name, parentNode: line } of now.variant.complete
-      ? active(".def")
-      : []) {
-      macros.set(
-        name,
-        macros.has(name) ? null : { kind: "macro", name, file, line: this.numberOf(line) },
-      );
+    const definitions = now.variant.complete ? active(".def") : [];
+    for (const { textContent: name, parentNode: line } of definitions) {
+      const target = { kind: "macro", name, file, line: this.numberOf(line) };
+      macros.set(name, macros.has(name) ? null : target);
     }
     for (const name of now.variant.unsettled) macros.delete(name);
     for (const anchor of active("[data-body]")) {
@@ -64,8 +60,10 @@ const source = {
   },
 
   markFindings() {
-    for (const note of $$(".remark", this.pane))
-      (note.parentNode.removeAttribute("data-severity"), note.remove());
+    for (const remark of $$(".remark", this.pane)) {
+      remark.parentNode.removeAttribute("data-severity");
+      remark.remove();
+    }
     for (const number of now.variant.findings) {
       const [file, line, severity, message] = now.unit.findings[number];
       const element = file === now.unit.here && this.lines[line - 1];
@@ -136,14 +134,8 @@ const expanded = {
 
   fold(rows, opened) {
     const file = now.unit.files[rows[0].file][0];
-    const fold = make(
-      "details",
-      { file, open: opened.has(file) },
-      make("summary", {}, `${counted(rows.length, "line")} from ${file}`),
-    );
-    fold.ontoggle = () =>
-      fold.open && fold.children.length === 1 && fold.append(this.listing(rows).element);
-    return fold;
+    const summary = `${counted(rows.length, "line")} from ${file}`;
+    return lazyFold(summary, () => this.listing(rows).element, { file, open: opened.has(file) });
   },
 
   // The top of the row that stands for a source line: the first from it, or from the nearest above.
