@@ -1,7 +1,6 @@
 """The scripts that carry data to the pages. assets/model.js and search.js read them."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import msgspec
 
@@ -19,7 +18,8 @@ _MOST_AXES = 12
 Symbol = tuple[str, str, str, int]
 
 
-def script(data: Any) -> bytes:
+def script(data: object) -> bytes:
+    """A page on disk may not fetch JSON, but may load a script. assets/common.js has `receive`."""
     return b"receive(%s);" % msgspec.json.encode(data)
 
 
@@ -67,7 +67,7 @@ def views_script(sheet: Sheet, pages: Mapping[str, str], paths: Paths, has_host:
     )
 
 
-def _extras(sheet: Sheet, paths: Paths) -> Iterator[dict[str, Any]]:
+def _extras(sheet: Sheet, paths: Paths) -> Iterator[dict[str, object]]:
     """The rest of each variant, which many have in common."""
     facts = sheet.facts
     affected = [set(found.variants) for found in facts.diagnostics]

@@ -8,12 +8,13 @@ from msgspec import Struct
 
 from cltools.preprocess.tokens import Source
 
-_DECORATION = re.compile(r"^\s*(?:/\*+!?|//[/!]*|\*+(?!/))|\s*\*+/\s*$")
+_OPENING = re.compile(r"^\s*(?:/\*+!?|//[/!]*|\*+(?!/))")
 _COMMAND = re.compile(r"\s*[@\\](\w+)\s*(?:\[([\w, ]*)\])?\s*(.*)")
 _STRUCTURAL = re.compile(r"\s*//[/!]?\s*[@\\](?:cond|endcond|[{}])")
 _INLINE = re.compile(r"[@\\](?:p|a|c|ref)\s+(\w+)|`([^`]+)`|(?<![\w-])(-D\w+(?:=[\w.-]*\w|=)?)")
 _LISTED = re.compile(r"\s*(?:-#|[-*+]|\d+[.)])\s")
-_NOT_ABOUT_CODE = re.compile(r"copyright|SPDX-License|^\W*[-=*]{8,}\W*$", re.IGNORECASE)
+# A licence, a comment on the whole file, or a rule between two parts of it.
+_NOT_ABOUT_CODE = re.compile(r"(?i:copyright|SPDX-License)|[@\\]file\b|^(?=.*[-=*]{8})\W*$")
 _ASIDES = {
     **{name: name.capitalize() for name in ("note", "attention", "warning", "deprecated", "todo")},
     "remark": "Note",
@@ -53,13 +54,19 @@ class Block(Struct, frozen=True):
 def comment_above(source: Source, line: int) -> list[Block]:
     """The comment of the declaration that starts on `line`."""
     lines = _comment_lines(source.text.split("\n")[: line - 1])
-    return _blocks([_DECORATION.sub("", each) for each in lines])
+    return _blocks(list(map(_undecorated, lines)))
 
 
 def brief(blocks: list[Block]) -> str:
     """The first sentence."""
     first = next((block for block in blocks if block.kind == "text"), None)
     return re.split(r"(?<=\.)\s", "".join(s for s, _ in first.spans))[0] if first else ""
+
+
+def _undecorated(line: str) -> str:
+    line = _OPENING.sub("", line)
+    before, closing, after = line.rpartition("*/")
+    return before.rstrip("*").rstrip() if closing and not after.strip() else line
 
 
 def _comment_lines(above: list[str]) -> list[str]:
@@ -79,7 +86,7 @@ def _comment_lines(above: list[str]) -> list[str]:
         if not above[start].lstrip().startswith("/*"):
             return []
     lines = [line for line in above[start:] if not _STRUCTURAL.match(line)]
-    if any(re.search(r"[@\\]file\b", line) or _NOT_ABOUT_CODE.search(line) for line in lines):
+    if any(map(_NOT_ABOUT_CODE.search, lines)):
         documents = any(re.search(r"[@\\](?:param|brief)\b", line) for line in lines)
         return lines if documents else []
     return lines

@@ -7,11 +7,11 @@ no list of files that could be forged or go stale, and a build that is killed le
 
 import hashlib
 import os
-import secrets
 import stat
 from collections.abc import Mapping
 from pathlib import Path
 
+from cltools.api.writing import overwrite
 from cltools.errors import UsageError
 
 _SUBFOLDERS = ("assets", "files")
@@ -27,7 +27,9 @@ def write_site(out: str, files: Mapping[str, bytes]) -> int:
             (root / name).mkdir(parents=True, exist_ok=True)
         # The front page goes last, so that it never leads to a page that is not there yet.
         for name in sorted(files, key=lambda name: "/" not in name):
-            _replace(root / name, _sealed(name, files[name]))
+            path, content = root / name, _sealed(name, files[name])
+            if not path.exists() or path.read_bytes() != content:
+                overwrite(str(path), content)
         present = (f"{sub}/{entry}" for sub in _SUBFOLDERS for entry in os.listdir(root / sub))
         stale = [name for name in present if name not in files and _is_ours(root, name)]
         for name in stale:
@@ -68,17 +70,3 @@ def _is_ours(root: Path, name: str) -> bool:
     # Git on Windows changes the line ends of a committed site.
     whole = path.read_bytes().replace(b"\r\n", b"\n")
     return whole == _sealed(name, whole[:-1].rpartition(b"\n")[0])
-
-
-def _replace(path: Path, content: bytes) -> None:
-    if path.exists() and path.read_bytes() == content:
-        return
-    partial = path.with_name(f".cltools-{secrets.token_hex(8)}.part")
-    with partial.open("xb") as file:
-        try:
-            file.write(content)
-            file.close()
-            partial.replace(path)
-        except BaseException:
-            partial.unlink(missing_ok=True)
-            raise

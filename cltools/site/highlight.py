@@ -1,18 +1,14 @@
 """A file's text as HTML lines, the same for every variant.
 
 Every word is an anchor with no address. Anchors are numbered in the order of the text, and a
-variant's data gives addresses to numbers. pygments' own C lexer takes a whole directive as one
-comment, so the lexer here is ours.
+variant's data gives addresses to numbers. The names inside a directive need anchors too, which
+rules out pygments: its C lexer takes a whole directive as one token.
 """
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from html import escape
-from typing import Any, ClassVar, NamedTuple
-
-from pygments.lexer import RegexLexer, bygroups
-from pygments.token import Comment, Name, Number, String, Text
+from typing import NamedTuple
 
 from cltools.language.keywords import QUALIFIERS, TYPE_WORDS, built_in_type_names
 from cltools.preprocess.tokens import Source
@@ -25,25 +21,22 @@ _WORD_STYLES = {
     **dict.fromkeys((*QUALIFIERS, *_CONTROL_WORDS.split()), "k"),
     **dict.fromkeys((*TYPE_WORDS, *built_in_type_names(300)), "t"),
 }
-_STYLES = {Comment: "c", Comment.Preproc: "p", Comment.PreprocFile: "s", String: "s", Number: "n"}
 _DEFINE = re.compile(rf"^[^\S\n]*#[^\S\n]*define[^\S\n]+({_WORD})(\([^()\n]*\))?.*", re.MULTILINE)
-
-
-class _Lexer(RegexLexer):
-    tokens: ClassVar[dict[str, list[Any]]] = {
-        "root": [
-            (
-                r"""^([ \t]*#[ \t]*include[ \t]*)("[^"\n]*"|<[^>\n]*>)""",
-                bygroups(Comment.Preproc, Comment.PreprocFile),  # type: ignore[no-untyped-call]
-            ),
-            (r"^[ \t]*#[ \t]*\w*", Comment.Preproc),
-            (_WORD, Name),
-            (r"//(?:\\[ \t]*\n|.)*|/\*(?s:.*?)(?:\*/|\Z)", Comment),
-            (r"\.?\d(?:[eEpP][+-]|[\w.])*", Number),
-            (r""""(?:\\(?s:.)|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", String),
-            (r"""[^\w$\n/"'.]+|(?s:.)""", Text),
-        ]
-    }
+# Each group is a kind of token. A quote that is never closed ends with its line.
+_TOKEN = re.compile(
+    rf"""(?P<include>^[ \t]*\#[ \t]*(?:include|include_next|import)[ \t]*)
+     (?P<header>"[^"\n]*"|<[^>\n]*>)
+    |(?P<directive>^[ \t]*\#[ \t]*\w*)
+    |(?P<word>{_WORD})
+    |(?P<comment>//(?:\\[ \t]*\n|.)*|/\*(?s:.*?)(?:\*/|\Z))
+    |(?P<number>\.?\d(?:[eEpP][+-]|[\w.])*)
+    |(?P<string>"(?:\\(?s:.)|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?)
+    |(?P<plain>[^\w$\n/"'.]+|(?s:.))""",
+    re.MULTILINE | re.VERBOSE,
+)
+# The CSS class of each kind.
+_STYLES = {"directive": "p", "header": "s", "comment": "c", "number": "n", "string": "s"}
+_ANCHORS = ("word", "header")
 
 
 class Definition(NamedTuple):
@@ -86,7 +79,7 @@ def definitions(source: Source) -> Iterator[Definition]:
 
 def anchor_numbers(source: Source) -> dict[tuple[int, int], int]:
     """Each anchor's number, by its line and column."""
-    places = (place for place, kind, _ in _pieces(source.text) if _is_anchor(kind))
+    places = (place for place, kind, _ in _pieces(source.text) if kind in _ANCHORS)
     return {place: number for number, place in enumerate(places)}
 
 
@@ -100,9 +93,9 @@ def html_lines(source: Source) -> list[str]:
         roles |= dict.fromkeys(map(source.position, definition.parameters), parameter)
     lines: list[list[str]] = [[] for _ in range(source.text.count("\n") + 1)]
     for place, kind, text in _pieces(source.text):
-        style = _WORD_STYLES.get(text, "") if kind is Name else _STYLES.get(kind, "")
+        style = _WORD_STYLES.get(text, "") if kind == "word" else _STYLES.get(kind, "")
         html = escape(printable(text), quote=False)
-        if _is_anchor(kind):
+        if kind in _ANCHORS:
             role = roles.get(place, "")
             styled = f'class="{style}"' if style and "class" not in role else ""
             html = f"<{' '.join(filter(None, ('a', styled, role)))}>{html}</a>"
@@ -112,20 +105,17 @@ def html_lines(source: Source) -> list[str]:
     return ["".join(line) for line in (lines if lines[-1] or not lines[1:] else lines[:-1])]
 
 
-def _is_anchor(kind: object) -> bool:
-    return kind is Name or kind is Comment.PreprocFile
-
-
-@lru_cache(maxsize=32)
-def _pieces(text: str) -> list[tuple[tuple[int, int], Any, str]]:
-    """The lexer's tokens cut at line ends, each with its line and column."""
-    pieces = []
+def _pieces(text: str) -> Iterator[tuple[tuple[int, int], str, str]]:
+    """The tokens cut at line ends: the line and column, the kind and the text of each."""
     line = column = 1
-    for _, kind, whole in _Lexer().get_tokens_unprocessed(text):
-        for count, part in enumerate(whole.split("\n")):
+    for token in _TOKEN.finditer(text):
+        kind = token.lastgroup or "plain"
+        if kind == "header":
+            yield (line, column), "directive", token["include"]
+            column += len(token["include"])
+        for count, part in enumerate(token[kind].split("\n")):
             if count:
                 line, column = line + 1, 1
             if part:
-                pieces.append(((line, column), kind, part))
+                yield (line, column), kind, part
                 column += len(part)
-    return pieces

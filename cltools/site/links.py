@@ -6,6 +6,7 @@ body may stand for different things in different calls, and then it has no link.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from cltools.diagnostic import BUILT_IN, COMMAND_LINE
@@ -21,11 +22,16 @@ from cltools.site.steps import Call, calls_in
 _MOST_SHOWN_LINES = 14
 _KINDS_BY_ORIGIN = {COMMAND_LINE: "option", BUILT_IN: "predefined"}
 
+# Where a name is written: a file, and an offset into its code.
 Spelling = tuple[Source, int]
 
 
 class Target(NamedTuple):
-    """An `option` is a `-D`, whose value is the variant's. An `unset` one is not passed."""
+    """What a name links to.
+
+    `kind` is that of a declaration, or `macro`, `predefined`, `file`, `option` for a `-D`, or
+    `unset` for a `-D` that this variant does not pass.
+    """
 
     kind: str
     name: str
@@ -36,6 +42,11 @@ class Target(NamedTuple):
 
 
 class MacroTargets(dict[Macro, Target]):
+    """Each macro's target, made when it is first asked for."""
+
+    def __init__(self) -> None:
+        self._lines_of = cache(lambda source: source.text.split("\n"))
+
     def __missing__(self, macro: Macro) -> Target:
         name, source = macro.name.text, macro.name.source
         if source.path in _KINDS_BY_ORIGIN:
@@ -43,7 +54,8 @@ class MacroTargets(dict[Macro, Target]):
             target = Target(_KINDS_BY_ORIGIN[source.path], name, detail=detail)
         else:
             line = position(macro.name)[0]
-            target = Target("macro", name, source, line, _definition_text(source, line))
+            following = self._lines_of(source)[line - 1 : line + _MOST_SHOWN_LINES]
+            target = Target("macro", name, source, line, _definition_text(following))
         self[macro] = target
         return target
 
@@ -84,7 +96,7 @@ class Links:
         earlier = self.spelt.setdefault(spelling, target)
         if earlier is not target and earlier != target:
             # One declaration in a macro's body has a type for each call.
-            alike = earlier and target and earlier[:4] == target[:4]
+            alike = earlier and target and earlier._replace(detail=target.detail) == target
             self.spelt[spelling] = target._replace(detail="") if target and alike else None
 
     def _read_steps(self, tokens: list[Token], steps: Sequence[Step]) -> None:
@@ -161,9 +173,10 @@ def inactive_lines(arms: Iterable[Piece], taken: set[Piece]) -> Iterator[int]:
                 yield from (first + 1, last - 1)
 
 
-def _definition_text(source: Source, line: int) -> str:
+def _definition_text(lines: Iterable[str]) -> str:
+    """`lines` start with the `#define`, and may go on past its end."""
     shown: list[str] = []
-    for text in source.text.split("\n", line + _MOST_SHOWN_LINES)[line - 1 :]:
+    for text in lines:
         if len(shown) == _MOST_SHOWN_LINES:
             return "\n".join([*shown, "    …"])
         shown.append(text.rstrip().removesuffix("\\").rstrip())

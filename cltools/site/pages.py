@@ -35,7 +35,8 @@ class Pages:
         )
         self._templates.globals.update(title=paths.title, pages=self._pages)
 
-    def files(self, notes: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    def files(self, notes: Sequence[str], findings: int) -> Iterator[tuple[str, bytes]]:
+        """The front page has `notes`, and the number of `findings`, which files may share."""
         for asset in files("cltools.site").joinpath("assets").iterdir():
             if asset.name.endswith((".js", ".css")):
                 yield f"assets/{asset.name}", asset.read_text(encoding="utf-8").encode()
@@ -48,7 +49,7 @@ class Pages:
             yield f"files/{self._pages[name]}.views.js", views
             steps = script(msgspec.Raw(sheet.unit.replay_tables))
             yield f"files/{self._pages[name]}.steps.js", steps
-        yield "index.html", self._front_page(notes)
+        yield "index.html", self._front_page(notes, findings)
 
     def _macros(self) -> Iterator[Symbol]:
         for name, source in self._sources.items():
@@ -77,7 +78,7 @@ class Pages:
             },
         )
 
-    def _front_page(self, notes: Sequence[str]) -> bytes:
+    def _front_page(self, notes: Sequence[str], findings: int) -> bytes:
         sheets = self._sheets.values()
         return self._render(
             "index.html",
@@ -87,10 +88,10 @@ class Pages:
             has_runs=any(sheet.runs for sheet in sheets),
             notes=notes,
             totals={
-                "kernel files": len(sheets),
-                "kernels": sum(len(sheet.cards) for sheet in sheets),
-                "variants": sum(len(sheet.facts.results) for sheet in sheets),
-                "distinct expansions": sum(sheet.unit.distinct_expansions for sheet in sheets),
-                "findings": sum(len(sheet.all_findings) for sheet in sheets),
+                "kernel file": len(sheets),
+                "kernel": sum(len(sheet.cards) for sheet in sheets),
+                "variant": sum(len(sheet.facts.results) for sheet in sheets),
+                "distinct expansion": sum(sheet.unit.distinct_expansions for sheet in sheets),
+                "finding": findings,
             },
         )

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cltools.diagnostic import BUILT_IN, COMMAND_LINE
+from cltools.spec.options import parse_options
 from cltools.spec.reach import project_root
+from cltools.spec.variant import Variant
 
 _ABSOLUTE = re.compile(r"""(?:(?<=-I)|(?<![^\s"'`(=,:]))(?:[A-Za-z]:)?(?:[/\\][\w.+@~-]+){2,}""")
 _LONGEST_PAGE_NAME = 120
@@ -25,9 +27,8 @@ class Paths:
         if (common := Path(os.path.commonpath(own))) in searched or self._holds(common):
             own = [common]
         self._first = own[0]
-        self.title = _decodable(", ".join(folder.name for folder in own[:3])) + ", …" * bool(
-            own[3:]
-        )
+        names = [folder.name for folder in own]
+        self.title = _decodable(", ".join([*names[:3], "…"] if names[3:] else names))
         self._own = _labels(own, "") if own[1:] else {own[0]: ""}
         labels = _labels(searched, "…/")
         self._others = dict(sorted(labels.items(), key=lambda pair: -len(pair[0].parts)))
@@ -38,6 +39,16 @@ class Paths:
             if len(Path(spelling).parts) > 1 and (os.path.isabs(spelling) or spelling[:2] == "..")
         }
         self._spellings = sorted(spellings.items(), key=lambda pair: -len(pair[0]))
+
+    @classmethod
+    def of(cls, variants: Sequence[Variant], roots: Sequence[str], hosts: Sequence[str]) -> "Paths":
+        """`roots` are the folders that the user asked to document."""
+        others = dict.fromkeys(hosts)
+        for each in variants:
+            named = *each.include, *parse_options(each.options).include, *each.prepend, each.origin
+            others |= dict.fromkeys(filter(None, named))
+        documented = dict.fromkeys([*roots, *(variant.file for variant in variants)])
+        return cls(map(_folder_of, documented), map(_folder_of, others))
 
     def _holds(self, path: Path) -> bool:
         return path.is_relative_to(self._project)
@@ -59,8 +70,9 @@ class Paths:
         for spelling, name in self._spellings:
             if spelling in text:
                 inside = "" if name == "." else f"{name}/"
-                pattern = rf"(?:(?<=-I)|(?<![\w./-])){re.escape(spelling)}(/|(?![\w.-]))"
-                text = re.sub(pattern, lambda found: inside if found[1] else name, text)  # noqa: B023
+                folder = rf"(?:(?<=-I)|(?<![\w./-])){re.escape(spelling)}"
+                text = inside.join(re.split(f"{folder}/", text))
+                text = name.join(re.split(rf"{folder}(?![\w./-])", text))
         return text
 
     def scrub(self, text: str) -> str:
@@ -80,6 +92,10 @@ def page_names(names: Sequence[str]) -> dict[str, str]:
         else f"{_digest(name)}-{stem[-_LONGEST_PAGE_NAME:]}"
         for name, stem in plain.items()
     }
+
+
+def _folder_of(path: str) -> str:
+    return path if os.path.isdir(path) else os.path.dirname(path) or os.curdir
 
 
 def _outermost(folders: Iterable[str]) -> list[Path]:

@@ -48,12 +48,7 @@ class Picture(Struct, frozen=True):
         return len(rows[0]) * _CELL, len(rows) * _CELL, paths
 
 
-def pictures_of(results: Sequence[VariantResult]) -> list[list[Picture]]:
-    frontend = Frontend()
-    return [list(_pictures(result, frontend)) for result in results]
-
-
-def _pictures(result: VariantResult, frontend: Frontend) -> Iterator[Picture]:
+def pictures_of(result: VariantResult, frontend: Frontend) -> Iterator[Picture]:
     for kernel in dict.fromkeys(call.launch.kernel for call in result.calls):
         calls = [call for call in result.calls if call.launch.kernel == kernel]
         for name, tensor in padding_of(result.variant, calls, frontend).items():

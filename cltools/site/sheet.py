@@ -1,36 +1,19 @@
-"""What a kernel file's page has besides code: a card for each kernel, and the findings."""
+"""The sheet of a kernel file, which is its Kernels view: a card for each, and the findings."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from cltools.api.results import VariantResult
-from cltools.diagnostic import Diagnostic
 from cltools.report.text import counted
 from cltools.report.triggers import which_variants
 from cltools.site.comments import brief
+from cltools.site.facts import Facts
 from cltools.site.options import Option
 from cltools.site.paths import Paths
 from cltools.site.picture import Picture
 from cltools.site.pool import Pool
-from cltools.site.runs import Run
 from cltools.site.unit import Kernel, Unit
-
-
-class Facts(Struct, frozen=True, kw_only=True):
-    """What the other commands say about a kernel file. The dicts are by variant id."""
-
-    name: str
-    results: list[VariantResult]
-    diagnostics: list[Diagnostic]
-    options: list[Option]
-    pictures: dict[str, list[Picture]]
-    runs: dict[str, list[Run]]
-    # Why `options` may be short of something, if so.
-    caveat: str
-    # How many variants were derived, for a file with no spec.
-    derived: int
 
 
 class Finding(Struct, frozen=True):
@@ -81,6 +64,8 @@ class Sheet:
             badges.append(("", f"{counted(kernels, 'kernel')} not checked"))
         elif not all(card.bounded for card in self.cards):
             badges.append(("", "bounds not checked"))
+        elif variants := sum(not each.bounded for each in self.facts.results if each.kernels):
+            badges.append(("", f"bounds not checked in {counted(variants, 'variant')}"))
         return badges
 
     def _cards(self, kernels: Sequence[Kernel]) -> Iterator[Card]:

@@ -1,8 +1,13 @@
-"""Explore each kernel file once: for its macros and, if it has no spec, for variants to show."""
+"""Explore each kernel file once: for its macros and, if it has no spec, for variants to show.
+
+Exploring derives more builds than a reader wants, so they are picked greedily. The next is the one
+that adds the most kernels and faults, then the most `#if` arms of the file itself, then of its
+headers. Picking stops at the wanted number, but not while a build would add a kernel or a fault.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TypeVar, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +18,7 @@ from cltools.api.frontend import Frontend
 from cltools.api.macros import FileMacros, bare, file_macros
 from cltools.api.processes import in_chunks
 from cltools.api.results import Report, VariantResult, report_of
+from cltools.diagnostic import Diagnostic
 from cltools.discover.explorer import Derived, Exploration, explore
 from cltools.discover.host import Host
 from cltools.discover.needs import Reading, reading_of
@@ -21,16 +27,29 @@ from cltools.preprocess.lexing import Piece
 from cltools.preprocess.surface import template_placeholder
 from cltools.spec.variant import Variant
 
+T = TypeVar("T")
+U = TypeVar("U")
+
 
 class Survey(Struct, frozen=True):
+    # Those to check and show.
     variants: Sequence[Variant]
     macros: FileMacros
     # How many variants were derived, shown or not. Zero if they are the user's own.
     derived: int = 0
-    # By id, for each derived variant that is shown.
-    builds: dict[str, Derived[Reading]] = {}
-    # For kernels that no guess got to build: variants to show, whose errors are not the file's.
-    misguessed: Sequence[VariantResult] = ()
+    # By id, for each derived one among `variants`.
+    builds: dict[str, Derived[None]] = {}
+    # Variants to show that need no check: a size limit stopped them, or a wrong guess did.
+    decided: Sequence[VariantResult] = ()
+
+
+class _Seen(Struct, frozen=True):
+    """What is kept of each build."""
+
+    reading: Reading
+    arms: set[Piece]
+    # Its findings, if a size limit stopped it. To reach the limit again would take seconds.
+    refusal: tuple[Diagnostic, ...]
 
 
 def survey_files(
@@ -41,12 +60,25 @@ def survey_files(
     return list(in_chunks(partial(_survey_all, host, most), files, processes, 1, _lost))
 
 
+def without_guesswork(report: Report, surveys: Sequence[Survey]) -> Report:
+    """A derived variant keeps only the findings that are its file's own."""
+    builds = {name: build for survey in surveys for name, build in survey.builds.items()}
+
+    def own(result: VariantResult) -> VariantResult:
+        if (build := builds.get(result.variant.id)) is None:
+            return result
+        return replace(result, diagnostics=tuple(own_findings(_seeing(build, result))))
+
+    decided = (result for survey in surveys for result in survey.decided)
+    return report_of([*map(own, report.variants), *decided])
+
+
 def _lost(variants: Sequence[Variant], reason: str) -> Survey:
     macros = FileMacros(variants[0].file, caveat=reason, broke_down=True)
     if variants[0].origin:
         return Survey(variants, macros)
     unexplored = VariantResult(variant=variants[0], not_checked=reason, broke_down=True)
-    return Survey((), macros, misguessed=[unexplored])
+    return Survey((), macros, decided=[unexplored])
 
 
 def _survey_all(host: Host, most: int, files: Sequence[Sequence[Variant]]) -> list[Survey]:
@@ -58,52 +90,52 @@ def _survey(frontend: Frontend, host: Host, most: int, variants: Sequence[Varian
     first = variants[0]
     if template_placeholder(frontend.files.source(first.file)):
         return Survey(variants, FileMacros(first.file, caveat="it is a text template"))
-    arms: dict[int, set[Piece]] = {}
+    exploration = explore(frontend, bare(first), _observe, host, "arms")
+    readings = tuple(_seeing(build, build.seen.reading) for build in exploration.derived)
+    macros = file_macros(cast(Exploration[Reading], replace(exploration, derived=readings)))
+    return Survey(variants, macros) if first.origin else _derived(exploration, macros, most)
 
-    def observe(trial: Trial) -> Reading:
-        reading = reading_of(trial)
-        arms[id(reading)] = trial.expansion.arms_taken()
-        return reading
 
-    exploration = explore(frontend, bare(first), observe, host, "arms")
-    macros = file_macros(exploration)
-    if first.origin:
-        return Survey(variants, macros)
-    telling = named(exploration)
-    builds = {variant.id: build for variant, build in telling}
-    shown = _most_telling(builds, arms, first.file, most)
-    misguessed = list(_misguessed(exploration, builds.values()))
+def _observe(trial: Trial) -> _Seen:
+    expansion = trial.expansion
+    refusal = expansion.diagnostics if expansion.is_past_limit else ()
+    return _Seen(reading_of(trial), expansion.arms_taken(), refusal)
+
+
+def _seeing(build: Derived[T], seen: U) -> Derived[U]:
+    return cast(Derived[U], replace(build, seen=seen))
+
+
+def _derived(exploration: Exploration[_Seen], macros: FileMacros, most: int) -> Survey:
+    candidates = named(exploration)
+    builds = [build for _, build in candidates]
+    misguessed = list(_misguessed(exploration, builds))
     if not builds and not misguessed:
         misguessed = [_not_checked(exploration.base, exploration)]
-    elif misguessed and not any(build.kernels or build.faults for build in builds.values()):
-        shown = set()
+    if misguessed and not any(build.kernels or build.faults for build in builds):
+        picked = []
+    else:
+        picked = [candidates[at] for at in _pick(builds, exploration.base.file, most)]
+    to_check = [(variant, build) for variant, build in picked if not build.seen.refusal]
+    refused = (
+        VariantResult(variant=variant, diagnostics=build.seen.refusal)
+        for variant, build in picked
+        if build.seen.refusal
+    )
     is_guessed = any(build.defines for build in exploration.derived)
     return Survey(
-        [variant for variant, _ in telling if variant.id in shown],
+        [variant for variant, _ in to_check],
         macros,
         len(builds) + len(misguessed) if is_guessed else 0,
-        {name: builds[name] for name in shown},
-        misguessed,
+        {variant.id: _seeing(build, None) for variant, build in to_check},
+        [*refused, *misguessed],
     )
 
 
-def without_guesswork(report: Report, surveys: Sequence[Survey]) -> Report:
-    """A derived variant keeps only the findings that are its file's own."""
-    builds = {name: build for survey in surveys for name, build in survey.builds.items()}
-
-    def own(result: VariantResult) -> VariantResult:
-        if (build := builds.get(result.variant.id)) is None:
-            return result
-        seen: Derived[Any] = build
-        return replace(result, diagnostics=tuple(own_findings(replace(seen, seen=result))))
-
-    misguessed = (result for survey in surveys for result in survey.misguessed)
-    return report_of([*map(own, report.variants), *misguessed])
-
-
 def _misguessed(
-    exploration: Exploration[Reading], others: Iterable[Derived[Reading]]
+    exploration: Exploration[_Seen], others: Iterable[Derived[_Seen]]
 ) -> Iterator[VariantResult]:
+    """A failed guess for each kernel that `others` lack, so that its code can still be seen."""
     shown = {kernel for build in others for kernel in build.kernels}
     for number, build in enumerate(exploration.derived, start=1):
         if not build.kernels <= shown:
@@ -113,29 +145,29 @@ def _misguessed(
             yield _not_checked(variant, exploration)
 
 
-def _not_checked(variant: Variant, exploration: Exploration[Reading]) -> VariantResult:
+def _not_checked(variant: Variant, exploration: Exploration[_Seen]) -> VariantResult:
     reason = f"no guessed options build it ({exploration.obstacle}), so it needs a spec"
     return VariantResult(variant=variant, not_checked=reason)
 
 
-def _most_telling(
-    builds: dict[str, Derived[Reading]], arms: dict[int, set[Piece]], file: str, most: int
-) -> set[str]:
-    """Every kernel and every fault is shown, however many builds that takes. Then, most arms."""
-    seen: set[object] = set()
-    chosen: set[str] = set()
+def _pick(builds: Sequence[Derived[_Seen]], file: str, most: int) -> list[int]:
+    """Their indices, in order."""
+    covered: set[object] = set()
 
-    def gain(name: str) -> tuple[int, int, int]:
-        build = builds[name]
-        new = arms[id(build.seen)] - seen
-        own = sum(arm.source.path == file for arm in new)
-        return len((build.kernels | build.faults) - seen), own, len(new)
+    def gain(at: int) -> tuple[int, int, int]:
+        build = builds[at]
+        arms = build.seen.arms - covered
+        own = sum(arm.source.path == file for arm in arms)
+        return len((build.kernels | build.faults) - covered), own, len(arms)
 
-    useful = [name for name, build in builds.items() if build.kernels or build.faults]
-    while waiting := [name for name in useful or builds if name not in chosen]:
+    useful = [at for at, build in enumerate(builds) if build.kernels or build.faults]
+    waiting = useful or list(range(len(builds)))
+    picked: list[int] = []
+    while waiting:
         best = max(waiting, key=gain)
-        if len(chosen) >= most and not gain(best)[0]:
+        if len(picked) >= most and not gain(best)[0]:
             break
-        chosen.add(best)
-        seen.update(builds[best].kernels, builds[best].faults, arms[id(builds[best].seen)])
-    return chosen
+        waiting.remove(best)
+        picked.append(best)
+        covered.update(builds[best].kernels, builds[best].faults, builds[best].seen.arms)
+    return sorted(picked)

@@ -13,7 +13,7 @@ from cltools.site.paths import Paths
 from cltools.site.views import Reader, Views
 
 
-class Order(Struct, frozen=True):
+class Job(Struct, frozen=True):
     """A kernel file's checked variants, and the macros that its host may pass."""
 
     name: str
@@ -32,6 +32,8 @@ class Kernel(Struct, frozen=True):
 
 
 class Unit(Struct, frozen=True):
+    """What a `Job` gives: a kernel file with all that it includes, as the pages need it."""
+
     # The text of each file that the preprocessor read, by name. The site reads no other.
     texts: dict[str, str]
     # The names that the tables' file numbers stand for.
@@ -47,22 +49,26 @@ class Unit(Struct, frozen=True):
     failure: str = ""
 
 
-def read_units(paths: Paths, orders: Sequence[Order]) -> list[Unit]:
+def read_units(paths: Paths, jobs: Sequence[Job]) -> list[Unit]:
     reader = Reader(paths)
-    return [_read(reader, order) for order in orders]
+    return [_read(reader, job) for job in jobs]
 
 
-def lost_unit(paths: Paths, order: Order, reason: str) -> Unit:
-    unread = tuple(replace(result, broke_down=True) for result in order.results)
-    return replace(_read(Reader(paths), replace(order, results=unread)), failure=reason)
+def lost_unit(paths: Paths, job: Job, reason: str) -> Unit:
+    unread = tuple(replace(result, broke_down=True) for result in job.results)
+    return replace(_read(Reader(paths), replace(job, results=unread)), failure=reason)
 
 
-def _read(reader: Reader, order: Order) -> Unit:
-    views = Views(reader, order.options)
+def _read(reader: Reader, job: Job) -> Unit:
+    views = Views(reader, job.options)
     numbers = [
-        views.add_unread() if result.broke_down else views.add(result.variant)
-        for result in order.results
+        views.add_source_only(result.variant)
+        if _cannot_expand(result)
+        else views.add(result.variant)
+        for result in job.results
     ]
+    if job.name not in views.sources:  # bad options stop a variant before it reads its file
+        views.add_source_only(job.results[0].variant)
     kernels = [
         Kernel(
             number,
@@ -74,11 +80,10 @@ def _read(reader: Reader, order: Order) -> Unit:
         )
         for (file, line, name), number in views.kernels.items()
     ]
-    if order.name in views.sources:
-        kernels += _uncompiled(views.sources[order.name], order.name, kernels)
-    tables = views.tables()
+    kernels += _uncompiled(views.sources[job.name], job.name, kernels)
+    tables = views.tables()  # it numbers more files
     return Unit(
-        {order.name: ""} | {name: source.text for name, source in views.sources.items()},
+        {name: source.text for name, source in views.sources.items()},
         list(views.files),
         tables,
         views.replay_tables(),
@@ -87,6 +92,11 @@ def _read(reader: Reader, order: Order) -> Unit:
         sorted(kernels, key=lambda kernel: (kernel.file, kernel.line, kernel.name)),
         sorted(views.symbols),
     )
+
+
+def _cannot_expand(result: VariantResult) -> bool:
+    """Recording each step of an expansion takes several times what checking it took."""
+    return result.broke_down
 
 
 def _uncompiled(source: Source, file: str, compiled: list[Kernel]) -> Iterator[Kernel]:

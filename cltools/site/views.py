@@ -1,13 +1,15 @@
 """Everything that a kernel file's variants show, in tables of numbers that its page reads.
 
 A *view* is what one variant shows, and variants that show the same share one. It has a *part* for
-each file that was read (inactive lines and links), and *sections* of expanded code.
+each file that was read (inactive lines and links), and *sections* of expanded code, which are made
+of *lines*, which are made of *words*. Each of these is stored once, in a `Pool`, and whatever holds
+it has its number there. assets/model.js reads the tables.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import groupby
-from typing import Any
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import msgspec
 
@@ -18,7 +20,7 @@ from cltools.preprocess.layout import Line, broken, lines_of, spaced_words
 from cltools.preprocess.lexing import CONTINUING, OPENING, Piece
 from cltools.preprocess.macros import Macro
 from cltools.preprocess.origins import position, written
-from cltools.preprocess.tokens import PreprocessError, Source, Token
+from cltools.preprocess.tokens import PreprocessError, Source
 from cltools.preprocess.trace import Trace
 from cltools.report.text import printable
 from cltools.semantics import typed
@@ -35,8 +37,43 @@ _WIDTH = 82
 _ARMS = (*OPENING, *CONTINUING, "else")
 
 
+class _Part(NamedTuple):
+    file: int
+    # The first and last line of each inactive stretch.
+    inactive: Numbers
+    # For each source line with links: an anchor, a target and a replay for each of them.
+    links: Numbers
+    # The targets of other files' macros that this file's macros name.
+    macros_elsewhere: Numbers
+
+
+class _Signature(NamedTuple):
+    kernel: int
+    lines: Numbers
+    parameters: Numbers
+
+
+class _View(NamedTuple):
+    parts: Numbers
+    sections: Numbers = ()
+    kernels: tuple[_Signature, ...] = ()
+    # The macros that are redefined or undefined on the way.
+    unsettled: tuple[str, ...] = ()
+    is_complete: bool = False
+
+
+class _Code(NamedTuple):
+    """One variant's expansion. The lists have an entry for each of its tokens."""
+
+    expansion: Expansion
+    links: Links
+    # With the space before it, if any.
+    words: list[str]
+    numbers: list[int]
+
+
 class Reader:
-    """What the files of one process share."""
+    """Reads files for the views of several kernel files, and remembers what they share."""
 
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
@@ -66,6 +103,8 @@ class Reader:
 
 
 class Views:
+    """Those of one kernel file. `options` are the macros that its host may pass."""
+
     def __init__(self, reader: Reader, options: frozenset[str]) -> None:
         self._reader = reader
         self._options = options
@@ -81,11 +120,12 @@ class Views:
         self._lines: Pool[Numbers] = Pool()
         self._sections: Pool[Numbers] = Pool()
         self._links: Pool[Numbers] = Pool()
-        self._parts: Pool[tuple[int, Numbers, Numbers, Numbers]] = Pool()
-        self._views: Pool[tuple[Any, ...]] = Pool()
+        self._parts: Pool[_Part] = Pool()
+        self._views: Pool[_View] = Pool()
         self._replays = Replays(lambda macro: self._targets[reader.macros[macro]])
 
     def add(self, variant: Variant) -> int:
+        """Returns the number of its view."""
         frontend, trace = self._reader.frontend, Trace()
         _, expansion = frontend.expand(variant, trace)
         for source in (*expansion.sources, *(header for _, header in trace.includes)):
@@ -95,29 +135,28 @@ class Views:
         settled, unsettled = settled_macros(trace)
         words = spaced_words(expansion.tokens)
         numbers = [self._words[word, links.expanded.get(at)] for at, word in enumerate(words)]
-        kernels = []
+        code = _Code(expansion, links, words, numbers)
+        kernels = tuple(self._signatures(program, code)) if program else ()
         if program:
             self._note_symbols(program, links)
-            for kernel in program.kernels.values():
-                kernels.append(self._kernel(kernel, expansion.tokens, words, numbers, links))
-        return self._views[
-            tuple(self._parts_of(expansion, links, settled)),
-            tuple(self._sections_of(expansion, words, numbers)),
-            tuple(kernels),
-            tuple(sorted(unsettled)),
-            expansion.complete,
-        ]
+        parts = tuple(self._parts_of(expansion, links, settled))
+        sections = tuple(self._sections_of(code))
+        view = _View(parts, sections, kernels, tuple(sorted(unsettled)), expansion.complete)
+        return self._views[view]
 
-    def add_unread(self) -> int:
-        """The view of a variant about which nothing can be said."""
-        return self._views[(), (), (), (), False]
+    def add_source_only(self, variant: Variant) -> int:
+        """For a variant that cannot be expanded."""
+        source = self._reader.frontend.files.source(variant.file)
+        self.sources[self._reader.name(source.path)] = source
+        return self._views[_View((self._parts[_Part(self._file(source), (), (), ())],))]
 
     @property
     def distinct_expansions(self) -> int:
         texts = [word for word, _ in self._words]
         lines = ["".join(texts[word] for word in line[1:]) for line in self._lines]
         sections = ["".join(lines[line] for line in each[1::2]) for each in self._sections]
-        return len({"".join(sections[n] for n in view[1]) for view in self._views if view[4]})
+        complete = (view for view in self._views if view.is_complete)
+        return len({"".join(sections[number] for number in view.sections) for view in complete})
 
     def tables(self) -> bytes:
         words = [
@@ -128,17 +167,31 @@ class Views:
             (kind, printable(name), self._file(source) if source else NONE, line, printable(detail))
             for kind, name, source, line, detail in self._targets
         ]
-        pools = {"lines": self._lines, "sections": self._sections, "links": self._links}
-        rest = _listed(parts=self._parts, views=self._views, **pools)
-        return msgspec.json.encode({"words": words, "targets": targets, **rest})
+        return msgspec.json.encode(
+            {
+                "words": words,
+                "targets": targets,
+                "parts": list(self._parts),
+                "views": list(self._views),
+                "lines": list(self._lines),
+                "sections": list(self._sections),
+                "links": list(self._links),
+            }
+        )
 
     def replay_tables(self) -> bytes:
         replays = self._replays
         words = [
             (" " * spaced + self._shown(text), style_of(text)) for text, spaced in replays.words
         ]
-        rest = _listed(phrases=replays.phrases, edits=replays.edits, replays=replays.replays)
-        return msgspec.json.encode({"words": words, **rest})
+        return msgspec.json.encode(
+            {
+                "words": words,
+                "phrases": list(replays.phrases),
+                "edits": list(replays.edits),
+                "replays": list(replays.replays),
+            }
+        )
 
     def _shown(self, word: str) -> str:
         """`__FILE__` expands to a path."""
@@ -169,23 +222,22 @@ class Views:
             by_line = groupby(sorted(entries), key=lambda entry: entry[0])
             named = sorted(settled.keys() & reader.body_names(source).values())
             foreign = (settled[name] for name in named if settled[name].name.source is not source)
-            yield self._parts[
+            part = _Part(
                 self._file(source),
                 tuple(inactive_lines(reader.arms(source), taken)),
                 tuple(self._links[_flat(entry[1:] for entry in line)] for _, line in by_line),
                 tuple(self._targets[reader.macros[macro]] for macro in foreign),
-            ]
+            )
+            yield self._parts[part]
 
-    def _sections_of(
-        self, expansion: Expansion, words: list[str], numbers: list[int]
-    ) -> Iterator[int]:
+    def _sections_of(self, code: _Code) -> Iterator[int]:
         """A section is a file's number, then pairs of a line's number and its source line."""
-        tokens = expansion.tokens
+        tokens = code.expansion.tokens
         rows: list[tuple[Source, bool, int, int]] = []
-        for line in lines_of(expansion, words, _WIDTH) if tokens else ():
+        for line in lines_of(code.expansion, code.words, _WIDTH) if tokens else ():
             is_empty = line.start == line.end and not line.pragma
             site = written(tokens[min(line.start - is_empty, len(tokens) - 1)])
-            number = self._line(line, numbers)
+            number = self._line(line, code.numbers)
             rows.append(
                 (site.source, is_empty, number, position(site)[0] * (line.start < line.end))
             )
@@ -202,33 +254,23 @@ class Views:
             return self._lines[0, self._words[line.pragma, None]]
         return self._lines[line.depth, *numbers[line.start : line.end]]
 
-    def _kernel(
-        self,
-        kernel: typed.Function,
-        tokens: Sequence[Token],
-        words: list[str],
-        numbers: list[int],
-        links: Links,
-    ) -> tuple[int, Numbers, Numbers]:
-        """Its number, the lines of its signature, and its parameters."""
-        texts = tuple([token.text for token in tokens[kernel.name_index :]])
-        end = kernel.name_index + texts.index("{")
-        last = kernel.name_index + min(closing(texts, texts.index("{"), "}"), len(texts) - 1)
-        site = written(tokens[kernel.offset])
-        number = self.kernels[self._reader.name(site.source.path), position(site)[0], kernel.name]
-        self.last_lines[number] = position(written(tokens[last]))[0]
-        # Parameters that one macro declares stay together.
-        commas = [at for at in range(kernel.name_index, end) if tokens[at].text == ","]
-        cuts = [kernel.name_index + 2] * bool(commas)
-        cuts += [at + 1 for at in commas if not tokens[at].via]
-        spans = zip([kernel.offset, *cuts], [*cuts, end], strict=True)
-        lines = (Line(int(start > kernel.offset), start, stop) for start, stop in spans)
-        named = (links.expanded.get(at) for at in range(kernel.name_index, end))
-        return (
-            number,
-            tuple(self._line(part, numbers) for line in lines for part in broken(line, words)),
-            tuple(self._targets[each] for each in named if each and each.kind == "parameter"),
-        )
+    def _signatures(self, program: Program, code: _Code) -> Iterator[_Signature]:
+        tokens = code.expansion.tokens
+        texts = tuple([token.text for token in tokens])
+        for kernel in program.kernels.values():
+            body = texts.index("{", kernel.name_index)
+            last = min(closing(texts, body, "}"), len(texts) - 1)
+            site = written(tokens[kernel.offset])
+            file = self._reader.name(site.source.path)
+            number = self.kernels[file, position(site)[0], kernel.name]
+            self.last_lines[number] = position(written(tokens[last]))[0]
+            lines = _signature_lines(kernel, body, code)
+            named = (code.links.expanded.get(at) for at in range(kernel.name_index, body))
+            yield _Signature(
+                number,
+                tuple(self._line(line, code.numbers) for line in lines),
+                tuple(self._targets[each] for each in named if each and each.kind == "parameter"),
+            )
 
     def _note_symbols(self, program: Program, links: Links) -> None:
         for index, declared in program.names.items():
@@ -238,9 +280,15 @@ class Views:
                     self.symbols.add((kind, name, self._reader.name(source.path), line))
 
 
+def _signature_lines(kernel: typed.Function, body: int, code: _Code) -> Iterator[Line]:
+    """A line for each parameter, except that those which one macro declares stay together."""
+    tokens = code.expansion.tokens
+    commas = [at for at in range(kernel.name_index, body) if tokens[at].text == ","]
+    cuts = [kernel.name_index + 2] if commas else []
+    cuts += [at + 1 for at in commas if not tokens[at].via]
+    for start, end in pairwise([kernel.offset, *cuts, body]):
+        yield from broken(Line(int(start > kernel.offset), start, end), code.words)
+
+
 def _flat(rows: Iterable[Numbers]) -> Numbers:
     return tuple([number for row in rows for number in row])
-
-
-def _listed(**pools: Pool[Any]) -> dict[str, list[Any]]:
-    return {name: list(pool) for name, pool in pools.items()}

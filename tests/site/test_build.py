@@ -3,6 +3,7 @@ import re
 import pytest
 
 from cltools.api.check import check
+from cltools.site import facts
 from cltools.site.build import build_site
 from cltools.site.paths import Paths, page_names
 from cltools.spec.load import load_variants
@@ -65,6 +66,47 @@ def test_a_broken_file_still_gets_its_page(tmp_path, source):
     site = site_of(tmp_path, {"k.cl": source, "good.cl": "kernel void good() {}"})
     page = (site / "files/k.cl.html").read_text()
     assert source.partition("\n")[0] in re.sub("<[^>]*>", "", page)
+
+
+def test_the_front_page_counts_a_finding_that_two_files_share_once(tmp_path):
+    files = {f"{name}.cl": f'#include "h.h"\nkernel void {name}() {{}}' for name in "ab"}
+    site = site_of(tmp_path, files | {"h.h": "int x = ;"})
+    assert "<b>1</b> finding<" in (site / "index.html").read_text()
+
+
+def test_the_front_page_does_not_call_a_file_clean_if_some_variant_had_no_launch(tmp_path):
+    spec = 'defines.N = [1, 2]\ntensors.p = { dtype = "int", shape = [1] }\n'
+    spec += 'kernels.k = { global = [1], where = "N == 1" }'
+    site = site_of(tmp_path, {"k.cl": KERNEL, "k.cl.toml": spec})
+    assert "bounds not checked in 1 variant" in (site / "index.html").read_text()
+
+
+def test_a_file_with_bad_options_still_shows_its_source_and_its_kernels(tmp_path):
+    site = site_of(tmp_path, {"k.cl": "kernel void lonely() {}", "k.cl.toml": 'options = "stray"'})
+    page = (site / "files/k.cl.html").read_text()
+    assert "kernel void lonely" in re.sub("<[^>]*>", "", page)
+    assert "bad-option" in page and 'id="kernel-lonely"' in page
+
+
+def test_a_failure_in_measuring_padding_costs_only_the_pictures(tmp_path, monkeypatch):
+    monkeypatch.setattr(facts, "pictures_of", lambda *_: 1 // 0)
+    spec = 'tensors.p = { dtype = "int", shape = [1] }\nkernels.k.global = [1]\ndefines.N = 1'
+    write(tmp_path, {"k.cl": KERNEL, "k.cl.toml": spec})
+    status, printed = docs(tmp_path, ".", "--out", "site")
+    assert (status, "k.cl is not shown in full: internal error: Zero" in printed) == (2, True)
+    assert 'id="kernel-k"' in (tmp_path / "site/files/k.cl.html").read_text()
+
+
+def test_a_header_is_the_one_that_check_explore_finds(tmp_path):
+    files = {
+        "h.h": "#error the farther one",
+        "a/b/inc/h.h": "",
+        "a/b/k.cl": '#include "h.h"\nkernel void k() {}',
+    }
+    write(tmp_path, files)
+    variants = load_variants([str(tmp_path)])
+    built = build_site(variants, str(tmp_path / "site"), most_variants=1, roots=[str(tmp_path)])
+    assert built.report.diagnostics == check(variants, explore=True).diagnostics == ()
 
 
 @pytest.mark.parametrize(

@@ -61,3 +61,10 @@ def test_each_style_of_comment_is_read(text):
 )
 def test_a_comment_about_something_else_is_not_the_kernels(text):
     assert comment(text) == []
+
+
+@pytest.mark.parametrize("filler", ["=", " ", "* "])
+def test_a_long_line_of_punctuation_is_read_in_one_pass(filler):
+    [block] = comment(f"/* Adds {filler * 200_000} up. */\n")
+    assert block.text.startswith("Adds") and block.text.endswith("up.")
+    assert comment(f"// {filler * 200_000} Adds.")

@@ -1,0 +1,102 @@
+"""What `check`, `macros`, `padding` and the last `run` say about each kernel file."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from cltools.api.check import check
+from cltools.api.frontend import Frontend
+from cltools.api.processes import in_chunks
+from cltools.api.results import Report, VariantResult
+from cltools.diagnostic import Diagnostic
+from cltools.discover.host import Host
+from cltools.site.options import Option, options_of
+from cltools.site.paths import Paths
+from cltools.site.picture import Picture, pictures_of
+from cltools.site.runs import LastRun, Run
+from cltools.site.survey import Survey, survey_files, without_guesswork
+from cltools.spec.variant import Variant
+
+
+class Facts(Struct, frozen=True, kw_only=True):
+    """About one kernel file. The dicts are by variant id."""
+
+    name: str
+    results: list[VariantResult]
+    diagnostics: list[Diagnostic]
+    options: list[Option]
+    pictures: dict[str, list[Picture]]
+    runs: dict[str, list[Run]]
+    # Why `options` may be short of something, if so.
+    caveat: str
+    # How many variants were derived, for a file with no spec.
+    derived: int
+    # Why some of this is missing, if cltools broke down.
+    failure: str
+
+
+class Examined:
+    """Explores, checks and measures the variants when it is made."""
+
+    def __init__(
+        self, variants: Sequence[Variant], hosts: Sequence[str], most_variants: int, processes: int
+    ) -> None:
+        by_file: dict[str, list[Variant]] = {}
+        for variant in variants:
+            by_file.setdefault(os.path.realpath(variant.file), []).append(variant)
+        self._host = Host(hosts)
+        self._surveys = survey_files(list(by_file.values()), self._host, most_variants, processes)
+        shown = [variant for survey in self._surveys for variant in survey.variants]
+        checked = check(shown, hosts=hosts, processes=processes)
+        self.report = without_guesswork(checked, self._surveys)
+        self._results = {result.variant.id: result for result in self.report.variants}
+        self._pictures, self._failures = _draw(self.report, processes)
+
+    def facts(self, paths: Paths, last_run: LastRun | None) -> list[Facts]:
+        """In the order of the files' names."""
+        every = (self._facts(survey, paths, last_run) for survey in self._surveys)
+        return sorted(filter(None, every), key=lambda each: each.name)
+
+    def _facts(self, survey: Survey, paths: Paths, last_run: LastRun | None) -> Facts | None:
+        shown = (*survey.variants, *(result.variant for result in survey.decided))
+        results = {each.id: self._results[each.id] for each in shown if each.id in self._results}
+        if not results:
+            return None  # `check` leaves out a file that turns out to be a header
+        own, macros = [result.variant for result in results.values()], survey.macros
+        failures = (self._failures[name] for name in results if name in self._failures)
+        return Facts(
+            name=paths.name(own[0].file),
+            results=list(results.values()),
+            diagnostics=[
+                found
+                for found in self.report.diagnostics
+                if not results.keys().isdisjoint(found.variants)
+            ],
+            options=options_of(own, macros.macros, self._host, paths),
+            pictures={name: self._pictures.get(name, []) for name in results},
+            runs={name: list(last_run.of(results[name])) for name in results} if last_run else {},
+            caveat=paths.scrub(macros.caveat),
+            derived=survey.derived,
+            failure=macros.caveat if macros.broke_down else next(failures, ""),
+        )
+
+
+def _draw(report: Report, processes: int) -> tuple[dict[str, list[Picture]], dict[str, str]]:
+    """By variant id: its pictures, or why drawing them broke down."""
+    measured = [result for result in report.variants if result.calls and result.variant.tensors]
+    drawn = in_chunks(_pictures, measured, processes, lost=_no_pictures)
+    by_id = {result.variant.id: each for result, each in zip(measured, drawn, strict=True)}
+    return (
+        {name: each for name, each in by_id.items() if not isinstance(each, str)},
+        {name: each for name, each in by_id.items() if isinstance(each, str)},
+    )
+
+
+def _pictures(results: Sequence[VariantResult]) -> list[list[Picture] | str]:
+    frontend = Frontend()
+    return [list(pictures_of(result, frontend)) for result in results]
+
+
+def _no_pictures(result: VariantResult, reason: str) -> str:
+    return reason
