@@ -9,7 +9,16 @@ VERDICTS = {
     # clang multiplies in 128 bits, so the shift leaves more than the top two of 64.
     "x[((ulong)n * 0x9E3779B97F4A7C15ULL) >> 62] = 0;": "unproved-access",
     "x[((ulong)n * 0x9E3779B97F4A7C15UL) >> 62] = 0;": None,
-    "for (int i = 0; i < 2LL; i++) x[i * 3LL] = 0;": None,
+    "for (int i = 0; i < 2LL; i += 1LL) x[i * 3LL] = 0;": None,
+    # An index or an `int` takes only the low bits, which are the same at either width.
+    "x[get_global_id(0) * 4ULL + 3] = 0;": None,
+    "x[get_global_id(0) * 4ULL + 4] = 0;": "out-of-bounds",
+    "int i = (long)n * 2LL - 19; x[i] = 0;": "out-of-bounds",
+    "x[((long)n - 8LL) << 1] = 0;": None,
+    "(x + 2)[(long)n * 2LL - 19] = 0;": None,
+    "x[((long)n - 8LL) << 65] = 0;": "unproved-access",
+    "x[(((ulong)n << 60) * 16ULL) / 2 & 7] = 0;": "unproved-access",
+    "x[(bool)(((ulong)n << 60) * 16ULL) * 4] = 0;": "unproved-access",
     "x[((uint)n - 10ULL) >> 62] = 0;": "unproved-access",
     "x[~0ULL >> 62] = 0;": "unproved-access",
     "x[(1LL << 31) >> 30] = n * 3LL;": None,

@@ -3,11 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from cltools.semantics import typed
-from cltools.semantics.operations.conversions import root_of
+from cltools.semantics.operations.conversions import LONG_LONG_OPERATION, root_of
 from cltools.semantics.types import ERROR, has_floats
-
-# The name of the `BuiltinCall` that stands for it, since its result depends on the compiler.
-LONG_LONG_OPERATION = "arithmetic on a `long long`"
 
 
 def _operands(node: typed.Expression) -> Iterable[typed.Expression] | None:

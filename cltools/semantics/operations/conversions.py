@@ -7,8 +7,10 @@ from cltools.semantics.types import (
     ERROR,
     EVENT,
     INT,
+    LONG_LONGS,
     QUEUE,
     SAMPLER,
+    ULONG,
     VOID,
     Array,
     Opaque,
@@ -20,6 +22,11 @@ from cltools.semantics.types import (
     is_integer,
     lanes_of,
 )
+
+# With its operator after it, the name of the call that stands for such an operation.
+LONG_LONG_OPERATION = "the `long long` operator "
+# The low bits of their results depend only on the low bits of their operands.
+_WIDTH_FREE = frozenset(["+", "-", "*", "&", "|", "^"])
 
 
 class Mismatch(Exception):
@@ -85,6 +92,21 @@ def as_value(expression: typed.Expression) -> typed.Expression:
     return expression
 
 
+def low_bits(value: typed.Expression) -> typed.Expression:
+    """An integer of which no more than 64 bits are wanted, with `long long` arithmetic undone."""
+    if not (isinstance(value, typed.BuiltinCall) and value.name.startswith(LONG_LONG_OPERATION)):
+        return value
+    symbol = value.name.removeprefix(LONG_LONG_OPERATION)
+    left, right = (convert(each, ULONG) for each in value.arguments)
+    if symbol in _WIDTH_FREE or (symbol == "<<" and integer_value(right) in range(64)):
+        return typed.Binary(value.at, ULONG, symbol, left, right)
+    return value
+
+
+def _cuts_to_64_bits(target: Type) -> bool:
+    return is_integer(target) and target is not BOOL and target not in LONG_LONGS
+
+
 def convert(value: typed.Expression, target: Type, explicit: bool = False) -> typed.Expression:
     source = value.type
     if source is target or source == target:
@@ -93,6 +115,8 @@ def convert(value: typed.Expression, target: Type, explicit: bool = False) -> ty
         return typed.Invalid(value.at, ERROR)
     match source, target:
         case Scalar(), Scalar():
+            if source in LONG_LONGS and _cuts_to_64_bits(target):
+                value = low_bits(value)
             return _convert_scalar(value, target)
         case Scalar(), Vector():
             if source is BOOL:

@@ -2,15 +2,16 @@
 
 from msgspec.structs import replace
 
-from cltools.language.integers import COMPARISONS, SHIFTS, fold_binary, fold_unary, wrap
+from cltools.language.integers import COMPARISONS, SHIFTS, fold_binary, fold_unary
 from cltools.semantics import typed, types
-from cltools.semantics.operations.constness import LONG_LONG_OPERATION
+from cltools.semantics.operations import long_long
 from cltools.semantics.operations.conversions import (
     Mismatch,
     convert,
     encloses,
     integer_value,
     is_null,
+    low_bits,
 )
 from cltools.semantics.typed import Expression
 from cltools.semantics.types import (
@@ -20,10 +21,8 @@ from cltools.semantics.types import (
     FLOAT,
     INT,
     LONG,
-    LONG_LONG,
     LONG_LONGS,
     SAMPLER,
-    ULONG_LONG,
     VOID,
     Opaque,
     Pointer,
@@ -83,8 +82,8 @@ def binary(at: int, symbol: str, left: Expression, right: Expression) -> Express
     if Opaque in kinds and symbol in ("==", "!=") and _are_handles(left, right):
         return typed.BuiltinCall(at, INT, "a comparison of handles", (left, right))
     type = _arithmetic_type(symbol, left.type, right.type)
-    if type in LONG_LONGS and not _stays_small(symbol, left, right):
-        return _long_long_operation(at, symbol, type, left, right)
+    if type in LONG_LONGS and not long_long.stays_small(symbol, left, right):
+        return long_long.operation(at, symbol, type, left, right)
     if symbol in SHIFTS and kinds[1] is Vector and right.type != type:
         right = typed.BuiltinCall(at, type, f"convert_{type}", (right,))
     left, right = widened(left, type), widened(right, type)
@@ -95,36 +94,6 @@ def binary(at: int, symbol: str, left: Expression, right: Expression) -> Express
         if folded is not None:
             return typed.Constant(at, result, folded)
     return typed.Binary(at, result, symbol, left, right)
-
-
-def _stays_small(symbol: str, left: Expression, right: Expression) -> bool:
-    """Whether it is like `i * 4LL`, whose operands are too small for 64 bits to overflow."""
-    literal, other = (left, right) if left.type in LONG_LONGS else (right, left)
-    number = integer_value(literal)
-    if number is None or not 0 <= number < 1 << 31 or other.type.size > 4 or symbol in SHIFTS:
-        return False
-    is_unsigned = isinstance(other.type, Scalar) and not other.type.signed
-    return literal.type is LONG_LONG or (is_unsigned and symbol != "-")
-
-
-def _long_long_operation(
-    at: int, symbol: str, type: Scalar | Vector, left: Expression, right: Expression
-) -> Expression:
-    """Its value is known only if 64 bits and 128 bits both give it."""
-    assert isinstance(type, Scalar)
-    result = INT if symbol in COMPARISONS else type
-    first, second = integer_value(left), integer_value(right)
-    if first is not None and second is not None:
-        # At 128 bits a `long long` holds every `ulong`, and so stays signed.
-        is_wide_signed = ULONG_LONG not in (left.type, right.type) or (
-            symbol in SHIFTS and type.signed
-        )
-        narrow, wide = (
-            fold_binary(symbol, wrap(first, bits, signed), wrap(second, bits, signed), bits, signed)
-            for bits, signed in ((64, type.signed), (128, is_wide_signed))
-        )
-        return typed.Constant(at, result, narrow if narrow == wide else None)
-    return typed.BuiltinCall(at, result, LONG_LONG_OPERATION, (left, right))
 
 
 def conditional(at: int, test: Expression, then: Expression, otherwise: Expression) -> Expression:
@@ -244,7 +213,7 @@ def _pointer_operation(at: int, symbol: str, left: Expression, right: Expression
             pass
         elif symbol == "+" or (symbol == "-" and pointer is left):
             stride = _stride(pointer.type) * (1 if symbol == "+" else -1)
-            return typed.Advance(at, pointer.type, pointer, number, stride)
+            return typed.Advance(at, pointer.type, pointer, low_bits(number), stride)
         elif symbol in COMPARISONS:
             left, right = (convert(side, pointer.type, explicit=True) for side in (left, right))
             return typed.Binary(at, INT, symbol, left, right)
