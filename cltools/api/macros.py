@@ -14,6 +14,7 @@ from cltools.discover.explorer import Exploration, explore
 from cltools.discover.host import Host, HostLine
 from cltools.discover.needs import NO_KERNEL, Reading, reading_of, required_by
 from cltools.discover.rules.unset_macro import unset_macro
+from cltools.preprocess.macros import Macro
 from cltools.preprocess.surface import template_placeholder
 from cltools.spec.options import parse_options
 from cltools.spec.variant import Variant
@@ -24,7 +25,7 @@ class MacroUse(Struct, frozen=True, kw_only=True):
     file: str
     # Whether any kernel requires it.
     required: bool
-    # The kernels that require or heed it, and those of them that require it.
+    # The kernels whose code it affects, and those of them that require it.
     kernels: tuple[str, ...]
     required_by: tuple[str, ...]
     # If the host must pass it or one of some others: all of them.
@@ -133,7 +134,7 @@ def file_macros(exploration: Exploration[Reading]) -> FileMacros:
 
 
 def _uses(exploration: Exploration[Reading], kernels: tuple[str, ...]) -> Iterator[MacroUse]:
-    survey, derived = exploration.lab.survey, exploration.derived
+    survey, derived = exploration.builder.survey, exploration.derived
     needs = {kernel: required_by(kernel, exploration) for kernel in kernels}
     heeded = {
         kernel: set().union(*needs[kernel], *(each.seen.heeded.get(kernel, ()) for each in derived))
@@ -145,24 +146,26 @@ def _uses(exploration: Exploration[Reading], kernels: tuple[str, ...]) -> Iterat
             continue
         offers = (value for each in derived for value in each.seen.values.get(name, ()))
         requiring = [kernel for kernel in kernels if name in needs[kernel][0]]
-        choices = [choice for choice in exploration.choices if name in choice]
-        default = survey.defaults.get(name)
+        choices = sorted(tuple(sorted(each)) for each in exploration.choices if name in each)
         yield MacroUse(
             name=name,
             file=exploration.base.file,
             required=bool(requiring),
             kernels=tuple(kernel for kernel in kernels if kernel and name in heeded[kernel]),
             required_by=tuple(filter(None, requiring)),
-            one_of=tuple(sorted(max(choices, key=len, default=()))),
+            one_of=max(choices, key=len, default=()),
             parameters="(...)" * any(rest.startswith("(") for rest in rests),
             values=tuple(sorted({*offers, *survey.equal_to(name)}, key=_numbers_first)),
             is_switch=name not in survey.valued,
-            default="".join(" " * s.token.spaced + s.token.text for s in default.slots).strip()
-            if default
-            else None,
+            default=_body(survey.defaults[name]) if name in survey.defaults else None,
             place=survey.first_mention(name, exploration.base.file),
         )
 
 
-def _numbers_first(value: str) -> tuple[int, str]:
-    return (int(value), "") if value.isdigit() else (1 << 64, value)
+def _body(macro: Macro) -> str:
+    return "".join(" " * slot.token.spaced + slot.token.text for slot in macro.slots).strip()
+
+
+def _numbers_first(value: str) -> tuple[bool, int, str]:
+    """Without converting them, since Python refuses a very long one."""
+    return (False, len(value), value) if value.isdecimal() else (True, 0, value)

@@ -3,15 +3,17 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
 from msgspec.structs import replace
 
 from cltools.discover.host import Host
-from cltools.discover.trial import Lab, Trial
+from cltools.discover.trial import Trial
 from cltools.errors import UsageError
 from cltools.language.names import looks_like_macro
+from cltools.preprocess.files import Files
 from cltools.preprocess.headers import HeaderError
 from cltools.preprocess.origins import written
 from cltools.preprocess.surface import spelt_kernels, template_placeholder
@@ -21,71 +23,83 @@ from cltools.spec.reach import Reach
 from cltools.spec.search import KERNEL_SUFFIXES
 from cltools.spec.variant import Variant
 
+_MOST_RESTARTS = 16
 _MOST_NEIGHBOURS = 500
+_MOST_FOLDERS = 5_000
 _STANDARD = re.compile(r"-cl-std=CL\d\.\d")
-_INCLUDE = re.compile(r"^\s*#\s*include\b", re.MULTILINE)
+_INCLUDE = re.compile(r"^[ \t]*#[ \t]*(include|import)", re.MULTILINE)
+# The name of a macro, a typedef, a struct or a function, where it is defined.
 _PROVIDED = re.compile(
     r"#\s*define\s+(\w+)|\btypedef\b[^;{]*?(\w+)\s*;|\}\s*(\w+)\s*;"
-    r"|^[ \t]*(?!else|return)\w[\w \t*]*?[ \t*](\w+)\s*\([^;{}]*\)\s*\{",
+    r"|^[ \t]*(?!(?:else|return)\b)\w[\w \t*]*?[ \t*](\w+)\s*\([^;{}]*\)\s*\{",
     re.MULTILINE,
 )
 
 
 class StartAgain(Exception):
-    def __init__(self, base: Variant) -> None:
-        self.base = base
+    """`Companions.base` has changed, so the trials so far no longer count."""
 
 
 class Companions:
-    def __init__(self, lab: Lab, host: Host, may_restart: bool) -> None:
-        self._lab = lab
-        self._base = lab.base
-        self._may_restart = may_restart
+    def __init__(self, files: Files, base: Variant, host: Host) -> None:
+        self._files = files
         self._host = host
+        self._restarts = 0
+        # The variant that was given, with all that it has turned out to need.
+        self.base = base
+        # Files and folders that were searched, though no build read them. A folder ends in `/`.
+        self.consulted: list[str] = []
+        self.asked_host = False
 
     def host_sets(self, name: str) -> bool:
         """Asked only of a name that is not spelt like a macro, which is otherwise an error."""
-        source = self._lab.files.source(self._base.file)
-        self._lab.asked_host = True
-        return self._host.of(self._base.file).sets(name, source.spells)
+        self.asked_host = True
+        return self._host.of(self.base.file).sets(name, self._files.source(self.base.file).spells)
 
-    def look_for(self, trial: Trial) -> None:
-        """Raises StartAgain with a better base, if the trial shows that there is one."""
-        if not self._may_restart:
-            return
-        base = self._base
+    def restart_if_needed(self, trial: Trial) -> None:
+        """Raises StartAgain if the trial shows that the base lacks something."""
+        if self._restarts < _MOST_RESTARTS and (better := next(self._better_bases(trial), None)):
+            self.base = better
+            self._restarts += 1
+            raise StartAgain
+
+    def _better_bases(self, trial: Trial) -> Iterator[Variant]:
+        base = self.base
         for error in trial.expansion.errors:
             if isinstance(error, HeaderError) and error.folder not in (None, *base.include):
-                raise StartAgain(replace(base, include=(*base.include, error.folder)))
+                yield replace(base, include=(*base.include, error.folder))
         if "-cl-std" not in base.options and not base.profile:
             for symptom in trial.symptoms.values():
                 if standard := _STANDARD.search(symptom.lacking):
-                    raise StartAgain(replace(base, options=join_options(base.options, standard[0])))
+                    yield replace(base, options=join_options(base.options, standard[0]))
         for use in trial.program.undeclared if trial.program and self._is_joinable else ():
             is_global = use.role in ("type", "function", "unknown")
             if is_global and not looks_like_macro(use.name):
-                self._prepend(use.name, written(trial.expansion.tokens[use.index]).source.path)
+                user = written(trial.expansion.tokens[use.index]).source.path
+                if prepend := self._prepend_with(use.name, user):
+                    yield replace(base, prepend=prepend)
 
-    def _prepend(self, name: str, user: str) -> None:
+    def _prepend_with(self, name: str, user: str) -> tuple[str, ...] | None:
+        """With the file that defines `name` put just before `user`, unless that cannot help."""
         provider = self._providers.get(name)
-        joined = [*self._base.prepend, self._base.file]
+        joined = [*self.base.prepend, self.base.file]
         if provider is None or user not in joined or provider in joined[: joined.index(user) + 1]:
-            return
-        if name in provided_names(self._lab.files.source(user)):
-            return
+            return None
+        if name in provided_names(self._files.source(user)):
+            return None
         joined = [path for path in joined if path != provider]
         joined.insert(joined.index(user), provider)
-        raise StartAgain(replace(self._base, prepend=tuple(joined[:-1])))
+        return tuple(joined[:-1])
 
     @cached_property
     def _is_joinable(self) -> bool:
         """A project that uses `#include` has no need to join files: there, one was forgotten."""
-        return not _INCLUDE.search(self._lab.files.source(self._base.file).code)
+        return not _INCLUDE.search(self._files.source(self.base.file).code)
 
     @cached_property
     def _providers(self) -> dict[str, str]:
         """For each name, the nearest file that defines it, and one with no kernel if there is."""
-        here = os.path.dirname(self._base.file)
+        here = os.path.dirname(self.base.file)
         sources = list(islice(self._neighbours(here), _MOST_NEIGHBOURS))
         if any(_INCLUDE.search(source.code) for source in sources):
             return {}
@@ -98,29 +112,34 @@ class Companions:
         return {name: source.path for source in nearest_last for name in provided_names(source)}
 
     def _neighbours(self, here: str) -> Iterator[Source]:
-        """The kernel files under the highest folder, from here up, that still has some."""
-        top = here or os.curdir
-        reach = Reach.of(self._base)
-        parent = os.path.normpath(os.path.join(top, os.pardir))
-        is_root = os.path.exists(os.path.join(top, ".git"))
-        if not is_root and any(name.endswith(KERNEL_SUFFIXES) for name in os.listdir(parent)):
-            top = parent
-        consulted = self._lab.consulted
-        consulted.append(os.path.join(parent, ""))
-        for folder, inner, names in os.walk(top):
-            consulted.append(os.path.join(folder, ""))
+        reach = Reach.of(self.base)
+        for path in filter(reach.allows, self._kernel_files(self._top(here or os.curdir))):
+            try:
+                source = self._files.source(path)
+            except UsageError:
+                continue
+            self.consulted.append(path)
+            if not (os.path.samefile(path, self.base.file) or template_placeholder(source)):
+                yield source
+
+    def _top(self, here: str) -> str:
+        """The folder above `here` if that has kernel files too, within one repository."""
+        parent = os.path.normpath(os.path.join(here, os.pardir))
+        if not os.path.exists(os.path.join(here, ".git")):
+            with suppress(OSError):
+                names = os.listdir(parent)
+                self.consulted.append(os.path.join(parent, ""))
+                if any(name.lower().endswith(KERNEL_SUFFIXES) for name in names):
+                    return parent
+        return here
+
+    def _kernel_files(self, top: str) -> Iterator[str]:
+        for folder, inner, names in islice(os.walk(top), _MOST_FOLDERS):
+            self.consulted.append(os.path.join(folder, ""))
             inner[:] = sorted(name for name in inner if not name.startswith("."))
             for name in sorted(names):
-                path = os.path.normpath(os.path.join(folder, name))
-                if name.endswith(KERNEL_SUFFIXES) and reach.allows(path):
-                    try:
-                        source = self._lab.files.source(path)
-                    except UsageError:
-                        continue
-                    consulted.append(path)
-                    is_itself = os.path.samefile(path, self._base.file)
-                    if not is_itself and not template_placeholder(source):
-                        yield source
+                if name.lower().endswith(KERNEL_SUFFIXES):
+                    yield os.path.normpath(os.path.join(folder, name))
 
 
 def provided_names(source: Source) -> set[str]:

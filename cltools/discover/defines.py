@@ -3,12 +3,13 @@
 import shlex
 from collections.abc import Mapping
 
-# Name: what follows it in the option. That is nothing, `=4`, or `(a,b)=1`.
+# For each name, the rest of its option: nothing, `=4`, or `(a,b)=1`.
 Defines = Mapping[str, str]
 # The same, with None to take a macro away.
 Changes = Mapping[str, str | None]
 
 SWITCH = ""
+SWITCHED_ON = (SWITCH, "=1")
 
 
 def changed(defines: Defines, changes: Changes) -> Defines:
@@ -24,4 +25,4 @@ def value_of(rest: str) -> str:
 
 
 def is_number(rest: str) -> bool:
-    return rest[1:].lstrip("-").isdigit()
+    return rest[1:].removeprefix("-").isdecimal()

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import lru_cache
+from itertools import product
 
 from cltools.diagnostic import COMMAND_LINE
 from cltools.discover.trial import Trial
@@ -15,6 +16,9 @@ SCALARS = (*FLOAT_TYPES, *INTEGER_TYPES)
 WIDTHS = tuple(map(str, VECTOR_WIDTHS))
 # What else ends the name of a built-in, as in `read_imagef` and `convert_int_sat`.
 _ENDINGS = ("f", "i", "ui", "h", "_rte", "_rtz", "_rtp", "_rtn", "_sat")
+
+# The work of filling gaps doubles with each one, and no real name has more than these.
+_MOST_GAPS = 6
 
 # A pasted name as fixed text and, in tuples, the macros that fill the gaps.
 Shape = tuple[str | tuple[str], ...]
@@ -60,21 +64,21 @@ def common_values(shapes: Sequence[Shape], name: str, trial: Trial) -> list[str]
 def accepted_values(trial: Trial) -> dict[str, list[str]]:
     """For each macro that is pasted, the values for which all its pasted names exist."""
     tokens = trial.expansion.tokens
+    names = (*tokens, *(call.name for call in calls_behind(tokens)))
     accepted = {}
-    for name, shapes in shapes_by_macro(
-        [*tokens, *(c.name for c in calls_behind(tokens))], trial
-    ).items():
+    for name, shapes in shapes_by_macro(names, trial).items():
         # A name that the paste itself declares, such as `row ## N`, takes any value.
-        choosy = [shape for shape in shapes if len(family_values(shape, name, trial)) > 1]
-        accepted[name] = common_values(choosy, name, trial) if choosy else []
+        limiting = [shape for shape in shapes if len(family_values(shape, name, trial)) > 1]
+        accepted[name] = common_values(limiting, name, trial) if limiting else []
     return accepted
 
 
 def family_values(shape: Shape, name: str, trial: Trial) -> list[str]:
     """What `name` can be for a name of this shape to exist, whatever its other macros are."""
-    fixed = "".join(part for part in shape if isinstance(part, str))
+    if len(_gaps(shape)) > _MOST_GAPS:
+        return []
     found = list(_built_in_values(shape, name))
-    if any(map(str.isalpha, fixed)):
+    if _has_a_letter(shape):
         groups = (
             re.escape(part) if isinstance(part, str) else r"(\w+)" if part == (name,) else r"\w+?"
             for part in shape
@@ -95,8 +99,8 @@ def family_values(shape: Shape, name: str, trial: Trial) -> list[str]:
 
 def joint_values(shape: Shape, trial: Trial) -> Iterator[dict[str, str]]:
     """Values for all the macros of a shape at once, one set for each macro of that shape."""
-    names = [part[0] for part in shape if isinstance(part, tuple)]
-    if len(names) > 1 and any(map(str.isalpha, "".join(p for p in shape if isinstance(p, str)))):
+    names = _gaps(shape)
+    if 1 < len(names) <= _MOST_GAPS and _has_a_letter(shape):
         pattern = re.compile(
             "".join(re.escape(p) if isinstance(p, str) else r"(\w+?)" for p in shape)
         )
@@ -105,23 +109,33 @@ def joint_values(shape: Shape, trial: Trial) -> Iterator[dict[str, str]]:
                 yield dict(zip(names, match.groups(), strict=True))
 
 
-@cache
+def fixed_text(shape: Shape) -> str:
+    return "".join(part for part in shape if isinstance(part, str))
+
+
+def _gaps(shape: Shape) -> list[str]:
+    return [part[0] for part in shape if isinstance(part, tuple)]
+
+
+def _has_a_letter(shape: Shape) -> bool:
+    """Without one, nearly every name would have this shape."""
+    return any(map(str.isalpha, fixed_text(shape)))
+
+
+@lru_cache(maxsize=4096)
 def _built_in_values(shape: Shape, name: str) -> tuple[str, ...]:
     types = built_in_type_names(120) | set(SCALARS)
 
-    def fillings(parts: Shape, value: str) -> Iterator[str]:
-        if not parts:
-            yield ""
-            return
-        first = parts[0]
-        heads = (
-            [first] if isinstance(first, str) else [value] if first == (name,) else ["float", "4"]
+    def names_with(value: str) -> Iterator[str]:
+        fillings = (
+            [part] if isinstance(part, str) else [value] if part == (name,) else ["float", "4"]
+            for part in shape
         )
-        yield from (head + tail for head in heads for tail in fillings(parts[1:], value))
+        return map("".join, product(*fillings))
 
     vectors = (f"{scalar}4" for scalar in SCALARS)
     return tuple(
         value
         for value in (*SCALARS, *WIDTHS, *vectors, *_ENDINGS)
-        if any(each in types or is_builtin(each) for each in fillings(shape, value))
+        if any(each in types or is_builtin(each) for each in names_with(value))
     )

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -22,7 +23,7 @@ _PYTHON_STRINGS = re.compile(rf"#.*|((\"\"\"|''')(?s:.*?)\2|{_QUOTED})")
 _DEFINES = re.compile(r"(?:(?<![\w-])|(?<=\\[nt]))(?:-D\s*|#\s*define\s+)([A-Za-z_]\w*)")
 _NAME_ALONE = re.compile(r"""["']\s*([A-Za-z_]\w*)(?:\([\w\s,.]*\))?\s*(?:=[^"']*)?["']""")
 # A kernel that the host holds as text has comments of its own, which often quote a `-D`.
-_QUOTED_COMMENT = re.compile(r"\s*[\"']?\s*(//|/?\*)")
+_QUOTED_COMMENT = re.compile(r"""(?:R"\w*\(|["']+)?\s*(//|/?\*)""")
 _SHORTEST_PART = 4
 
 
@@ -30,6 +31,12 @@ class HostLine(Struct, frozen=True):
     file: str
     line: int
     text: str
+
+
+class _Index(NamedTuple):
+    # By name, the strings that have `-DNAME` or `#define NAME`, and those that are the name alone.
+    defined: dict[str, list[HostLine]]
+    named: dict[str, list[HostLine]]
 
 
 class Host:
@@ -53,13 +60,13 @@ class Host:
         return self._repositories.setdefault(root, Host([root]))
 
     def defines(self, name: str) -> bool:
-        return name in self._index[0]
+        return name in self._index.defined
 
     def sets(self, name: str, kernel_spells: Callable[[str], bool]) -> bool:
         """A short name is in many strings, so it counts only beside other macros of the kernel."""
         defined, named = self._index
         files = {each.file for each in named.get(name, ())}
-        company = Counter(
+        macros_by_file = Counter(
             file
             for other, lines in (*defined.items(), *named.items())
             if files
@@ -67,7 +74,7 @@ class Host:
             if other != name and looks_like_macro(other) and kernel_spells(other)
         )
         is_an_option = any("-D" in each.text for each in defined.get(name, ()))
-        return is_an_option or any(count > 1 for count in company.values())
+        return is_an_option or any(count > 1 for count in macros_by_file.values())
 
     def lines(self, names: Collection[str]) -> dict[str, list[HostLine]]:
         """The host file that defines the most of `names` is the likeliest, so it comes first."""
@@ -89,20 +96,21 @@ class Host:
         return next(filter(None, ways), [])
 
     @cached_property
-    def _index(self) -> tuple[dict[str, list[HostLine]], dict[str, list[HostLine]]]:
-        defined: dict[str, list[HostLine]] = {}
-        named: dict[str, list[HostLine]] = {}
+    def _index(self) -> _Index:
+        index = _Index({}, {})
         for path in self._files():
-            text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+            try:
+                text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+            except OSError:
+                continue  # as os.walk passes over a folder that it may not read
             line, done = 1, 0
             for name, at, is_definition in _mentions(text, path.endswith(".py")):
                 line, done = line + text.count("\n", done, at), at
                 start = text.rfind("\n", 0, at) + 1
-                whole = text[start : start + _LONGEST_LINE].partition("\n")[0].strip()
-                if not _QUOTED_COMMENT.match(whole):
-                    index = defined if is_definition else named
-                    index.setdefault(name, []).append(HostLine(path, line, whole))
-        return defined, named
+                shown = text[start : start + _LONGEST_LINE].partition("\n")[0].strip()
+                lines = index.defined if is_definition else index.named
+                lines.setdefault(name, []).append(HostLine(path, line, shown))
+        return index
 
     def _files(self) -> Iterator[str]:
         for top in self._folders:
@@ -118,10 +126,13 @@ class Host:
 
 
 def _mentions(text: str, is_python: bool) -> Iterator[tuple[str, int, bool]]:
+    """Each name with its offset, and whether the string defines it."""
     for string in (_PYTHON_STRINGS if is_python else _C_STRINGS).finditer(text):
         if string[1] is None:
             continue
         if alone := _NAME_ALONE.fullmatch(string[1]):
             yield alone[1], string.start(), False
         for definition in _DEFINES.finditer(string[1]):
-            yield definition[1], string.start() + definition.start(1), True
+            line_start = string[1].rfind("\n", 0, definition.start()) + 1
+            if not _QUOTED_COMMENT.match(string[1], line_start):
+                yield definition[1], string.start() + definition.start(1), True

@@ -1,11 +1,15 @@
-"""Which macros each kernel of an explored file requires, and which it merely heeds."""
+"""Which macros each kernel of an explored file requires, and which it merely heeds.
+
+A kernel heeds a macro that goes into its code, or that an `#if` in or around that code tests.
+"""
 
 from msgspec import Struct
 
+from cltools.discover.builder import Builder
 from cltools.discover.defines import Defines, changed
 from cltools.discover.explorer import Exploration
 from cltools.discover.families import accepted_values
-from cltools.discover.trial import Lab, Trial
+from cltools.discover.trial import Trial
 from cltools.grammar.declarations import Declarations
 from cltools.language.names import is_identifier
 from cltools.preprocess.origins import calls_behind, options_read, written
@@ -55,20 +59,22 @@ def required_by(kernel: str, exploration: Exploration[Reading]) -> tuple[set[str
     sound = [each.defines for each in builds if not each.is_misguessed] or [
         each.defines for each in builds
     ]
-    smallest = _trimmed(exploration.lab.unlimited(), min(sound, key=len), kernel)
+    smallest = _trimmed(exploration.builder, min(sound, key=len), kernel)
     required = set(smallest).intersection(*sound)
     return required, set(smallest) - required
 
 
-def _trimmed(lab: Lab, defines: Defines, kernel: str) -> Defines:
+def _trimmed(builder: Builder, defines: Defines, kernel: str) -> Defines:
+    """Without each macro that the kernel builds as well without."""
+
     def complaints(trial: Trial) -> int:
         return len(trial.symptoms) + len(trial.expansion.diagnostics)
 
-    usual, size = complaints(lab.trial(defines)), len(defines) + 1
+    usual, size = complaints(builder.trial(defines)), len(defines) + 1
     while len(defines) < size:
         size = len(defines)
         for name in list(defines):
-            trial = lab.trial(changed(defines, {name: None}))
+            trial = builder.trial(changed(defines, {name: None}))
             is_there = trial.program is not None and kernel in (trial.kernels or {NO_KERNEL})
             is_missed = any(name in (s.token.text, s.message) for s in trial.symptoms.values())
             if is_there and complaints(trial) <= usual and not is_missed:

@@ -22,7 +22,10 @@ def statement_around(tokens: Sequence[Token], index: int) -> range:
 
 
 def closing(tokens: Sequence[Token], opening: int) -> int:
-    """The index of the bracket that closes the one at `opening`, or else the last."""
+    """The index of the bracket that closes the one at `opening`, or else of the last token.
+
+    A token that is no bracket closes itself.
+    """
     depth = 0
     for index in range(opening, len(tokens)):
         text = tokens[index].text
@@ -41,7 +44,7 @@ def argument_count(tokens: Sequence[Token], opening: int) -> int:
     return count
 
 
-def declaration_of(tokens: Sequence[Token], name_index: int) -> range:
+def _declaration_of(tokens: Sequence[Token], name_index: int) -> range:
     """A parameter's own tokens, or else the declaring statement less its initializer."""
     statement = statement_around(tokens, name_index)
     start, depth = statement.start, 0
@@ -78,7 +81,7 @@ def what_it_rests_on(tokens: Sequence[Token], index: int, program: Program) -> I
         names = [name for name in dict.fromkeys(word.text for word in words) if name not in seen]
         seen.update(names)
         spans = [
-            declaration_of(tokens, places[max(bisect_left(places, index) - 1, 0)])
+            _declaration_of(tokens, places[max(bisect_left(places, index) - 1, 0)])
             for name in names
             if (places := sorted(program.declared.get(name, ())))
         ]

@@ -1,7 +1,8 @@
 """What a file and its headers say about each macro, in live and dropped code alike."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from cltools.language.keywords import TYPE_WORDS, built_in_type_names
 from cltools.language.literals import integer_literal
@@ -13,8 +14,10 @@ from cltools.preprocess.macros import Macro
 from cltools.preprocess.tokens import PreprocessError, Source
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
-_PASTED_TO = re.compile(r"(\w{3,})\s*##")
+_PASTED_TO = re.compile(r"\b(\w{3,}+)\s*##")
 _MOST_RIVALS = 64
+# Each arm that is tried costs a pass over the whole chain.
+_MOST_ARMS_OF_A_CHAIN = 256
 _COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
 # The compiler and the device define these, so a host has no say in them.
 _RESERVED = re.compile(
@@ -33,11 +36,14 @@ class Survey:
         # The arms that hold an `#error`, and those that only give a macro its default.
         self.refusing: set[Piece] = set()
         self.defaulting: set[Piece] = set()
+        # The arms that come too late in an `#elif` chain to be tried.
+        self.too_late: set[Piece] = set()
         self.defaults: dict[str, Macro] = {}
         # Names that are tested first, as the host's, and that some later arm defines as well.
         self.fallbacks: set[str] = set()
         # What the files define for their own use.
         self.internal: set[str] = set()
+        # Names that some condition spells.
         self.tested: set[str] = set()
         # Macros such as `LOAD_STR(n) LOAD_ ## n`, which only pick from a family, with its stem.
         self.dispatchers: dict[str, str] = {}
@@ -87,15 +93,7 @@ class Survey:
         open_arms: list[Piece] = []
         for piece in self._files.pieces(source):
             if isinstance(piece, Definitions):
-                for macro in piece.parsed[0].values():
-                    self._note_definition(macro, open_arms)
-                for start, end in piece.spans:
-                    name, *words = _WORD.findall(source.code, start, end) or [""]
-                    self.valued.update(words)
-                    stems = _PASTED_TO.findall(source.code, start, end)
-                    stems += filter(None, map(self.dispatchers.get, words))
-                    if stem := next(filter(name.startswith, stems), None):
-                        self.dispatchers[name] = stem
+                self._note_definitions(piece, open_arms)
             elif piece.name in (*OPENING, *CONTINUING, "else"):
                 open_arms[len(open_arms) - (piece.name not in OPENING) :] = [piece]
                 self._arms[source].append(piece)
@@ -106,6 +104,18 @@ class Survey:
                 self.refusing.update(open_arms[-1:])
             elif piece.name in (None, "pragma"):
                 self.valued.update(_WORD.findall(source.code, piece.start, piece.end))
+
+    def _note_definitions(self, definitions: Definitions, open_arms: list[Piece]) -> None:
+        for macro in definitions.parsed[0].values():
+            self._note_definition(macro, open_arms)
+        code = definitions.source.code
+        for start, end in definitions.spans:
+            name, *words = _WORD.findall(code, start, end) or [""]
+            self.valued.update(words)
+            stems = _PASTED_TO.findall(code, start, end)
+            stems += filter(None, map(self.dispatchers.get, words))
+            if stem := next(filter(name.startswith, stems), None):
+                self.dispatchers[name] = stem
 
     def _note_definition(self, macro: Macro, open_arms: list[Piece]) -> None:
         name = macro.name.text
@@ -120,20 +130,10 @@ class Survey:
                 self.defaulting.add(guard)
 
     def _note_rivals(self, arm: Piece, texts: list[str]) -> None:
-        def lone_name(piece: Piece) -> list[str]:
-            names = [word for word in _WORD.findall(piece.text) if word != "defined"]
-            return names if len(names) == 1 and "!" not in piece.text else []
-
-        names = (
-            [text for text in texts if is_identifier(text)]
-            if "||" in texts and "&&" not in texts
-            else []
-        )
-        later: Piece | None = arm
-        for _ in range(_MOST_RIVALS if arm.name in ("if", "ifdef") and arm.next_arm else 0):
-            if later is None:
-                break
-            names, later = names + lone_name(later), later.next_arm
+        is_any_of = "||" in texts and "&&" not in texts
+        names = list(filter(is_identifier, texts)) if is_any_of else []
+        if arm.name in ("if", "ifdef") and arm.next_arm:
+            names += filter(None, map(_lone_name, islice(_chain_from(arm), _MOST_RIVALS)))
         group = set(names[:_MOST_RIVALS])
         for name in group:
             self.rivals.setdefault(name, set()).update(group - {name})
@@ -142,6 +142,8 @@ class Survey:
         texts = [token.text for token in arm.tokens]
         self.tested.update(filter(is_identifier, texts))
         self._note_rivals(arm, texts)
+        if arm.name in OPENING:
+            self.too_late.update(islice(_chain_from(arm), _MOST_ARMS_OF_A_CHAIN, None))
         if arm.name not in ("if", "elif"):
             return
         bare = [text for text in texts if text not in "()"]
@@ -153,6 +155,18 @@ class Survey:
                         words[right] = words.get(right, False) or name in ("==", "!=")
             elif before != "defined" and {before, after} - {"", "!", "&&", "||"}:
                 self.valued.add(name)
+
+
+def _chain_from(arm: Piece | None) -> Iterator[Piece]:
+    while arm:
+        yield arm
+        arm = arm.next_arm
+
+
+def _lone_name(arm: Piece) -> str | None:
+    """The one name that a condition asks for, if there is just one."""
+    names = [word for word in _WORD.findall(arm.text) if word != "defined"]
+    return names[0] if len(names) == 1 and "!" not in arm.text else None
 
 
 def guards_a_kernel(arm: Piece) -> bool:

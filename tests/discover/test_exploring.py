@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from cltools.api.check import check
-from cltools.discover import explorer
+from cltools.discover import builder
 from cltools.spec.load import load_variants
 
 PASTE = "#define CAT_(a, b) a##b\n#define CAT(a, b) CAT_(a, b)\n"
@@ -181,7 +181,7 @@ def test_a_given_macro_is_left_as_it_is(project):
 
 
 def test_running_out_of_work_is_said(explored, monkeypatch):
-    monkeypatch.setattr(explorer, "MOST_WORK", 10_000)
+    monkeypatch.setattr(builder, "MOST_WORK", 10_000)
     body = "".join(f"#ifdef S{n}\nx[0] += 1;\n#endif\n" for n in range(20))
     assert "more combinations than exploring tries" in explored(kernel(body)).notes[0]
 

@@ -8,10 +8,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cltools.api.derived_variants import named_variants
 from cltools.api.diff.edits import Edit, content, edits
 from cltools.api.diff.old_tree import OldTree
 from cltools.api.diff.selection import Pair
-from cltools.api.explore import named
 from cltools.api.frontend import Frontend
 from cltools.discover.explorer import explore
 from cltools.errors import UsageError
@@ -105,7 +105,7 @@ class Sides:
         found = explore(self._old, bare, lambda trial: None)
         # Options under which the types are wrong still show how the text expands.
         every = tuple(replace(each, is_misguessed=False) for each in found.derived)
-        return [each for each, _ in named(replace(found, derived=every))] or [found.base]
+        return [each for each, _ in named_variants(replace(found, derived=every))] or [found.base]
 
     def _compared(self, old: Variant | None, new: Variant | None) -> Iterator[VariantDiff]:
         with chdir(self._tree.here):

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cltools.api.check import check
-from cltools.api.explore import named
+from cltools.api.derived_variants import named_variants
 from cltools.api.frontend import Frontend
 from cltools.api.pipeline import Pipeline
 from cltools.api.results import VariantResult
@@ -26,7 +26,7 @@ from cltools.errors import UsageError
 from cltools.preprocess.surface import spelt_kernels, template_placeholder
 from cltools.spec.defines import join_options
 from cltools.spec.load import Flags, load_draft, load_variants
-from cltools.spec.options import parse_options
+from cltools.spec.options import macro_name, parse_options
 from cltools.spec.paths import relative_paths
 from cltools.spec.variant import Variant
 
@@ -93,7 +93,9 @@ class Drafter:
 
     def _faults(self, exploration: Exploration[None]) -> Iterator[VariantResult]:
         told: set[object] = set()
-        for variant, derived in sorted(named(exploration), key=lambda pair: len(pair[1].defines)):
+        for variant, derived in sorted(
+            named_variants(exploration), key=lambda pair: len(pair[1].defines)
+        ):
             if sites := derived.faults - told:
                 result = self._pipeline.check(variant).results[0]
                 own = (
@@ -111,7 +113,7 @@ class Drafter:
         given = {
             name: None if body is None else f"{head.removeprefix(name)}={body}"
             for head, body in parse_options(self._flags.options).macros
-            for name in [head.partition("(")[0]]
+            for name in [macro_name(head)]
         }
         taken = {*given, *(name for each in exploration.derived for name in each.defines)}
         sizes = {name + "_" * (name in taken): size for name, size in SIZES.items()}

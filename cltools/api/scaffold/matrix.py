@@ -11,11 +11,12 @@ from itertools import product
 
 from cltools.api.scaffold.conditions import covering_conditions
 from cltools.api.scaffold.plan import Axis, Group, Row, Signature, head_of, located, spec_value
+from cltools.discover.builder import Builder
 from cltools.discover.defines import Changes, Defines, changed, is_number, value_of
 from cltools.discover.explorer import Derived, Exploration
 from cltools.discover.guesses import is_type
 from cltools.discover.needs import reading_of
-from cltools.discover.trial import Lab, Trial
+from cltools.discover.trial import Trial
 from cltools.grammar.declarations import Declarations
 from cltools.semantics.signatures import parameters_of
 
@@ -32,27 +33,27 @@ def sound_builds(exploration: Exploration[None]) -> list[Derived[None]]:
 
 def groups_of(exploration: Exploration[None], described: Sequence[str] = ()) -> tuple[Group, ...]:
     """`described` are the prefixes of tensors, which settle their own types and layouts."""
-    sound, lab = sound_builds(exploration), exploration.lab.unlimited()
+    sound, builder = sound_builds(exploration), exploration.builder
     homes: dict[str, Derived[None]] = {}
     for build in sorted(sound, key=lambda each: len(each.defines)):
         homes = dict.fromkeys(sorted(build.kernels), build) | homes
-    text = lab.files.source(lab.base.file).code
+    text = builder.files.source(builder.base.file).code
     by_home: dict[int, list[str]] = {}
     for kernel in sorted(homes, key=lambda name: (text.find(name), name)):
         by_home.setdefault(id(homes[kernel]), []).append(kernel)
     room = max(MOST_ROWS // max(len(by_home), 1), _LEAST_ROWS_OF_A_GROUP)
     return tuple(
-        _Matrix(lab, tuple(kernels), homes[kernels[0]].defines).group(sound, described, room)
+        _Matrix(builder, tuple(kernels), homes[kernels[0]].defines).group(sound, described, room)
         for kernels in by_home.values()
     )
 
 
 class _Matrix:
-    def __init__(self, lab: Lab, kernels: tuple[str, ...], start: Defines) -> None:
-        self._lab = lab
+    def __init__(self, builder: Builder, kernels: tuple[str, ...], start: Defines) -> None:
+        self._builder = builder
         self._kernels = kernels
         self._start = start
-        self._first = lab.trial(start)
+        self._first = builder.trial(start)
         self._reading = reading_of(self._first)
 
     def group(self, sound: Sequence[Derived[None]], described: Sequence[str], room: int) -> Group:
@@ -91,7 +92,7 @@ class _Matrix:
         )
 
     def _built(self, changes: Changes) -> Trial | None:
-        trial = self._lab.trial(changed(self._start, changes))
+        trial = self._builder.trial(changed(self._start, changes))
         is_sound = not trial.symptoms and trial.kernels == self._first.kernels
         warnings = len(trial.expansion.diagnostics) - len(self._first.expansion.diagnostics)
         return trial if is_sound and warnings <= 0 else None
@@ -121,7 +122,7 @@ class _Matrix:
         tested = heeded & {name for each in self._first.expansion.decisions for name in each.causes}
         singles: list[Changes] = [
             {name: rest}
-            for name in filter(self._lab.survey.is_free, sorted(tested))
+            for name in filter(self._builder.survey.is_free, sorted(tested))
             for rest in self._offered(name, sound)
             if rest != start.get(name)
         ]
@@ -151,7 +152,7 @@ class _Matrix:
                     yield changes
 
     def _offered(self, name: str, sound: Sequence[Derived[None]]) -> list[str | None]:
-        compared = (f"={word}" for word in self._lab.survey.equal_to(name) if word.isdecimal())
+        compared = (f"={word}" for word in self._builder.survey.equal_to(name) if word.isdecimal())
         return list(dict.fromkeys([*(each.defines.get(name) for each in sound), *compared]))
 
     def _axes(self, changes: Sequence[Changes]) -> list[Axis]:
@@ -179,7 +180,7 @@ class _Matrix:
 
     def _usual(self, name: str) -> str | None:
         """A default that is a number is spelt out, so that an axis shows all its values."""
-        default = self._lab.survey.defaults.get(name)
+        default = self._builder.survey.defaults.get(name)
         if name not in self._start and default and len(default.slots) == 1:
             rest = f"={default.slots[0].token.text}"
             if is_number(rest) and (trial := self._built({name: rest})):
@@ -191,7 +192,7 @@ class _Matrix:
         for picks in product(*(range(len(axis)) for axis in axes)):
             chosen = (axis[pick] for axis, pick in zip(axes, picks, strict=True))
             defines = {**self._start, **{k: v for each in chosen for k, v in each.items()}}
-            trial = self._lab.trial(changed({}, defines))
+            trial = self._builder.trial(changed({}, defines))
             if reason := self._complaint(trial):
                 reasons[picks] = reason
             elif trial.program:
@@ -206,16 +207,14 @@ class _Matrix:
 
     def _complaint(self, trial: Trial) -> str:
         for symptom in trial.symptoms.values():
-            said = symptom.message + " is not defined" * (symptom.kind == "undeclared")
-            return located(*symptom.site[:2], said)
+            return located(*symptom.site[:2], symptom.description)
         missing = [kernel for kernel in self._kernels if kernel not in trial.kernels]
         return f"{missing[0]} is not compiled" if missing else ""
 
 
 def _outcomes(trial: Trial) -> set[object]:
     """Passing a macro's own default is no news."""
-    decisions = (d for d in trial.expansion.decisions if d.directive not in trial.survey.defaulting)
-    return {(each.directive, each.taken) for each in decisions}
+    return {(arm, taken) for arm, taken in trial.outcomes if arm not in trial.survey.defaulting}
 
 
 def _tidied(axis: Axis) -> Axis:

@@ -9,7 +9,7 @@ import tomlkit
 
 from cltools.api.scaffold.plan import Axis, Group, Plan, Sketch, head_of, literally, spec_value
 from cltools.discover.defines import Changes
-from cltools.discover.guesses import is_opaque
+from cltools.discover.guesses import is_placeholder
 
 _WIDTH = 100
 _PREFACE = (
@@ -124,7 +124,7 @@ def _axis(axis: Axis, group: Group) -> str:
     [(name, head)] = heads.items()
     rests = [choice[name] for choice in axis]
     line = _entry(head, list(map(_written, rests)) if len(rests) > 1 else _written(rests[0]))
-    if any(is_opaque(rest) for rest in rests if rest):
+    if any(is_placeholder(rest) for rest in rests if rest):
         return f"{line}  # a stand-in for the host's code"
     spare = [
         _written(rest) for rest in dict.fromkeys(group.spare.get(name, ())) if rest not in rests
