@@ -47,12 +47,17 @@ class Judge:
 
     def alignment(self, accesses: list[Access]) -> Verdict:
         """`past` is how far the address is from the last that is aligned."""
-        return self.within(
+        verdict = self.within(
             (each, Limit("", self._terms.modulo(offset, multiple), 0, 0))
             for each in accesses
             for offset, multiple in [each.aligned]
             if multiple > 1 and divisor_of(offset, self._divisors) % multiple
         )
+        region, (_, multiple) = accesses[0].region, accesses[0].aligned
+        if verdict or not (region and region.alignment and region.alignment < multiple):
+            return verdict
+        reason = f"it needs a multiple of {multiple}, and the type of `{region.name}` promises"
+        return Unproved(f"{reason} only one of {region.alignment}", "variable")
 
     def overflow(self, accesses: list[Access]) -> Violated | None:
         """A wrap is a mistake if wider arithmetic gives other addresses, and all of them are valid.

@@ -8,8 +8,8 @@ import pytest
 from cltools.api import accesses
 from cltools.bounds.solving import enumeration
 from cltools.bounds.subject import Subject
+from tests.bounds.snippets import verdict
 from tests.bounds.specs import report_of, variants_of
-from tests.bounds.test_verdicts import verdict
 
 
 def rules(found):
@@ -52,6 +52,14 @@ def test_a_misaligned_access_is_reported_at_its_byte(tmp_path, code, offset):
 )
 def test_aligned_accesses_and_meant_wraps_are_proved(tmp_path, code):
     assert verdict(tmp_path, code)[1] == ()
+
+
+@pytest.mark.parametrize("space", ["local", "private"])
+def test_a_variable_is_only_as_aligned_as_its_declaration_says(tmp_path, space):
+    code = f"{space} float t[8] %s; (({space} float4 *)t)[i & 1] = 0;"
+    _, [found] = verdict(tmp_path, code % "")
+    assert found.rule == "unproved-access" and "aligned(N)" in found.help
+    assert verdict(tmp_path, code % "__attribute__((aligned(16)))")[1] == ()
 
 
 def test_alignment_that_depends_on_data_is_unproved(tmp_path):
@@ -234,9 +242,13 @@ def test_a_block_read_covers_the_whole_sub_group(tmp_path, size, wanted):
     ("code", "wanted"),
     [
         ("intel_sub_group_block_write(x + 4, intel_sub_group_block_read(x + 1));", []),
+        ("prefetch(x + 99, 4); __builtin_prefetch(x + 99);", []),
         ("intel_sub_group_block_write(x + 1, 0);", ["misaligned"]),
         ("intel_sub_group_block_read_us((global ushort *)x + 1);", ["misaligned"]),
-        ("local uint t[16]; intel_sub_group_block_read(t + 1);", ["misaligned"]),
+        (
+            "local uint t[16] __attribute__((aligned(16))); intel_sub_group_block_read(t + 1);",
+            ["misaligned"],
+        ),
     ],
 )
 def test_a_block_needs_more_alignment_than_its_elements(tmp_path, code, wanted):

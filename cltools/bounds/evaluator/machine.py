@@ -32,7 +32,7 @@ from cltools.bounds.subject import Subject
 from cltools.bounds.terms.arithmetic import narrowed
 from cltools.bounds.terms.nodes import Term, high, low, needs_input
 from cltools.semantics import typed
-from cltools.semantics.types import LONG, Array, Opaque, Pointer, Record, Type, Vector
+from cltools.semantics.types import LONG, Array, Opaque, Pointer, Record, Type, Vector, alignment
 from cltools.spec.call import Memory
 
 MOST_STEPS = 400_000
@@ -96,7 +96,7 @@ class Machine:
     def region(self, variable: typed.Variable) -> Region:
         if variable not in self._regions:
             type, space = variable.type, variable.space
-            size, element, is_floats = _facts(type)
+            size, element, is_floats, aligned = _facts(type)
             self._regions[variable] = Region(
                 variable.name,
                 space,
@@ -105,6 +105,7 @@ class Machine:
                 variable.address_taken,
                 element,
                 is_blank=is_floats and not self.effects.floats_matter,
+                alignment=variable.alignment or aligned,
             )
         return self._regions[variable]
 
@@ -238,8 +239,9 @@ def element_in(type: Type) -> tuple[str, int]:
 
 
 @lru_cache(1000)
-def _facts(type: Type) -> tuple[int | None, tuple[str, int], bool]:
-    return type.size if _is_sized(type) else None, element_in(type), holds_floats(type)
+def _facts(type: Type) -> tuple[int | None, tuple[str, int], bool, int]:
+    size = type.size if _is_sized(type) else None
+    return size, element_in(type), holds_floats(type), alignment(type)
 
 
 def _is_informative(cell: Cell) -> bool:

@@ -35,6 +35,8 @@ class Region(Struct, frozen=True, eq=False):
     targets: tuple[tuple[Term, Region], ...] = ()
     # Of floats that are not followed: what is stored in it is dropped.
     is_blank: bool = False
+    # What a variable's address is a multiple of. That of an argument suits any type.
+    alignment: int | None = None
 
 
 class Window(NamedTuple):

@@ -27,6 +27,7 @@ _ADVICE = {
     "fold": "guard the access; if it is meant, give the tensor a `shape` with those axes as one",
     "layout": "compute the offset as a sum of coordinates times strides",
     "pointer": "make the pointer from a buffer or an array by adding offsets",
+    "variable": "declare it with `__attribute__((aligned(N)))`, or use vloadn or vstoren",
     "unknown": _CLAMP,
 }
 
@@ -37,7 +38,7 @@ def unproved_access(
     region = access.region
     subject = f"this {access.kind}" + (f" of `{region.name}`" if region else "")
     advice = _ADVICE.get(verdict.cause, _RUN)
-    if claim == "aligned":
+    if claim == "aligned" and verdict.cause != "variable":
         advice = "use vloadn or vstoren, or index a pointer of the type that is accessed"
     return finding(
         tokens[access.site[-1]],

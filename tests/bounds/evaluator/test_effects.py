@@ -5,7 +5,7 @@ import pstats
 
 import pytest
 
-from tests.bounds.test_verdicts import verdict
+from tests.bounds.snippets import verdict
 
 LOOP = "int k = 0; for (int j = 0; j < 100; j++) {{ {} }} x[k / 6] = 0;"
 # Each brings `k` to 100, from inside a statement that may look as if it changed nothing.
