@@ -113,8 +113,9 @@ def _labels(folders: Iterable[Path], prefix: str) -> dict[Path, str]:
 
 
 def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:8]
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:8]
 
 
 def _decodable(text: str) -> str:
-    return os.fsencode(text).decode(errors="replace")
+    """A path may have bytes that are not UTF-8, which Python holds as surrogates."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")

@@ -36,6 +36,13 @@ def test_a_finding_is_framed_in_ascii_where_the_locale_has_no_box_characters(wri
     assert lines[1:3] == [" +- é.cl:1:19", "1| kernel void k() { N; }"]
 
 
+def test_the_site_is_written_in_an_ascii_locale(write):
+    write({NAME: "kernel void k() { printf(S); }", f"{NAME}.toml": """defines.S = '"é"'"""})
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert started("docs", ".", "--out=site", env=os.environ | locale).returncode == 0
+    assert NAME in Path("site/index.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("format", ["text", "json"])
 def test_a_closed_pipe_ends_the_command_in_silence(write, format):
     write(FILES)
