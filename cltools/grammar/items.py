@@ -39,7 +39,7 @@ def split_items(texts: Texts) -> Iterator[tuple[int, int, Blocks]]:
         except ValueError:
             end = 0
         if not end or not _COMPOUND.isdisjoint(texts[start:end]) or "else" in texts[end : end + 1]:
-            end, blocks = _scan_item(texts, start)
+            end, blocks = _Scan(texts, start).item()
         yield start, end, blocks
         start = end
 
@@ -117,71 +117,92 @@ def closing(texts: Texts, opening: int, close: str) -> int:
     return at
 
 
-def _scan_item(texts: Texts, start: int) -> tuple[int, Blocks]:
-    """Where the item at `start` ends, and its blocks.
+class _Scan:
+    """Finds where the item at `start` ends, and its blocks.
 
     Braces hold data (an initializer, a record, an enumeration) or statements. A `;` or a block ends
     the item, unless it lies in data, in an expression or in the header of a `for`, or an `else` or
     the `while` of a `do` follows it.
     """
-    blocks = []
-    parentheses: list[int] = []
-    last_opened = record_brace = -1
-    data_braces = open_dos = header_semicolons = 0
-    in_literal = False
-    at, length = start - 1, len(texts)
-    while (at := at + 1) < length:
-        text = texts[at]
-        if text not in _STRUCTURE:
-            continue
-        if text == "(":
-            if not parentheses:
-                header_semicolons = 2 if at > start and texts[at - 1] == "for" else 0
-            parentheses.append(at)
-            continue
-        if text == ")":
-            last_opened = parentheses.pop() if parentheses else -1
-            continue
-        if text == "do":
-            open_dos += 1
-            continue
-        if text == "^":
-            in_literal |= at == start or texts[at - 1] in _BEFORE_OPERAND
-            in_literal |= texts[at + 1 : at + 2] == ("{",)
-            continue
-        if text == "{":
-            before = texts[at - 1] if at > start else ""
-            is_literal = before == ")" and _is_cast(texts, start, last_opened, bool(parentheses))
-            is_operand = in_literal or before == "("  # a block literal or a statement expression
-            is_data = data_braces or before == "=" or at == record_brace or is_literal
-            if is_data and not is_operand:
-                data_braces += 1
+
+    def __init__(self, texts: Texts, start: int) -> None:
+        self._texts = texts
+        self._start = start
+        self._blocks: list[tuple[int, int]] = []
+        # Indices: of each open `(`, of the one that was closed last, and of a record's `{`.
+        self._parentheses: list[int] = []
+        self._last_opened = self._record_brace = -1
+        # How many are open, or for the semicolons of a `for`, still to come.
+        self._data_braces = self._dos = self._header_semicolons = 0
+        self._in_block_literal = False
+
+    def item(self) -> tuple[int, Blocks]:
+        texts, parentheses = self._texts, self._parentheses
+        at, length = self._start - 1, len(texts)
+        while (at := at + 1) < length:
+            text = texts[at]
+            if text not in _STRUCTURE:
                 continue
-            opening, at = at, closing(texts, at, "}")
-            blocks.append((opening - start, at - start))
-            if is_operand:
-                in_literal = False
-                continue
-        elif text == "}":
-            if data_braces:
-                data_braces -= 1
-                continue
-        elif text == ";":
-            if data_braces:
-                continue
-            if parentheses and header_semicolons:
-                header_semicolons -= 1
-                continue
+            if text == "(":
+                if not parentheses:
+                    self._header_semicolons = 2 * (at > self._start and texts[at - 1] == "for")
+                parentheses.append(at)
+            elif text == ")":
+                self._last_opened = parentheses.pop() if parentheses else -1
+            elif text in "{};":
+                at, ends_statement = self._brace(at) if text == "{" else (at, self._ends(text))
+                if ends_statement and not self._goes_on(texts[at + 1 : at + 2]):
+                    break
+            else:
+                self._keyword(at)
+        return at + 1 if at < length else length, tuple(self._blocks)
+
+    def _keyword(self, at: int) -> None:
+        texts = self._texts
+        if texts[at] == "do":
+            self._dos += 1
+        elif texts[at] == "^":
+            is_prefix = at == self._start or texts[at - 1] in _BEFORE_OPERAND
+            self._in_block_literal |= is_prefix or texts[at + 1 : at + 2] == ("{",)
         else:
-            record_brace = _after_tag(texts, at)
-            continue
-        following = texts[at + 1 : at + 2]
-        if following == ("while",) and open_dos:
-            open_dos -= 1
-        elif following != ("else",):
-            break
-        parentheses.clear()
-    return min(at + 1, length), tuple(blocks)
+            self._record_brace = _after_tag(texts, at)
+
+    def _brace(self, at: int) -> tuple[int, bool]:
+        """The last token that is read for this `{`, and whether a statement ends there."""
+        texts, start = self._texts, self._start
+        before = texts[at - 1] if at > start else ""
+        is_operand = self._in_block_literal or before == "("
+        if not is_operand and (
+            self._data_braces
+            or before == "="
+            or at == self._record_brace
+            or (
+                before == ")" and _is_cast(texts, start, self._last_opened, bool(self._parentheses))
+            )
+        ):
+            self._data_braces += 1
+            return at, False
+        close = closing(texts, at, "}")
+        self._blocks.append((at - start, close - start))
+        self._in_block_literal = False
+        return close, not is_operand
+
+    def _ends(self, text: str) -> bool:
+        """Whether this `;` or `}` ends a statement."""
+        if self._data_braces:
+            self._data_braces -= text == "}"
+            return False
+        if text == ";" and self._parentheses and self._header_semicolons:
+            self._header_semicolons -= 1
+            return False
+        return True
+
+    def _goes_on(self, following: Texts) -> bool:
+        del self._parentheses[:]
+        if following == ("while",) and self._dos:
+            self._dos -= 1
+            return True
+        return following == ("else",)
 
 
 def _is_cast(texts: Texts, start: int, opened: int, nested: bool) -> bool:
