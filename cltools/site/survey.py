@@ -7,13 +7,13 @@ headers. Picking stops at the wanted number, but not while a build would add a k
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar, cast
+from typing import cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cltools.api.explore import named
-from cltools.api.explored import own_findings
+from cltools.api.derived_variants import named_variants
+from cltools.api.explored_results import own_findings
 from cltools.api.frontend import Frontend
 from cltools.api.macros import FileMacros, bare, file_macros
 from cltools.api.processes import in_chunks
@@ -27,8 +27,14 @@ from cltools.preprocess.lexing import Piece
 from cltools.preprocess.surface import template_placeholder
 from cltools.spec.variant import Variant
 
-T = TypeVar("T")
-U = TypeVar("U")
+
+class _Seen(Struct, frozen=True):
+    """What is kept of each build."""
+
+    reading: Reading
+    arms: set[Piece]
+    # Its findings, if a size limit stopped it. To reach the limit again would take seconds.
+    refusal: tuple[Diagnostic, ...]
 
 
 class Survey(Struct, frozen=True):
@@ -38,18 +44,9 @@ class Survey(Struct, frozen=True):
     # How many variants were derived, shown or not. Zero if they are the user's own.
     derived: int = 0
     # By id, for each derived one among `variants`.
-    builds: dict[str, Derived[None]] = {}
+    builds: dict[str, Derived[_Seen]] = {}
     # Variants to show that need no check: a size limit stopped them, or a wrong guess did.
     decided: Sequence[VariantResult] = ()
-
-
-class _Seen(Struct, frozen=True):
-    """What is kept of each build."""
-
-    reading: Reading
-    arms: set[Piece]
-    # Its findings, if a size limit stopped it. To reach the limit again would take seconds.
-    refusal: tuple[Diagnostic, ...]
 
 
 def survey_files(
@@ -67,7 +64,7 @@ def without_guesswork(report: Report, surveys: Sequence[Survey]) -> Report:
     def own(result: VariantResult) -> VariantResult:
         if (build := builds.get(result.variant.id)) is None:
             return result
-        return replace(result, diagnostics=tuple(own_findings(_seeing(build, result))))
+        return replace(result, diagnostics=tuple(own_findings(build, result.diagnostics)))
 
     decided = (result for survey in surveys for result in survey.decided)
     return report_of([*map(own, report.variants), *decided])
@@ -91,7 +88,7 @@ def _survey(frontend: Frontend, host: Host, most: int, variants: Sequence[Varian
     if template_placeholder(frontend.files.source(first.file)):
         return Survey(variants, FileMacros(first.file, caveat="it is a text template"))
     exploration = explore(frontend, bare(first), _observe, host, "arms")
-    readings = tuple(_seeing(build, build.seen.reading) for build in exploration.derived)
+    readings = tuple(replace(build, seen=build.seen.reading) for build in exploration.derived)
     macros = file_macros(cast(Exploration[Reading], replace(exploration, derived=readings)))
     return Survey(variants, macros) if first.origin else _derived(exploration, macros, most)
 
@@ -99,15 +96,11 @@ def _survey(frontend: Frontend, host: Host, most: int, variants: Sequence[Varian
 def _observe(trial: Trial) -> _Seen:
     expansion = trial.expansion
     refusal = expansion.diagnostics if expansion.is_past_limit else ()
-    return _Seen(reading_of(trial), expansion.arms_taken(), refusal)
-
-
-def _seeing(build: Derived[T], seen: U) -> Derived[U]:
-    return cast(Derived[U], replace(build, seen=seen))
+    return _Seen(reading_of(trial), trial.arms, refusal)
 
 
 def _derived(exploration: Exploration[_Seen], macros: FileMacros, most: int) -> Survey:
-    candidates = named(exploration)
+    candidates = named_variants(exploration)
     builds = [build for _, build in candidates]
     misguessed = list(_misguessed(exploration, builds))
     if not builds and not misguessed:
@@ -127,9 +120,14 @@ def _derived(exploration: Exploration[_Seen], macros: FileMacros, most: int) -> 
         [variant for variant, _ in to_check],
         macros,
         len(builds) + len(misguessed) if is_guessed else 0,
-        {variant.id: _seeing(build, None) for variant, build in to_check},
+        {variant.id: _without_arms(build) for variant, build in to_check},
         [*refused, *misguessed],
     )
+
+
+def _without_arms(build: Derived[_Seen]) -> Derived[_Seen]:
+    """They hold the files' text, which is too much to send back from a worker."""
+    return replace(build, seen=replace(build.seen, arms=set()))
 
 
 def _misguessed(
@@ -141,7 +139,7 @@ def _misguessed(
         if not build.kernels <= shown:
             shown |= build.kernels
             name = f"{exploration.base.id}#guess{number}"
-            variant = replace(exploration.lab.variant(build.defines), id=name)
+            variant = replace(exploration.builder.variant(build.defines), id=name)
             yield _not_checked(variant, exploration)
 
 

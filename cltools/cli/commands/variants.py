@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 def execute(given: Namespace) -> int:
     variants = arguments.variants_of(given)
     if given.explore:
-        from cltools.api.explore import derived_variants
+        from cltools.api.derived_variants import derived_variants
 
         variants = derived_variants(variants, "members", given.use_cache, usable_cores())
     if given.variant is not None:
