@@ -35,7 +35,7 @@ class Examination:
 
     def __init__(self, subject: Subject, build: Build, tensors: Mapping[str, Tensor]) -> None:
         self.judge = Judge(subject)
-        evaluation = evaluate(subject, build.program)
+        evaluation = evaluate(subject, build.program, build.expansion)
         self.footprints = footprints(subject, build, evaluation, tensors)
         self.sites = by_key(dict.fromkeys(evaluation.accesses))
 

@@ -240,6 +240,17 @@ def test_code_that_is_not_followed_affects_only_the_kernels_that_reach_it(tmp_pa
     assert result.accesses.proved == (reason is None)
 
 
+def test_a_pragma_that_is_not_followed_affects_every_kernel(tmp_path):
+    source = """#define ONE 1
+    #pragma pack(push, label, ONE)
+    void unused() {}
+    struct S { char c; int v; };
+    kernel void k(global char *x) { x[8 - sizeof(struct S)] = 0; }"""
+    launch = {"kernel": "k", "global": [1], "args": {"x": {"bytes": 1}}}
+    [result] = checked(tmp_path, source, launches=[launch]).variants
+    assert result.accesses.proved == 0 and "pack" in result.diagnostics[0].label
+
+
 def test_a_huge_launch_is_decided_exactly(tmp_path):
     _, [found] = verdict(tmp_path, "if (i % 7 == 3) x[i] = 0;", **{"global": [10**9]})
     assert found.witness["global_id(0)"] == 999_999_997

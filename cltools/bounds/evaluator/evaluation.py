@@ -9,11 +9,12 @@ from cltools.bounds.evaluator.accesses import Access, TooManySteps
 from cltools.bounds.evaluator.effects import effects_of
 from cltools.bounds.evaluator.loops import UNFOLLOWED
 from cltools.bounds.evaluator.machine import Method
-from cltools.bounds.evaluator.reach import skipped_items
+from cltools.bounds.evaluator.reach import refuse_doubted_pragmas, skipped_items
 from cltools.bounds.evaluator.state import Region
 from cltools.bounds.evaluator.statements import Evaluator
 from cltools.bounds.subject import Subject
 from cltools.bounds.terms.nodes import needs_input, roots
+from cltools.preprocess.expansion import Expansion
 from cltools.semantics.program import Program
 from cltools.spec.call import Call, Memory
 
@@ -24,8 +25,9 @@ class Evaluation(NamedTuple):
     method: Method
 
 
-def evaluate(subject: Subject, program: Program) -> Evaluation:
+def evaluate(subject: Subject, program: Program, expansion: Expansion) -> Evaluation:
     """Raises `Unsupported`."""
+    refuse_doubted_pragmas(program, expansion)
     call = subject.call
     # After another launch, nothing is known about any buffer.
     method = Method(frozenset(each.name for each in call.parameters if call.launch.after))

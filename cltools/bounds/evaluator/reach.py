@@ -10,7 +10,15 @@ from collections.abc import Iterable
 
 from cltools.bounds.evaluator.accesses import Unsupported
 from cltools.grammar import tree
+from cltools.preprocess.expansion import Expansion
 from cltools.semantics.program import Program
+
+
+def refuse_doubted_pragmas(program: Program, expansion: Expansion) -> None:
+    """A pragma bears on all that follows it, whichever item it stands in."""
+    for index, reason in program.doubts:
+        if any(at == index for at, _ in expansion.pragmas):
+            raise Unsupported(index, reason)
 
 
 def skipped_items(program: Program, kernel: str) -> frozenset[int]:
