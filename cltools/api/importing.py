@@ -5,12 +5,14 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from cltools.api.frontend import Frontend
+from cltools.api.writing import create
 from cltools.capture.launches import Unusable, launch_of
 from cltools.capture.records import Build, Capture, Enqueue
 from cltools.errors import UsageError
@@ -43,7 +45,7 @@ def refuse_to_overwrite(out: str) -> None:
     if not out.endswith(VARIANTS_SUFFIX):
         raise UsageError(f"{out}: the name of a variants file ends in {VARIANTS_SUFFIX}")
     if os.path.lexists(out):
-        raise UsageError(f"{out} exists: remove it, or choose another name")
+        raise _exists(out)
 
 
 def save(capture: Capture, out: str, workdir: str, include: Sequence[str] = ()) -> Imported:
@@ -63,7 +65,7 @@ def save(capture: Capture, out: str, workdir: str, include: Sequence[str] = ()) 
             origin=out,
         )
         variants.append(_with_launches(variant, enqueues, frontend, omitted))
-    _create(out, dump_variants(variants, os.path.dirname(out)).encode())
+    _create(out, dump_variants(variants, os.path.dirname(out)))
     lines = (
         f"left out {count} launch{'es' * (count > 1)} of `{kernel}`: {reason}"
         for (kernel, reason), count in omitted.items()
@@ -73,9 +75,10 @@ def save(capture: Capture, out: str, workdir: str, include: Sequence[str] = ()) 
 
 def _folders(build: Build, workdir: str) -> Iterator[str]:
     """A source that is passed as a string has no folder, so drivers look in the working one."""
-    if re.search(r"#\s*include", build.source):
+    options = parse_options(build.options)
+    if options.forced or re.search(r"#\s*(include|import)|__has_include", build.source):
         yield workdir
-        written = parse_options(build.options).include
+        written = options.include
         yield from (path_from(workdir, path) for path in written if not os.path.isabs(path))
 
 
@@ -117,17 +120,19 @@ def _write_source(source: str, folder: str) -> str:
     path = Path(folder, f"{kernel[:_LONGEST_NAME]}-{_digest(source)}.cl")
     data = source.replace("\0", " ").encode(errors="replace")
     if not (path.is_file() and path.read_bytes() == data):
-        _create(str(path), data)
+        _create(str(path), data.decode())
     return str(path)
 
 
-def _create(path: str, data: bytes) -> None:
-    try:
+def _create(path: str, text: str) -> None:
+    with suppress(OSError):  # `create` says what is wrong
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with open(path, "xb") as file:
-            file.write(data)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+    if not create(path, text):
+        raise _exists(path)
+
+
+def _exists(path: str) -> UsageError:
+    return UsageError(f"{path} exists: remove it, or choose another name")
 
 
 def _digest(text: str) -> str:

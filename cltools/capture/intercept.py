@@ -1,9 +1,11 @@
 """Read a dump of Intel's Intercept Layer for OpenCL Applications.
 
 `DumpProgramSource` writes `CLI_<program>_source.cl`, and beside it `CLI_<program>_*_options.txt`
-for each build that had options. `CaptureReplay` writes a folder for each launch.
+for each build that had options. `CaptureReplay` writes a folder for each launch. An application
+that dies, or a full disk, leaves files cut short, and these are refused wherever that shows.
 """
 
+import codecs
 import re
 from pathlib import Path
 
@@ -23,9 +25,15 @@ from cltools.errors import UsageError
 from cltools.preprocess.surface import spelt_kernels
 from cltools.preprocess.tokens import Source
 
-# No device takes more: this many bytes of arguments is the usual limit.
+# Few devices take more than this many bytes of arguments.
 _MOST_ARGUMENTS = 4096
+_REPLAY = re.compile(r"Enqueue_\d+_(.+)")
+_FINAL_NUL = re.compile(r"(?<!\0)\0++\s*+\Z")
 _SAMPLER_FLAG = re.compile(r"NORMALIZED_COORDS = CL_TRUE|\bCL_((?:ADDRESS|FILTER)_\w+)")
+
+
+class _Damaged(Exception):
+    """Its argument is the file of a launch that is at fault."""
 
 
 def read_dump(folder: str, contents: bool) -> Capture:
@@ -37,12 +45,13 @@ def read_dump(folder: str, contents: bool) -> Capture:
         for source in sorted(top.rglob("CLI_*_source.cl")):
             for build in _builds(source):
                 capture.add_build(build)
-        replays = (sizes.parent for sizes in top.rglob("worksizes.txt"))
-        for replay in sorted(replays, key=lambda each: (_numbers(each.name)[:1], each)):
-            try:
-                capture.add_enqueue(_replayed_build(replay), _enqueue(replay, contents))
-            except (ValueError, IndexError):
-                raise UsageError(f"{replay} is not a whole capture: remove it") from None
+        for replay in _replays(top):
+            capture.add_enqueue(_replayed_build(replay), _enqueue(replay, contents))
+    except _Damaged as damaged:
+        [path] = damaged.args
+        problem = f"{path.name} is missing or cut short"
+        replay = path.parent.parent if path.parent.name == "Pre" else path.parent
+        raise UsageError(f"{replay} is not a whole capture, as {problem}: remove it") from None
     except OSError as error:
         raise UsageError(f"cannot read {error.filename}: {error.strerror}") from error
     if not (capture.builds or capture.sourceless):
@@ -51,13 +60,34 @@ def read_dump(folder: str, contents: bool) -> Capture:
     return capture
 
 
+def _replays(top: Path) -> list[Path]:
+    """In the order of their launches. One that has only its first files is found too."""
+    found = {
+        path.parent
+        for path in top.rglob("*")
+        if path.name == "worksizes.txt"
+        or (path.name in ("enqueueNumber.txt", "kernel.cl") and _REPLAY.fullmatch(path.parent.name))
+    }
+    return sorted(found, key=lambda each: (_numbers(each.name)[:1], each))
+
+
 def _text(path: Path) -> str:
     """The layer writes some strings with the NUL that ends them."""
-    return path.read_text(encoding="utf-8-sig", errors="replace").rstrip("\0")
+    if not path.exists():
+        raise _Damaged(path)
+    if path.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise UsageError(f"{path}: it is UTF-16. Save it as UTF-8")
+    return _FINAL_NUL.sub("", path.read_text(encoding="utf-8-sig", errors="replace"))
 
 
 def _numbers(text: str) -> list[int]:
-    return list(map(int, re.findall(r"\d+", text)))
+    return list(map(int, re.findall(r"\d{1,20}", text)))
+
+
+def _numbers_in(path: Path, least: int) -> list[int]:
+    if len(numbers := _numbers(_text(path))) < least:
+        raise _Damaged(path)
+    return numbers
 
 
 def _builds(path: Path) -> list[Build]:
@@ -71,45 +101,70 @@ def _builds(path: Path) -> list[Build]:
 
 
 def _replayed_build(replay: Path) -> Build | None:
-    source = _text(replay / "kernel.cl") if (replay / "kernel.cl").exists() else ""
-    return Build(source, _text(replay / "buildOptions.txt").strip()) if source else None
+    path = replay / "kernel.cl"
+    if not (source := _text(path) if path.exists() else ""):
+        return None
+    # It was launched, so it builds. One with its NUL is whole, whatever its braces.
+    if source.count("{") > source.count("}") and b"\0" not in path.read_bytes():
+        raise _Damaged(path)
+    return Build(source, _text(replay / "buildOptions.txt").strip())
 
 
 def _enqueue(replay: Path, contents: bool) -> Enqueue:
-    sizes, group, offset = map(_numbers, _text(replay / "worksizes.txt").splitlines()[:3])
-    values = {index: path.read_bytes() for index, path in _indexed(replay, "Argument", ".bin")}
-    arguments: dict[int, Passed] = dict(values)
+    path = replay / "worksizes.txt"
+    lines = [numbers for line in _text(path).splitlines() if (numbers := _numbers(line))]
+    if len(lines) != 3 or len(set(map(len, lines))) > 1:
+        raise _Damaged(path)
+    sizes, group, offset = map(tuple, lines)
+    arguments = _arguments(replay, contents)
+    return Enqueue(_kernel_name(replay), sizes, group if any(group) else None, offset, arguments)
+
+
+def _kernel_name(replay: Path) -> str:
+    path, in_folder = replay / "kernelName.txt", _REPLAY.fullmatch(replay.name)
+    name = _text(path).strip()
+    if not name or (in_folder and re.fullmatch(rf"{re.escape(name)}\w+", in_folder[1])):
+        raise _Damaged(path)
+    return name
+
+
+def _arguments(replay: Path, contents: bool) -> tuple[Passed, ...]:
+    values = {index: path.read_bytes() for index, path in _indexed(replay, "Argument", r"\.bin")}
+    arguments: dict[int, Passed] = {index: value or None for index, value in values.items()}
     handles: dict[int, object] = {}
-    for index, path in _indexed(replay, "Local", ".txt"):
-        arguments[index] = Allocation(int(_text(path)))
-    for index, path in _indexed(replay / "Pre", r".*_Arg_", r"_Buffer_\d+.bin"):
-        moved = replay / f"SVM_Arg_Offset_{index}.txt"
-        start = int(_text(moved)) if moved.exists() else 0
-        size = path.stat().st_size
-        data = path.read_bytes()[start:] if contents and size <= LARGEST_CONTENTS else None
+    for index, path in _indexed(replay, "Local", r"\.txt"):
+        arguments[index] = Allocation(_numbers_in(path, 1)[0])
+    for index, path in _indexed(replay / "Pre", r"Enqueue_.*_Arg_", r"_Buffer_\d+\.bin"):
         # The layer goes on dumping a buffer after the argument has been set to NULL.
-        is_null = index in values and not any(values[index])
-        arguments[index] = Null() if is_null else Allocation(size - start, data)
+        is_null = bool(values.get(index)) and not any(values[index])
+        arguments[index] = Null() if is_null else _buffer(replay, index, path, contents)
         handles[index] = path.stem.rpartition("_")[2]
-    for index, path in _indexed(replay, "Image_MetaData_", ".txt"):
-        facts = _numbers(_text(path))
-        arguments[index] = Pixels(tuple(facts[:3]), channel_order=facts[7], channel_type=facts[6])
-    for index, path in _indexed(replay, "Sampler", ".txt"):
-        names = (name or "NORMALIZED_COORDS_TRUE" for name in _SAMPLER_FLAG.findall(_text(path)))
-        arguments[index] = Sampler(tuple(f"CLK_{name}" for name in names))
-    return Enqueue(
-        _text(replay / "kernelName.txt").strip(),
-        tuple(sizes),
-        tuple(group) if any(group) else None,
-        tuple(offset),
-        in_order(arguments, handles),
-    )
+    for index, path in _indexed(replay, "Image_MetaData_", r"\.txt"):
+        width, height, depth, _, _, _, kind, order, *_ = _numbers_in(path, 9)
+        arguments[index] = Pixels((width, height, depth), channel_order=order, channel_type=kind)
+    for index, path in _indexed(replay, "Sampler", r"\.txt"):
+        text = _text(path)
+        names = (name or "NORMALIZED_COORDS_TRUE" for name in _SAMPLER_FLAG.findall(text))
+        arguments[index] = Sampler(tuple(f"CLK_{name}" for name in names)) if text else None
+    return in_order(arguments, handles)
+
+
+def _buffer(replay: Path, index: int, path: Path, contents: bool) -> Allocation:
+    """Its size is that of its file, so one that is cut short would look like an overrun."""
+    size, afterwards = path.stat().st_size, replay / "Post" / path.name
+    if not size or (afterwards.exists() and afterwards.stat().st_size > size):
+        raise _Damaged(path)
+    offset = replay / f"SVM_Arg_Offset_{index}.txt"
+    start = _numbers_in(offset, 1)[0] if offset.exists() else 0
+    data = path.read_bytes()[start:] if contents and size <= LARGEST_CONTENTS else None
+    return Allocation(size - start, data)
 
 
 def _indexed(folder: Path, before: str, after: str) -> list[tuple[int, Path]]:
     """The files that are named for an argument, each with that argument's position."""
     matches = ((re.fullmatch(rf"{before}(\d+){after}", p.name), p) for p in folder.glob("*"))
     found = [(int(match[1]), path) for match, path in matches if match]
-    if any(index >= _MOST_ARGUMENTS for index, _ in found):
-        raise ValueError("no kernel has so many parameters")
+    for index, path in found:
+        if index >= _MOST_ARGUMENTS:
+            raise UsageError(f"{path}: no kernel has so many parameters")
     return found

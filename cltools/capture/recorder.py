@@ -5,6 +5,7 @@ Every way of calling a kernel, `pyopencl.array`'s too, ends in a few setters of 
 """
 
 import os
+import re
 import shlex
 import struct
 from collections.abc import Callable, Iterator, Sequence
@@ -86,7 +87,7 @@ class _Recorder:
         if source := _source_of(program):
             words = [options] if isinstance(options, str) else [*map(os.fsdecode, options or ())]
             words.append(os.environ.get("PYOPENCL_BUILD_OPTIONS", ""))
-            if "<pyopencl-" in source:
+            if re.search(r'["<]pyopencl-', source):
                 words.append(shlex.join(["-I", os.path.join(os.path.dirname(cl.__file__), "cl")]))
             build = Build(source, " ".join(filter(None, words)).strip())
             self._programs.append((program, build))

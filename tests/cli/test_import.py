@@ -1,6 +1,8 @@
 """These dumps are laid out as real ones of the layer are, down to the NUL that ends `kernel.cl`."""
 
 import json
+import os
+import shutil
 import struct
 from pathlib import Path
 
@@ -169,3 +171,62 @@ def test_a_bad_dump_is_refused(call, words, complaint):
     replay(0, "scale", SCALE, sizes="16 \n")
     done = call("import", *words)
     assert done.status == 2 and complaint in done.err and not list(Path().glob("*.json"))
+
+
+def test_a_dump_gives_the_same_however_it_was_saved(call):
+    folder = replay(0, "scale", SCALE)
+    clean = imported(call)
+    for path in folder.glob("*.*"):
+        if path.suffix != ".bin":
+            path.write_bytes(b"\xef\xbb\xbf" + (path.read_bytes() + b"\n").replace(b"\n", b"\r\n"))
+    (buffer,) = folder.glob("Pre/*")
+    buffer.with_name(f"._{buffer.name}").write_bytes(bytes(4096))  # as macOS adds when it copies
+    Path("dump").rename("mon dépôt [1]")
+    Path("dump.variants.json").unlink()
+    assert call("import", "mon dépôt [1]", "--out=dump.variants.json").status == 0
+    assert json.loads(Path("dump.variants.json").read_text())["variants"] == clean
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [
+        ("worksizes.txt", None),
+        ("worksizes.txt", 13),
+        ("kernelName.txt", 0),
+        ("kernelName.txt", 3),
+        ("kernel.cl", 120),
+        ("buildOptions.txt", None),
+        ("Local3.txt", 0),
+        ("Pre/*", 0),
+        ("Pre/*", 32),
+    ],
+)
+def test_a_file_that_is_missing_or_cut_short_is_named(call, name, kept):
+    folder = replay(0, "scale", SCALE, sizes="16 1 \n4 1 \n0 0 \n")
+    shutil.copytree(folder / "Pre", folder / "Post")
+    (path,) = folder.glob(name)
+    if kept is None:
+        path.unlink()
+    else:
+        os.truncate(path, kept)
+    done = call("import", "dump")
+    assert done.status == 2 and f"{folder} is not a whole capture, as {path.name} is" in done.err
+    assert not list(Path().glob("dump.*"))
+
+
+def test_an_empty_argument_is_not_taken_for_null(call):
+    (replay(0, "scale", SCALE) / "Argument0.bin").write_bytes(b"")
+    assert imported(call)[0]["launches"][0]["args"]["x"] == {"bytes": 60}
+
+
+def test_utf_16_is_named(call):
+    (replay(0, "scale", SCALE) / "buildOptions.txt").write_text(OPTIONS, encoding="utf-16")
+    assert "buildOptions.txt: it is UTF-16" in call("import", "dump").err
+
+
+def test_a_header_that_only_an_option_names_is_found_from_where_the_application_ran(call):
+    folder = replay(0, "scale", SCALE, source=SOURCE.partition("\n")[2])
+    (folder / "buildOptions.txt").write_text("-DT=float -include inc/twice.h")
+    Path("app").mkdir()
+    Path("inc").rename("app/inc")
+    assert imported(call, "--workdir=app")[0]["launches"][0]["global"] == [16]
