@@ -37,7 +37,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "SpecFile 
     return None
 
 
-class _Bench:
+class _Runner:
     """The session's worker and its device, started by the first test that needs them."""
 
     def __init__(self, config: pytest.Config) -> None:
@@ -53,7 +53,7 @@ class _Bench:
         return self.machine.pick([self._name])
 
 
-_BENCH = pytest.StashKey[_Bench]()
+_RUNNER = pytest.StashKey[_Runner]()
 
 
 class SpecFile(pytest.File):
@@ -119,7 +119,7 @@ class VariantItem(pytest.Item):
             raise checked
         if (result := checked.get(self._variant_id) or checked[self._row]).status:
             return result
-        if _BENCH not in self.config.stash:
-            self.config.stash[_BENCH] = _Bench(self.config)
-        bench = self.config.stash[_BENCH]
-        return launch([result], bench.machine, bench.devices).variants[0]
+        if _RUNNER not in self.config.stash:
+            self.config.stash[_RUNNER] = _Runner(self.config)
+        runner = self.config.stash[_RUNNER]
+        return launch([result], runner.machine, runner.devices).variants[0]

@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from cltools.api.writing import create, overwrite
-from cltools.device.devices import DeviceInfo, describe_standards, pick_device
+from cltools.device.devices import DeviceInfo, macros_by_standard, pick_device
 from cltools.errors import UsageError
 from cltools.language.profile import UNNAMED_FEATURES, Profile, default_profile
 from cltools.spec.profiles import read_profile
@@ -29,8 +29,8 @@ def profile_of(device: DeviceInfo) -> Profile:
     # A compiler may define names that its device does not list.
     known = UNNAMED_FEATURES.union(*default_profile().standards.values())
     standards = {
-        standard: {name: 1 if value is None else value for name, value in facts.macros.items()}
-        for standard, facts in describe_standards(device, known).items()
+        standard: {name: 1 if value is None else value for name, value in macros.items()}
+        for standard, macros in macros_by_standard(device, known).items()
     }
     if not standards:
         raise UsageError(f"{device.name} builds under no -cl-std, so it has no profile")

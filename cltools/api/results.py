@@ -58,6 +58,8 @@ class VariantResult(Struct, frozen=True, kw_only=True):
     not_checked: str = ""
     # Whether that is a failure of cltools, not something about the file.
     broke_down: bool = False
+    # Whether preprocessing stopped at one of its limits.
+    is_past_limit: bool = False
     # The kernels that it compiles, those that its `#if`s drop, and those checked for bounds.
     kernels: dict[str, Place] = field(default_factory=dict)
     dropped: frozenset[str] = frozenset()

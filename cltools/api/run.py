@@ -1,15 +1,17 @@
 """Check, then build, launch and compare."""
 
+import io
 import os
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 from msgspec.structs import replace
 
 from cltools.api.check import check
 from cltools.api.results import DeviceRun, Report, VariantResult, report_of
+from cltools.api.writing import overwrite
 from cltools.device.devices import EVERY_DEVICE
 from cltools.device.dispatch.cluster import Cluster
 from cltools.device.dispatch.machine import Machine
@@ -190,10 +192,9 @@ def _after_launch(
 
 def _write_npz(path: str, files: dict[str, bytes]) -> None:
     """The calling process has no NumPy loaded, and the format is only a zip of `.npy` files."""
-    try:
-        os.makedirs(os.path.dirname(path) or os.curdir, exist_ok=True)
-        with zipfile.ZipFile(path, "w") as archive:
-            for name, contents in files.items():
-                archive.writestr(f"{name}.npy", contents)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, contents in files.items():
+            archive.writestr(f"{name}.npy", contents)
+    with suppress(OSError):  # `overwrite` says what is wrong
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+    overwrite(path, packed.getvalue())

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from cltools.device.dispatch.pool import Pool, Worker, WorkerDied
 from cltools.device.drivers import no_device_advice
 from cltools.device.messages import (
-    DescribeDevice,
-    DeviceFacts,
+    AskMacros,
     DeviceInfo,
     ListDevices,
+    Macros,
     Refusal,
     TryDevice,
     matching,
@@ -21,18 +21,18 @@ from cltools.errors import UsageError
 from cltools.language.profile import STANDARDS
 
 __all__ = [
-    "DeviceFacts",
+    "EVERY_DEVICE",
     "DeviceInfo",
-    "describe_device",
-    "describe_standards",
     "list_devices",
+    "macros_by_standard",
     "no_device_advice",
     "pick_device",
+    "pick_devices",
 ]
 
 EVERY_DEVICE = "all"
 
-_PATIENCE = 60
+_SECONDS_TO_ANSWER = 60
 
 
 def list_devices() -> tuple[DeviceInfo, ...]:
@@ -66,37 +66,26 @@ def pick_devices(names: Sequence[str], pool: Pool) -> list[DeviceInfo]:
     return list(dict.fromkeys(picked))
 
 
-def describe_device(
-    device: DeviceInfo, names: Iterable[str] = (), options: Iterable[str] = ()
-) -> DeviceFacts:
-    """`names` are macros to try besides the usual ones, in a build with `options`."""
-    with closing(Worker()) as worker:
-        facts = _described(worker, DescribeDevice(device, tuple(names), tuple(options)))
-    if isinstance(facts, Refusal):
-        raise UsageError(facts.message)
-    return facts
+def macros_by_standard(device: DeviceInfo, names: Iterable[str] = ()) -> dict[str, Macros]:
+    """What the device's compiler defines under each `-cl-std` that it takes and does not ignore.
 
-
-def describe_standards(device: DeviceInfo, names: Iterable[str] = ()) -> dict[str, DeviceFacts]:
-    """For each `-cl-std` that the device's compiler takes, and does not merely ignore."""
+    `names` are macros to try besides the usual ones.
+    """
     asked, found = tuple(names), {}
     with closing(Worker()) as worker:
         for standard, number in STANDARDS.items():
-            facts = _described(worker, DescribeDevice(device, asked, (f"-cl-std={standard}",)))
-            if isinstance(facts, Refusal):
+            try:
+                macros = worker.ask(
+                    AskMacros(device, asked, (f"-cl-std={standard}",)), _SECONDS_TO_ANSWER
+                )
+            except WorkerDied as death:
+                raise UsageError(f"cannot ask {device.name} for its macros: {death}") from None
+            if isinstance(macros, Refusal):
                 continue
             # The macro is new in 1.2.
-            if facts.macros.get("__OPENCL_C_VERSION__", min(number, 110)) == number:
-                found[standard] = facts
+            if macros.get("__OPENCL_C_VERSION__", min(number, 110)) == number:
+                found[standard] = macros
     return found
-
-
-def _described(worker: Worker, question: DescribeDevice) -> DeviceFacts | Refusal:
-    try:
-        answer: DeviceFacts | Refusal = worker.ask(question, _PATIENCE)
-    except WorkerDied as death:
-        raise UsageError(f"cannot ask {question.device.name} for its macros: {death}") from None
-    return answer
 
 
 def _tried(name: str, pool: Pool, use_cache: bool) -> Generator[DeviceInfo, None, None]:
@@ -125,7 +114,7 @@ def _listed(pool: Pool) -> tuple[DeviceInfo, ...]:
 
 def _ask(worker: Worker, pool: Pool, question: object) -> Any:
     try:
-        answer = worker.ask(question, _PATIENCE)
+        answer = worker.ask(question, _SECONDS_TO_ANSWER)
     except WorkerDied:
         worker.close()
         raise

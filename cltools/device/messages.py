@@ -9,6 +9,8 @@ from cltools.device.job import Job, Settings
 
 # The index of a platform, and of a device within it.
 Address = tuple[int, int]
+# A compiler's own macros, with None for a body that is not an integer.
+Macros = dict[str, int | None]
 
 
 class DeviceInfo(Struct, frozen=True, kw_only=True):
@@ -31,20 +33,8 @@ def matching(devices: Iterable[DeviceInfo], name: str) -> list[DeviceInfo]:
     return sorted(found, key=lambda device: (device.kind != "gpu", not device.fp16))
 
 
-class DeviceFacts(Struct, frozen=True, kw_only=True):
-    """What a device says of itself, and what its compiler was seen to define."""
-
-    extensions: tuple[str, ...]
-    # CL_DEVICE_OPENCL_C_VERSION, in the form 120.
-    c_version: int
-    # The `__opencl_c_*` names, which only OpenCL 3.0 lists.
-    features: tuple[str, ...]
-    # None for a macro whose body is not an integer.
-    macros: dict[str, int | None]
-
-
-class DescribeDevice(Struct, frozen=True):
-    """Answered with `DeviceFacts`."""
+class AskMacros(Struct, frozen=True):
+    """Answered with the `Macros` that a build with `options` has. `names` are more to try."""
 
     device: DeviceInfo
     names: tuple[str, ...]

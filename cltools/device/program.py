@@ -1,17 +1,24 @@
-"""The source and the options that a driver is given for a variant."""
+"""The source and the options that a driver is given for a variant.
 
+Of the preprocessor's options, OpenCL has only `-D` and `-I`. The others that `check` takes are
+turned into those, or into lines in front of the source.
+"""
+
+import contextlib
+import hashlib
 import os
 import re
-import tempfile
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from cltools.source import read_source
+from cltools.source import path_from, read_source
 from cltools.spec.options import parse_options
 from cltools.spec.variant import Variant
 
 # Drivers split the option string each in its own way, and none can be trusted with these.
 _AWKWARD = re.compile(r"""[\s"'\\]""")
+_PATH_FLAGS = ("-include", "-iquote", "-isystem", "-idirafter")
 
 
 class Recipe(Struct, frozen=True):
@@ -37,36 +44,67 @@ def recipe_of(variant: Variant) -> Recipe:
 def search_folders(recipe: Recipe) -> tuple[str, ...]:
     """The working folder comes last."""
     own = [os.path.dirname(file) for file in reversed(recipe.files)]
-    from_options = parse_options(recipe.options).include if "-I" in recipe.options else ()
+    from_options = parse_options(recipe.options).include if "-i" in recipe.options.lower() else ()
     return tuple(dict.fromkeys([*own, *recipe.include, *from_options, ""]))
 
 
-def program_text(recipe: Recipe) -> ProgramText:
+def forced_headers(recipe: Recipe) -> tuple[str, ...]:
+    """The files of `-include`, looked for in the same places as `check` looks."""
+    if "-include" not in recipe.options:
+        return ()
     options = parse_options(recipe.options)
-    folders = {_plain_path(folder): folder for folder in search_folders(recipe)}
-    words = [*options.flags, *(f"-I{folder}" for folder in folders)]
+    folders = ("", *recipe.include, *options.include, os.path.dirname(recipe.files[-1]))
+    return tuple(
+        next(filter(os.path.isfile, (path_from(folder, name) for folder in folders)), name)
+        for name in options.forced
+    )
+
+
+def program_text(recipe: Recipe, build_folder: str) -> ProgramText:
+    """The compiler will run in `build_folder`, where links may be made for it."""
+    options = parse_options(recipe.options)
+    folders = {_plain_path(folder, build_folder): folder for folder in search_folders(recipe)}
+    # With no space after `-I` or `-D`, the specification leaves the meaning to the driver.
+    words = [*_without_paths(options.flags), *(w for folder in folders for w in ("-I", folder))]
     if "-cl-std=" in recipe.options:
-        words.append(f"-cl-std=CL{options.standard // 100}.{options.standard // 10 % 10}")
+        words.append(f"-cl-std=CL{options.standard / 100:.1f}")
 
     lines = []
     if any(body is None or _AWKWARD.search(head + body) for head, body in options.macros):
-        # `-U` is not an OpenCL option. All the macros move, so that they keep their order.
+        # All the macros move, so that they keep their order.
         for head, body in options.macros:
             lines.append(f"#undef {head.partition('(')[0]}")
             lines += [] if body is None else [f"#define {head} {body}"]
     else:
-        words += [f"-D{head}={body}" for head, body in options.macros]
+        words += [word for head, body in options.macros for word in ("-D", f"{head}={body}")]
+    for header in forced_headers(recipe):
+        folder, name = os.path.split(header)
+        folders[plain := _plain_path(folder, build_folder)] = folder
+        lines.append(f'#include "{plain}/{name}"')
     for file in recipe.files:
         name = file.replace("\\", "\\\\").replace('"', '\\"')
         lines += [f'#line 1 "{name}"', read_source(file), ""]
-    return ProgramText("\n".join(lines), tuple(words), folders)
+    # A path need not be UTF-8, and a driver's source must be.
+    return ProgramText("\n".join(lines).encode(errors="replace").decode(), tuple(words), folders)
 
 
-def _plain_path(folder: str) -> str:
-    """An absolute path to the folder with nothing awkward in it, through a link if need be."""
+def _without_paths(flags: Iterable[str]) -> Iterator[str]:
+    for flag in (words := iter(flags)):
+        if flag in _PATH_FLAGS:
+            next(words)
+        else:
+            yield flag
+
+
+def _plain_path(folder: str, build_folder: str) -> str:
+    """A path from the build folder with nothing awkward in it, through a link if need be.
+
+    It is the same in every worker, since a cached binary must be given its first options again.
+    """
     path = os.path.realpath(folder)
     if path.isascii() and not _AWKWARD.search(path):
         return path
-    link = os.path.join(tempfile.mkdtemp(), "include")
-    os.symlink(path, link)
-    return link
+    link = f"folder-{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}"
+    with contextlib.suppress(FileExistsError):
+        os.symlink(path, os.path.join(build_folder, link))
+    return f"./{link}"

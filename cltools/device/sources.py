@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from cltools.device.program import Recipe, search_folders
+from cltools.device.program import Recipe, forced_headers, search_folders
 
 _GAP = rb"(?:[ \t\f\v]|/\*.*?\*/)*"
 _INCLUDE = re.compile(
@@ -20,7 +20,7 @@ _INCLUDE = re.compile(
     re.DOTALL,
 )  # fmt: skip
 _CONTINUATION = re.compile(rb"\\[ \t]*\r?\n")
-_FILE_OPTIONS = re.compile(r"-include|-imacros|-isystem|-iquote|-idirafter|__has_include")
+_FILE_OPTIONS = re.compile(r"-imacros|__has_include")
 
 
 class Sources(Struct, frozen=True):
@@ -44,7 +44,7 @@ def sources_of(recipe: Recipe, also: tuple[str, ...] = ()) -> Sources:
     visited: set[tuple[str, str]] = set()
     is_complete = not names_files(recipe.options)
     digest = hashlib.sha256()
-    waiting = [*recipe.files, *also]
+    waiting = [*recipe.files, *forced_headers(recipe), *also]
     while waiting:
         path = waiting.pop()
         if path in contents or not os.path.isfile(path):

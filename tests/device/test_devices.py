@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from cltools.device import drivers
 from cltools.device.devices import (
-    describe_device,
     list_devices,
+    macros_by_standard,
     no_device_advice,
     pick_device,
 )
@@ -91,14 +91,17 @@ def test_gpus_come_first_and_then_the_devices_that_skip_the_fewest_variants(devi
     assert matching(ranked[::-1], "") == ranked
 
 
-def test_a_compiler_is_asked_which_macros_it_defines(device):
-    options = ["-cl-std=CL1.2", "-DHEX=0x10u", "-DWORD=abc"]
-    facts = describe_device(device, ["HEX", "WORD", "ABSENT"], options)
-    assert [facts.macros[name] for name in ("__OPENCL_C_VERSION__", "HEX", "WORD")] == [
-        120,
-        16,
-        None,
-    ]
-    assert "ABSENT" not in facts.macros
-    assert ("cl_khr_fp16" in facts.extensions) == device.fp16
-    assert facts.c_version >= 120
+def test_a_compiler_is_asked_which_macros_it_defines(device, monkeypatch):
+    monkeypatch.setenv("PYOPENCL_BUILD_OPTIONS", "-DHEX=0x10u -DWORD=abc")
+    macros = macros_by_standard(device, ["HEX", "WORD", "ABSENT"])["CL1.2"]
+    assert [macros[name] for name in ("__OPENCL_C_VERSION__", "HEX", "WORD")] == [120, 16, None]
+    assert "ABSENT" not in macros
+    assert ("cl_khr_fp16" in macros) == device.fp16
+
+
+def test_a_driver_that_is_registered_twice_is_listed_once(device_names, monkeypatch, tmp_path):
+    for name in ("libpocl.so.2", Path("/etc/OpenCL/vendors/pocl.icd").read_text().strip()):
+        (tmp_path / f"{name}.icd").write_text(name)
+    assert len(list(tmp_path.iterdir())) == 2
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    assert [device.name for device in list_devices()] == device_names

@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+import pytest
+
 from cltools.device.dispatch.machine import Machine
 from cltools.device.job import Settings
 
@@ -67,3 +69,32 @@ def test_a_header_in_the_working_folder_does_not_hide_the_one_beside_the_kernel(
     jobs = make_jobs(source, FILL, "def k(): return {'out': 1}", folder="sub")
     with closing(Machine(Settings())) as machine:
         assert [outcome.status for outcome in machine.run(jobs, device)] == ["passed"]
+
+
+@pytest.mark.parametrize("flag", ["-isystem", "-iquote", "-idirafter"])
+def test_options_that_opencl_lacks_mean_what_they_do_to_check(run, verdicts, tmp_path, flag):
+    (tmp_path / "far away").mkdir()
+    (tmp_path / "far away/first.h").write_text('#pragma once\n#include "n.h"\nenum { M = 1 };\n')
+    source = '#include "first.h"\nkernel void k(global int *out) { *out = M * N; }'
+    spec = f"""options = "{flag} 'far away' -include first.h"\n{FILL}"""
+    seen = []
+    for n in (1, 2):
+        (tmp_path / "far away/n.h").write_text(f"#define N {n}\n")
+        for text in (source, source.partition("\n")[2]):
+            seen += verdicts(run(text, spec, "def k(): return {'out': 1}"))
+    assert seen == ["passed"] * 2 + ["wrong-result"] * 2
+
+
+def test_an_option_of_another_vendor_is_a_skip_and_a_misspelt_one_fails(run, verdicts):
+    source = "kernel void k(global int *out) { *out = 1; }"
+    spec = f'matrix.flag = ["-cl-nv-verbose", "-cl-hurry"]\noptions = "{{flag}}"\n{FILL}'
+    outcomes = run(source, spec, "def k(): return {'out': 1}")
+    assert verdicts(outcomes) == ["skipped", "build-failed"]
+    assert outcomes[0].reason == "the device does not take `-cl-nv-verbose`"
+
+
+def test_a_version_of_the_language_runs_where_the_device_lists_it(run, device):
+    source = "kernel void k(global int *out) { *out = 1; }"
+    [outcome] = run(source, f'options = "-cl-std=CL3.1"\n{FILL}', "def k(): return {'out': 1}")
+    has_it = not device.version.startswith("OpenCL 3.0")
+    assert outcome.reason == ("" if has_it else "the device has no OpenCL C 3.1")

@@ -1,6 +1,7 @@
 """A tensor's elements as an array, in the form that a kernel has and that a reference gets."""
 
 import zlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ from cltools.spec.tensor import Range, Tensor
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
+Scalar = np.dtype[Any]
+# By tensor, as a reference gets them.
+Inputs = Mapping[str, Array]
 
 
-def scalar_type(tensor: Tensor) -> np.dtype[Any]:
+def scalar_type(tensor: Tensor) -> Scalar:
     return np.dtype(SCALARS[tensor.element.scalar][0])
 
 
@@ -52,6 +56,11 @@ def narrowed(array: Array, tensor: Tensor) -> Array:
     """The inverse of `widened`, which rounds to the tensor's type."""
     parts = np.stack([array.real, array.imag], axis=-1) if tensor.element.is_complex else array
     return parts.astype(scalar_type(tensor))
+
+
+def are_finite(inputs: Inputs) -> bool:
+    """Random inputs are. A NaN or an infinity comes from a spec's `values`, on purpose."""
+    return all(np.isfinite(array).all() for array in inputs.values())
 
 
 def same_bits(a: Array, b: Array) -> Array:

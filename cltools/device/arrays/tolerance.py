@@ -5,11 +5,10 @@ size: an element near zero is usually the difference of larger terms, and keeps 
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from cltools.device.arrays.contents import Array
+from cltools.device.arrays.contents import Array, Scalar
 from cltools.spec.launch import Tolerance
 
 # The default `rtol`, in units of the type's epsilon, by its size in bytes.
@@ -20,7 +19,7 @@ _MOST_DRIFT = 1 / 16
 _USUAL_SHARE = 0.15
 
 
-def default_rtol(scalar: np.dtype[Any]) -> float:
+def default_rtol(scalar: Scalar) -> float:
     return _EPSILONS[scalar.itemsize] * float(np.finfo(scalar).eps) if scalar.kind == "f" else 0
 
 
@@ -31,7 +30,7 @@ def typical_size(expected: Array) -> float:
 
 
 def allowed_error(
-    expected: Array, scalar: np.dtype[Any], typical: float | Array, given: Tolerance | None
+    expected: Array, scalar: Scalar, typical: float | Array, given: Tolerance | None
 ) -> Array:
     rtol = default_rtol(scalar)
     atol = rtol * typical + float(np.finfo(scalar).smallest_subnormal) if rtol else 0
@@ -41,7 +40,7 @@ def allowed_error(
     return atol + rtol * _sizes(expected)
 
 
-def drift_of_sum(expected: Array, scalar: np.dtype[Any], terms: Array, count: float) -> Array:
+def drift_of_sum(expected: Array, scalar: Scalar, terms: Array, count: float) -> Array:
     """How far a sum of `count` terms can wander when each partial sum is rounded to `scalar`.
 
     The errors are a random walk, whose steps follow the partial sums. Those grow towards the
@@ -86,7 +85,22 @@ def error_of(got: Array, expected: Array) -> Array:
     if got.dtype.kind == "f":
         # Rounding what is expected makes an overflow the right answer for a result too large.
         same = (got == expected.astype(got.dtype)) | (np.isnan(got) & np.isnan(expected))
+        # A result may also overflow within its allowed error, as OpenCL C says of its functions.
+        largest = float(np.finfo(got.dtype).max)
+        is_near = np.isinf(got) & (np.sign(got) * expected > largest / 2) & np.isfinite(expected)
+        error = np.where(is_near, np.abs(largest - np.abs(expected)), error)
     else:
         same = got == expected
         error = np.where(error == 0, 1, error)  # float64 cannot tell large integers apart
     return np.where(same, 0, np.where(np.isnan(error), np.inf, error))
+
+
+def with_subnormals(got: Array, expected: Array) -> Array:
+    """A device's result, with the subnormal numbers put back if it has flushed them to zero.
+
+    One that holds a subnormal was not flushed, and one that is all zero shows nothing.
+    """
+    least = np.finfo(got.dtype).smallest_normal
+    if not got.any() or ((got != 0) & (np.abs(got) < least)).any():
+        return got
+    return np.where((got == 0) & (np.abs(expected) < least), expected.astype(got.dtype), got)

@@ -13,8 +13,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cltools.device.job import Job
-from cltools.device.program import recipe_of, search_folders
+from cltools.device.program import forced_headers, recipe_of, search_folders
 from cltools.device.sources import sources_of
+from cltools.spec.options import parse_options
 from cltools.spec.paths import relative_paths
 
 
@@ -38,11 +39,11 @@ def bundle_of(jobs: Sequence[Job]) -> Bundle:
     moved = tuple(map(_relative, jobs))
     files: dict[str, bytes] = {}
     folders = [os.curdir]
-    for job in {
-        (j.variant.file, j.variant.prepend, j.variant.include, j.includes): j for j in moved
-    }.values():
-        recipe = recipe_of(job.variant)
-        files |= sources_of(recipe, job.includes).contents
+    recipes = ((recipe_of(job.variant), job.includes) for job in moved)
+    # Recipes that differ only in their macros read the same files.
+    distinct = {(r.files, r.include, forced_headers(r), read): (r, read) for r, read in recipes}
+    for recipe, includes in distinct.values():
+        files |= sources_of(recipe, includes).contents
         folders += search_folders(recipe)
     references = {launch.reference for job in moved for launch in job.variant.launches}
     for path in {reference.rpartition(":")[0] for reference in references if reference}:
@@ -54,6 +55,8 @@ def bundle_of(jobs: Sequence[Job]) -> Bundle:
 def _relative(job: Job) -> Job:
     variant = replace(job.variant, include=search_folders(recipe_of(job.variant)))
     variant = relative_paths(replace(variant, include=tuple(f or "." for f in variant.include)), "")
+    for header in filter(os.path.isabs, parse_options(variant.options).forced):
+        variant = replace(variant, options=variant.options.replace(header, os.path.relpath(header)))
     launches = dict(zip(map(repr, job.variant.launches), variant.launches, strict=True))
     calls = tuple(replace(call, launch=launches[repr(call.launch)]) for call in job.calls)
     return Job(variant, calls, job.includes)

@@ -17,7 +17,8 @@ from typing import Any
 from cltools import cache
 from cltools.device.drivers import driver_environment
 
-_LAST_WORDS = 2000
+# So many bytes from the end of a dead worker's standard error are shown.
+_LOG_BYTES = 2000
 _TUNING = {
     # The workers already share out the cores.
     "OPENBLAS_NUM_THREADS": "1",
@@ -78,7 +79,7 @@ class Worker:
         except (EOFError, OSError):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(5)
-            output = self._log.read_bytes()[-_LAST_WORDS:].decode(errors="replace").strip()
+            output = self._log.read_bytes()[-_LOG_BYTES:].decode(errors="replace").strip()
             raise WorkerDied(_how_it_ended(self._process.returncode), output) from None
 
     def ask(self, message: object, timeout: float) -> Any:

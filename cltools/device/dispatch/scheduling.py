@@ -21,7 +21,7 @@ _MOST_WORKERS = 8
 # Jobs that share a program go to one worker, up to this many at a time.
 _BATCH = 16
 # `timeout` is for the user's kernels and references. Drivers and our own work get at least this.
-_PATIENCE = 60.0
+_LEAST_SECONDS = 60.0
 
 
 def workers_for(jobs: int, settings: Settings) -> int:
@@ -45,25 +45,27 @@ def run_jobs(
         for alike in by_program(jobs)
         for start in range(0, len(alike), _BATCH)
     )
-    lanes = [_Lane(batches, device, settings, pool) for _ in range(min(workers, len(batches)))]
+    slots = [_Slot(batches, device, settings, pool) for _ in range(min(workers, len(batches)))]
     try:
-        for lane in lanes:
-            lane.advance()
-        while busy := [lane for lane in lanes if lane.jobs]:
-            soonest = min(lane.deadline for lane in busy) - time.monotonic()
-            ready = wait([lane.worker.channel for lane in busy], min(max(soonest, 0), _PATIENCE))
-            for lane in busy:
-                if outcome := lane.listen() if lane.worker.channel in ready else lane.overdue():
-                    lane.advance()
+        for slot in slots:
+            slot.advance()
+        while busy := [slot for slot in slots if slot.jobs]:
+            soonest = min(slot.deadline for slot in busy) - time.monotonic()
+            ready = wait(
+                [slot.worker.channel for slot in busy], min(max(soonest, 0), _LEAST_SECONDS)
+            )
+            for slot in busy:
+                if outcome := slot.listen() if slot.worker.channel in ready else slot.overdue():
+                    slot.advance()
                     yield outcome
     finally:
-        for lane in lanes:
-            if lane.jobs:
-                lane.worker.close()
-            pool.give_back(lane.worker)
+        for slot in slots:
+            if slot.jobs:
+                slot.worker.close()
+            pool.give_back(slot.worker)
 
 
-class _Lane:
+class _Slot:
     """One worker at a time, and the jobs that it has taken. The first of `jobs` is in flight."""
 
     def __init__(
@@ -114,7 +116,7 @@ class _Lane:
     def _enter(self, stage: Stage) -> None:
         self._stage, limit = stage, self._settings.timeout
         is_users = stage.activity in ("launch", "reference")
-        self._allowed = limit if is_users else max(limit, _PATIENCE)
+        self._allowed = limit if is_users else max(limit, _LEAST_SECONDS)
         self.deadline = time.monotonic() + self._allowed
 
     def _crashed(self, death: WorkerDied) -> Outcome | None:

@@ -1,4 +1,4 @@
-"""What a chain must compute: its inputs, the reference's answer, and the error that is allowed.
+"""A test case for a launch: its inputs, the reference's answer, and the error that is allowed.
 
 Inputs are seeded by what the reference is given and by nothing else. So variants that differ only
 in how they compute, such as by vector width or padding, share one case and one answer.

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cltools.device.arrays.contents import Array
+from cltools.device.arrays.contents import Array, Inputs, are_finite
 from cltools.device.arrays.tolerance import (
     allowed_error,
     default_rtol,
@@ -17,17 +17,22 @@ from cltools.device.arrays.tolerance import (
     share_of_answer,
     typical_size,
 )
-from cltools.device.probes.probe import Probe, magnified, probe_of, probes, whole_types
-from cltools.device.probes.single_terms import Swing, swings
-from cltools.device.probes.sparse_sums import SparseCase, may_hide_a_term, sparse_cases
+from cltools.device.probes.clamps import clamps, magnified
+from cltools.device.probes.extremes import extremes
+from cltools.device.probes.integers import large_elements, whole_types
+from cltools.device.probes.probe import Probe, probe_of
+from cltools.device.probes.single_terms import Movement, movements
+from cltools.device.probes.sparse_sums import SparseTest, may_hide_a_term, sparse_test
+from cltools.device.probes.tiny_values import TinyInputs, tiny_inputs
 from cltools.device.reference.function import OutputFunction
-from cltools.device.reference.sensitivity import Inputs, Sensitivity
+from cltools.device.reference.sensitivity import Sensitivity
 
 # However large the terms, rounding is not blamed for more than these shares of the answer.
 _MOST_CANCELLED, _MOST_DRIFTED = 1 / 16, 1 / 4
 # Fewer elements than this may all be small by chance, so other draws help to tell their size.
 _SAMPLE = 8
 _DRAWS = 32
+# If the answer is all zero, inputs with no `range` are multiplied by these.
 _FACTORS = 2, 16, 256
 
 
@@ -37,20 +42,15 @@ class Output:
         self._scalar, self._given = function.scalar, function.tolerance
         self._typical = typical_size(expected)
         self.allowed = allowed_error(expected, self._scalar, self._typical, self._given)
-
-        def output(inputs: Inputs) -> Array:
-            answer = function.answer(inputs)
-            return np.full(expected.shape, np.nan) if answer is None else answer.astype(np.float64)
-
-        self.sensitivity = Sensitivity(inputs, expected, output)
+        self.sensitivity = Sensitivity(inputs, expected, function.floats)
         self._hides: dict[bool, bool] = {}
-        self._others: dict[int, Output] = {}
+        self._others: dict[Probe, Output] = {}
 
     def on(self, probe: Probe) -> "Output":
         """The same output on the inputs of one of its own probes."""
-        if id(probe) not in self._others:
-            self._others[id(probe)] = Output(self.function, probe.inputs, probe.expected)
-        return self._others[id(probe)]
+        if probe not in self._others:
+            self._others[probe] = Output(self.function, probe.inputs, probe.expected)
+        return self._others[probe]
 
     @property
     def rounded(self) -> Array:
@@ -87,35 +87,46 @@ class Output:
         return ""
 
     def may_hide_a_term(self, allowed: Array) -> bool:
-        if self._scalar.kind != "f" or self._given:
+        if not self.has_default_float_tolerance:
             return False
         if (is_usual := allowed is self.allowed) not in self._hides:
             self._hides[is_usual] = may_hide_a_term(self.sensitivity, self.function.tensor, allowed)
         return self._hides[is_usual]
 
     @cached_property
-    def sparse_cases(self) -> list[SparseCase]:
-        return sparse_cases(self.sensitivity, self.function.tensor, self.function.tensors)
+    def sparse_test(self) -> SparseTest | None:
+        return sparse_test(self.sensitivity, self.function)
 
     @cached_property
-    def swings(self) -> list[Swing]:
-        return list(swings(self.function, self.sensitivity))
+    def movements(self) -> list[Movement]:
+        return list(movements(self.function, self._inputs, self.expected))
 
     @cached_property
     def probes(self) -> list[Probe]:
-        return probes(self.function, self._inputs, self.expected)
+        found = list(whole_types(self.function))
+        for make in (large_elements, clamps, extremes):
+            found += make(self.function, self._inputs, self.expected)
+        return found
+
+    @cached_property
+    def tiny_inputs(self) -> TinyInputs | None:
+        return tiny_inputs(self.function, self._inputs, self.expected)
+
+    @property
+    def has_default_float_tolerance(self) -> bool:
+        return self._scalar.kind == "f" and not self._given
 
     def is_blank(self, allowed: Array) -> bool:
         """Whether chance gave an answer that a kernel could match with zeros and infinities."""
         if not self.function.random or self._shows(self.expected, allowed):
             return False
-        return not self.function.plants_specials(self._inputs)
+        return are_finite(self._inputs)
 
     @cached_property
     def second_draw(self) -> Probe | None:
         """Inputs whose answer is not blank."""
         for probe in self._other_inputs():
-            expected = np.where(probe.counts, probe.expected, 0)
+            expected = np.where(probe.compared, probe.expected, 0)
             if self._shows(expected, np.asarray(self._usual_size / 2)):
                 return probe
         return None
@@ -135,8 +146,8 @@ class Output:
 
     def _draws(self, count: int) -> Iterator[Probe]:
         for number in range(count):
-            story = "other random inputs, as the first gave nothing to compare"
-            yield from probe_of(self.function, self.function.draw(number), story)
+            description = "other random inputs, as the first gave nothing to compare"
+            yield from probe_of(self.function, self.function.draw(number), description)
 
     def _shows(self, expected: Array, allowed: Array) -> bool:
         """A `tolerance` is its author's to answer for, so only the type's own limits count then."""

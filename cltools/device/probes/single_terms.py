@@ -1,67 +1,159 @@
-"""A test for lost terms where zeros do not make a sum short, as in `log(sum(exp(x)))`.
+"""Find a lost term where zeros do not make a sum short, as in `log(sum(exp(x)))`.
 
-One end of an input swings from the bottom of its range to the top. However a kernel rounds, its
-result cannot stay the same where the reference's moves by several roundings.
+A few elements of one input are set to one value and then to another, which is called a swing.
+However a kernel rounds, its result cannot stay the same where the reference's moves by several
+roundings. The ends of each axis swing first. Then one element in each sum does, at other positions
+each time, until every position has had its turn.
 """
 
+import itertools
+import math
+import time
 from collections.abc import Iterator
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
-from cltools.device.arrays.contents import Array
+from cltools.device.arrays.contents import Array, Inputs, scalar_type
 from cltools.device.arrays.tolerance import typical_size
 from cltools.device.reference.function import OutputFunction
-from cltools.device.reference.sensitivity import Inputs, Sensitivity
-from cltools.spec.tensor import Range
 
 _EPSILONS = 4
-Index = tuple[int | slice, ...]
+# For each input. A swing takes one launch or two.
+_MOST_SWINGS, _MOST_ELEMENTS, _MOST_SECONDS = 256, 1 << 22, 5
+# A float with no `range` may swing this far, so that it shows among thousands. `half` holds its
+# exponential.
+_FAR = 8
+
+Index = tuple[int | slice | Array, ...]
+# From one value to another. With no first, the elements start as they are, which saves a launch.
+Span = tuple[float | None, float]
 
 
 class Swing(Struct, frozen=True):
-    """`expected` is the answer at the top of the `span`."""
+    """The elements `index` of `tensor`, which a finding calls `place`, go across `span`."""
 
-    usual: Inputs
     tensor: str
     index: Index
-    span: Range
+    place: str
+    span: Span
+
+    def applied_to(self, inputs: Inputs) -> Iterator[Inputs]:
+        for value in self.span:
+            if value is None:
+                yield inputs
+                continue
+            changed = inputs[self.tensor].copy()
+            changed[self.index] = value
+            yield {**inputs, self.tensor: changed}
+
+
+class Movement(Struct, frozen=True):
+    """The answer at the end of a swing, and the elements that it clearly changes."""
+
+    swing: Swing
     expected: Array
     must_move: Array
 
-    @property
-    def place(self) -> str:
-        parts = (":" if isinstance(part, slice) else str(part) for part in self.index)
-        return f"{self.tensor}[{', '.join(parts)}]"
 
-    def inputs(self, value: float) -> Inputs:
-        changed = self.usual[self.tensor].copy()
-        changed[self.index] = value
-        return {**self.usual, self.tensor: changed}
-
-
-def swings(function: OutputFunction, sensitivity: Sensitivity) -> Iterator[Swing]:
-    limits, unknown = np.finfo(function.scalar), np.empty(0)
+def movements(function: OutputFunction, inputs: Inputs, expected: Array) -> Iterator[Movement]:
     for name, span in function.random.items():
-        for index in _ends(sensitivity.inputs[name].shape):
-            swing = Swing(sensitivity.inputs, name, index, span, unknown, unknown)
-            low, high = (
-                sensitivity.output({**inputs, name: function.storable(name, inputs[name])})
-                for inputs in map(swing.inputs, span)
-            )
-            size = np.maximum(np.abs(low), np.abs(high))
-            rounding = float(limits.eps) * np.maximum(size, typical_size(high))
-            rounding += float(limits.smallest_normal)
-            must_move = (np.abs(high - low) > _EPSILONS * rounding) & (size < float(limits.max))
-            if must_move.any():
-                yield replace(swing, expected=high, must_move=must_move)
+        swings = itertools.chain(
+            _ends(name, inputs[name].shape, span), _positions(function, inputs, name, expected)
+        )
+        every = (_movement(function, inputs, swing) for swing in swings)
+        yield from (each for each in every if each.must_move.any())
 
 
-def _ends(shape: tuple[int, ...]) -> Iterator[Index]:
+def _movement(function: OutputFunction, inputs: Inputs, swing: Swing) -> Movement:
+    name, limits = swing.tensor, np.finfo(function.scalar)
+    start, end = (
+        function.floats({**each, name: function.storable(name, each[name])})
+        for each in swing.applied_to(inputs)
+    )
+    size = np.maximum(np.abs(start), np.abs(end))
+    rounding = float(limits.eps) * np.maximum(size, typical_size(end))
+    rounding += float(limits.smallest_normal)
+    must_move = (np.abs(end - start) > _EPSILONS * rounding) & (size < float(limits.max))
+    return Movement(swing, end, must_move)
+
+
+def _ends(name: str, shape: tuple[int, ...], span: Span) -> Iterator[Swing]:
     """The first and the last element, and the first and the last slice along each axis."""
-    yield from ((0,) * len(shape), tuple(n - 1 for n in shape))
+    indices: list[Index] = [(0,) * len(shape), tuple(n - 1 for n in shape)]
     axes = [axis for axis, length in enumerate(shape) if length > 1]
     for axis in axes if len(axes) > 1 else ():
         for end in (0, shape[axis] - 1):
-            yield tuple(end if each == axis else slice(None) for each in range(len(shape)))
+            indices.append(tuple(end if n == axis else slice(None) for n in range(len(shape))))
+    for index in indices:
+        parts = (":" if isinstance(part, slice) else str(part) for part in index)
+        yield Swing(name, index, f"{name}[{', '.join(parts)}]", span)
+
+
+def _positions(
+    function: OutputFunction, inputs: Inputs, name: str, expected: Array
+) -> Iterator[Swing]:
+    sums = _sums(function, inputs, name, expected)
+    count, length = sums.shape
+    if length == 1:
+        return
+
+    def swing(start: int, span: Span) -> Swing:
+        chosen = sums[np.arange(count), (start + np.arange(count)) % length]
+        index = np.unravel_index(chosen, inputs[name].shape)
+        place = f"{name}{[int(each[0]) for each in index]}"
+        if count > 1:
+            place = f"one element in each sum of `{name}`, such as {place},"
+        return Swing(name, index, place, span)
+
+    moved = {
+        span: _movement(function, inputs, swing(0, span)).must_move
+        for span in _spans(function, name)
+    }
+    best = max(moved, key=lambda span: moved[span].sum())
+    if not moved[best].any():
+        return
+    # Where some sums are too flat to move, each position gets a second turn, in another sum.
+    turns = 1 if moved[best].mean() > 0.9 else min(2, count)
+    order = np.random.default_rng(0).permutation(math.ceil(length / count)) * count
+    starts = [start + turn for turn in range(turns) for start in order.tolist()]
+    most = min(_MOST_SWINGS, max(_MOST_ELEMENTS // (sums.size + expected.size), 2))
+    enough = time.thread_time() + _MOST_SECONDS
+    for start in starts[:most]:
+        if time.thread_time() < enough:
+            yield swing(start, best)
+
+
+def _spans(function: OutputFunction, name: str) -> list[Span]:
+    """The mildest first. An even function, such as a square, is the same at both ends."""
+    low, high = function.random[name]
+    is_float = scalar_type(function.tensors[name]).kind == "f"
+    spans: list[Span] = [(low, high), (low / 2 + high / 2 if is_float else (low + high) // 2, high)]
+    if name in function.unranged("f"):
+        spans += (None, _FAR), (None, -_FAR)
+    return spans
+
+
+def _sums(function: OutputFunction, inputs: Inputs, name: str, expected: Array) -> Array:
+    """The input's flat indices, with a row for each set of elements that are summed together.
+
+    An axis is summed over if two elements far apart on it change the same outputs.
+    """
+    usual = inputs[name]
+
+    def changed_by(index: tuple[int, ...]) -> Array:
+        swing = Swing(name, index, "", function.random[name])
+        answers = [function.floats(each) != expected for each in swing.applied_to(inputs)]
+        changed: Array = np.logical_or.reduce(answers)
+        return changed
+
+    middle = tuple(length // 2 for length in usual.shape)
+    outputs = changed_by(middle)
+    summed = [
+        axis
+        for axis, length in enumerate(usual.shape)
+        if length > 1 and (outputs & changed_by((*middle[:axis], 0, *middle[axis + 1 :]))).any()
+    ]
+    indices = np.arange(usual.size).reshape(usual.shape)
+    length = math.prod(usual.shape[axis] for axis in summed)
+    return np.moveaxis(indices, summed, range(-len(summed), 0)).reshape(-1, length)

@@ -6,14 +6,15 @@ import numpy as np
 
 from cltools.device.arrays.contents import (
     Array,
+    Inputs,
     contents_of,
     narrowed,
     random_range,
     scalar_type,
+    shape_in_scalars,
     widened,
 )
 from cltools.device.reference.calling import Reference
-from cltools.device.reference.sensitivity import Inputs
 from cltools.errors import UsageError
 from cltools.spec.launch import Tolerance
 from cltools.spec.tensor import Tensor
@@ -41,6 +42,13 @@ class OutputFunction:
         except UsageError:  # it need not accept inputs that its spec never gave it
             return None
 
+    def floats(self, inputs: Inputs) -> Array:
+        """The answer in float64, or NaN if the reference refuses the inputs."""
+        answer = self.answer(inputs)
+        if answer is None:
+            return np.full(shape_in_scalars(self.tensor), np.nan)
+        return answer.astype(np.float64)
+
     def draw(self, number: int, tensors: Mapping[str, Tensor] | None = None) -> dict[str, Array]:
         """Other random inputs, with `tensors` in place of the spec's."""
         chosen = {**self.tensors, **(tensors or {})}
@@ -57,7 +65,3 @@ class OutputFunction:
         """The random inputs of these NumPy kinds whose range is only a default."""
         tensors = {key: self.tensors[key] for key in self.random}
         return [k for k, t in tensors.items() if t.range is None and scalar_type(t).kind in kinds]
-
-    @staticmethod
-    def plants_specials(inputs: Inputs) -> bool:
-        return any(not np.isfinite(array).all() for array in inputs.values())

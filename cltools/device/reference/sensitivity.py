@@ -1,20 +1,23 @@
-"""Learn what an output is the sum of, by calling its reference on slightly changed inputs."""
+"""Learn how many terms each element of an output sums, and how large they are.
+
+Nothing is known of the reference but its answers. When every input is nudged by a tiny random share
+of itself, an element moves in proportion to the root of the sum of its terms' squares. When one
+input in n is changed, an element of more than n terms most likely moves, so halving finds n.
+"""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
 
-from cltools.device.arrays.contents import Array
-
-Inputs = Mapping[str, Array]
+from cltools.device.arrays.contents import Array, Inputs
 
 # Small enough that few inputs cross a step, when the size of the change matters.
 _NUDGE = 2.0**-30
 # Large enough that one term in millions shows, when only the fact of a change matters.
 _PUSH, _LEAST_CHANGE = 2.0**-16, 2.0**-44
-_PROBES = 4
+_NUDGES = 4
 # One output moves or does not. It takes about this many such votes to tell a share.
 _VOTES = 12
 
@@ -23,7 +26,7 @@ class Sensitivity:
     """`output` is the reference, narrowed to one tensor, and `expected` its value for `inputs`."""
 
     def __init__(self, inputs: Inputs, expected: Array, output: Callable[[Inputs], Array]) -> None:
-        self.inputs, self.output = inputs, output
+        self.inputs, self._output = inputs, output
         self._expected = expected.astype(np.float64)
         self._floats = {name: each for name, each in inputs.items() if each.dtype.kind in "fc"}
         self.most = sum(each.size for each in inputs.values())
@@ -54,6 +57,17 @@ class Sensitivity:
                 high = middle
         return float(2**low)
 
+    @cached_property
+    def median_term(self) -> float:
+        """The effect of a usual input on an element that depends on it.
+
+        One input may outweigh all others, as an element's own does in a softmax, so `size` and
+        `count` do not tell this.
+        """
+        changes = np.stack(list(self._changes(int(self.count), self._is_live)))
+        changes = changes[changes > 0]
+        return float(np.median(changes)) / _PUSH if changes.size else math.inf
+
     def may_exceed(self, count: int) -> bool:
         """A cheaper question than `count`."""
         is_live = self._is_live
@@ -73,7 +87,7 @@ class Sensitivity:
     def _slopes_over(self, nudge: float) -> Array:
         random = np.random.default_rng(0)
         slopes = np.zeros(self._expected.shape)
-        for _ in range(_PROBES if self._floats else 0):
+        for _ in range(_NUDGES if self._floats else 0):
             nudged = {
                 name: each * (1 + nudge * random.uniform(-1, 1, each.shape))
                 for name, each in self._floats.items()
@@ -82,21 +96,22 @@ class Sensitivity:
         return slopes
 
     def _most_move(self, one_in: int, among: Array) -> bool:
+        return bool(np.mean([np.mean(each > 0) for each in self._changes(one_in, among)]) >= 0.5)
+
+    def _changes(self, one_in: int, among: Array) -> Iterator[Array]:
+        """How far the elements `among` move, in a few rounds of pushing one input in so many."""
         random = np.random.default_rng(one_in)
         least = _LEAST_CHANGE * np.abs(self._expected)
-
-        def share() -> float:
+        for _ in range(math.ceil(_VOTES / np.count_nonzero(among))):
             pushed = {
                 name: np.where(random.random(each.shape) * one_in < 1, _pushed(each), each)
                 for name, each in self.inputs.items()
             }
-            return float(np.mean((self._change(pushed) > least)[among]))
-
-        probes = math.ceil(_VOTES / np.count_nonzero(among))
-        return sum(share() for _ in range(probes)) >= probes / 2
+            change = self._change(pushed)
+            yield np.where(change > least, change, 0)[among]
 
     def _change(self, changed: Inputs) -> Array:
-        moved: Array = np.abs(self.output({**self.inputs, **changed}) - self._expected)
+        moved: Array = np.abs(self._output({**self.inputs, **changed}) - self._expected)
         return moved
 
 

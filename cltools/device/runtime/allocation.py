@@ -1,5 +1,6 @@
 """The bytes that a kernel's buffer starts with: contents, poison, and a guard zone on each side.
 
+Poison is a value that spoils any result that reads it, and shows any element that is not written.
 No one poison shows in every result: `fmax` drops a NaN, `fmin` a large number, and any integer
 may be the right answer. So there are three, and a launch is run with each.
 """

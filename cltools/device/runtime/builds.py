@@ -6,13 +6,12 @@ build would give. Results are never cached: a variant that passes has run.
 
 import contextlib
 import hashlib
-from typing import Any
 
 import numpy as np
 
 from cltools import __version__, cache
-from cltools.device.program import ProgramText, Recipe, program_text, search_folders
-from cltools.device.runtime.opencl import BuildError, Device, DriverError
+from cltools.device.program import ProgramText, Recipe, forced_headers, program_text, search_folders
+from cltools.device.runtime.opencl import BuildError, Device, DriverError, Program
 from cltools.device.sources import Sources, names_files, sources_of
 
 _TEST_KERNEL = "kernel void twice(global int *x) { x[get_global_id(0)] *= 2; }"
@@ -25,18 +24,23 @@ class Builder:
         self._device, self._use_cache = device, use_cache
         self._sources: dict[object, Sources] = {}
         # Jobs arrive grouped by program, so only the last build is worth keeping.
-        self._last: tuple[Recipe, ProgramText, Any] | None = None
+        self._last: tuple[Recipe, ProgramText, Program | BuildError] | None = None
 
     def sources(self, recipe: Recipe) -> Sources:
-        key = recipe.files, search_folders(recipe), names_files(recipe.options)
+        key = (
+            recipe.files,
+            search_folders(recipe),
+            names_files(recipe.options),
+            forced_headers(recipe),
+        )
         if key not in self._sources:
             self._sources = {key: sources_of(recipe)}
         return self._sources[key]
 
-    def program(self, recipe: Recipe) -> tuple[ProgramText, Any]:
-        """What the driver was given, and its program or else a `BuildError`."""
+    def program(self, recipe: Recipe) -> tuple[ProgramText, Program | BuildError]:
+        """What the driver was given, and what came of it."""
         if self._last is None or self._last[0] != recipe:
-            text = program_text(recipe)
+            text = program_text(recipe, self._device.build_folder)
             try:
                 self._last = recipe, text, self._build(recipe, text)
             except BuildError as error:
@@ -57,7 +61,7 @@ class Builder:
         is_right = np.array_equal(after.view(np.int32), numbers * 2)
         return None if is_right else "a test kernel gave a wrong result"
 
-    def _build(self, recipe: Recipe, text: ProgramText) -> Any:
+    def _build(self, recipe: Recipe, text: ProgramText) -> Program:
         device, sources = self._device, self.sources(recipe)
         if not (self._use_cache and sources.is_complete):
             return device.build(text.source, text.options)

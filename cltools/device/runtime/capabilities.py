@@ -17,6 +17,8 @@ _DECLARES = {
     "cl_arm_integer_dot_product_int8": r"arm_dot\w*",
     "cl_arm_matrix_multiply": r"arm_matrix_multiply",
 }
+# A driver must take every other option of the specification. One that it lacks is misspelt.
+_OPTIONAL_FLAG = re.compile(r"-cl-(amd|arm|intel|nv|qcom)-|-cl-fp32-correctly-rounded-divide-sqrt$")
 
 
 def lack_before_build(job: Job, device: Device, sources: Sources) -> str | None:
@@ -39,10 +41,12 @@ def lack_behind_failure(job: Job, device: Device, log: str) -> str | None:
         is_named = re.search(rf"cl_khr_{feature}|'(\w+ )*{scalar}\d*'", first_error)
         if is_named or scalar in _passed_types(job):
             return f"the device has no {feature}"
-    standard = parse_options(job.variant.options).standard
-    # A device of version 3.0 has OpenCL C 3.0 and may lack 2.0, whatever else it reports.
-    if standard > (device.version if standard >= 300 else max(device.c_version, 120)):
-        return f"the device has no OpenCL C {standard / 100:.1f}"
+    options = parse_options(job.variant.options)
+    if options.standard > 120 and options.standard not in device.c_versions():
+        return f"the device has no OpenCL C {options.standard / 100:.1f}"
+    for flag in filter(_OPTIONAL_FLAG.match, options.flags):
+        if not device.takes_option(flag):
+            return f"the device does not take `{flag}`"
     for extension, names in _DECLARES.items():
         has_it = any(extension.split("_", 2)[2] in each for each in device.extensions)
         if not has_it and re.search(f"'{names}'", first_error):

@@ -2,25 +2,44 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
 
-from cltools.device.arrays.contents import Bytes
+from cltools.device.arrays.contents import Array, Bytes, Scalar
 from cltools.device.findings import Failed, Skipped, finding
 from cltools.device.messages import Stage
 from cltools.device.rules.crash import driver_failure
 from cltools.device.runtime.allocation import Allocation
 from cltools.device.runtime.images import image_view
-from cltools.device.runtime.opencl import Device, DriverError
+from cltools.device.runtime.opencl import (
+    Device,
+    DriverError,
+    Guarded,
+    Kernel,
+    KernelArgument,
+    Program,
+    Status,
+)
 from cltools.errors import UsageError
 from cltools.spec.call import Call, Memory, Number, Parameter
 from cltools.spec.dtypes import SCALARS, scalar_size
+from cltools.spec.options import parse_options
 from cltools.spec.tensor import Tensor
 from cltools.spec.variant import Variant
 
 # The host keeps several blocks of each buffer, and float64 copies of its elements.
 LARGEST_BUFFER = 1 << 28
+# The other two imply the first.
+_FLUSHING_FLAGS = frozenset(
+    {"-cl-denorms-are-zero", "-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"}
+)
+# The errors of a launch that another device could do.
+_LACKS: dict[int, str] = {
+    Status.MEM_OBJECT_ALLOCATION_FAILURE: "has too little memory for",
+    Status.OUT_OF_HOST_MEMORY: "has too little memory for",
+    Status.IMAGE_FORMAT_NOT_SUPPORTED: "lacks an image format for",
+    Status.INVALID_IMAGE_SIZE: "has no images as large as those of",
+}
 
 
 class Chain:
@@ -31,7 +50,7 @@ class Chain:
         variant: Variant,
         calls: list[Call],
         device: Device,
-        program: Any,
+        program: Program,
         announce: Callable[[Stage], None],
     ) -> None:
         self.variant, self.calls, self.launch = variant, calls, calls[-1].launch
@@ -53,13 +72,23 @@ class Chain:
             }
             for call, kernel in zip(self.calls, self._kernels, strict=True):
                 seconds += self._launch(call, kernel, buffers)
-            results = {name: device.download(whole) for name, (whole, _) in buffers.items()}
+            results = {name: device.download(each.whole) for name, each in buffers.items()}
         except DriverError as error:
-            raise self._ending(call, str(error)) from None
+            raise self._ending(call, error) from None
         self._announce(Stage("compare", self.launch.kernel))
         return results, seconds
 
-    def _launch(self, call: Call, kernel: Any, buffers: Mapping[str, Any]) -> float:
+    def elements(self, blocks: Mapping[str, Bytes]) -> dict[str, Array]:
+        return {name: self.allocations[name].elements(block) for name, block in blocks.items()}
+
+    def may_flush(self, scalar: Scalar) -> bool:
+        """Whether the device may turn subnormal numbers of this type into zero."""
+        if scalar.kind != "f":
+            return False
+        flags = parse_options(self.variant.options).flags
+        return self._device.flushes(scalar) or not _FLUSHING_FLAGS.isdisjoint(flags)
+
+    def _launch(self, call: Call, kernel: Kernel, buffers: Mapping[str, Guarded]) -> float:
         launch = call.launch
         assert launch.global_size is not None
         with ExitStack() as images:
@@ -69,22 +98,25 @@ class Chain:
             sizes = launch.global_size, launch.local_size, launch.offset
             return self._device.launch(kernel, arguments, *sizes)
 
-    def _ending(self, call: Call, error: str) -> Exception:
-        name, group = call.launch.kernel, call.launch.local_size
+    def _ending(self, call: Call, error: DriverError) -> Failed | Skipped:
+        name, group, code = call.launch.kernel, call.launch.local_size, error.code
         kernel = self._kernels[self.calls.index(call)]
-        if "ALLOCATION_FAILURE" in error:
-            return Skipped(f"the device has too little memory for `{name}`")
-        if "NDRange" in error and group and not self._device.promises_group(kernel, group):
+        if code in _LACKS:
+            return Skipped(f"the device {_LACKS[code]} `{name}`")
+        is_refused = error.routine == "clEnqueueNDRangeKernel"
+        if is_refused and group and not self._device.promises_group(kernel, group):
             return Skipped(f"the work-group of `{name}` is too large for the device")
         sides = zip(call.launch.global_size or (), group or (), strict=False)
-        if "INVALID_WORK_GROUP_SIZE" in error and any(size % part for size, part in sides):
+        if code == Status.INVALID_WORK_GROUP_SIZE and any(size % part for size, part in sides):
             return Skipped("the device has no uneven work-groups")
-        if "INVALID_" in error and "INVALID_COMMAND_QUEUE" not in error:
+        # The codes from INVALID_VALUE downwards blame the caller. But a queue becomes invalid when
+        # a kernel faults, and the codes of extensions and vendors lie below -1000.
+        if -1000 < code <= Status.INVALID_VALUE and code != Status.INVALID_COMMAND_QUEUE:
             message = f"the driver refused the launch of `{name}`"
-            return Failed(finding("bad-launch", message, self.variant, name, label=error))
-        return Failed(driver_failure(self.variant, name, error))
+            return Failed(finding("bad-launch", message, self.variant, name, label=str(error)))
+        return Failed(driver_failure(self.variant, name, str(error)))
 
-    def _prepare(self, call: Call, program: Any) -> Any:
+    def _prepare(self, call: Call, program: Program) -> Kernel:
         device, launch = self._device, call.launch
         kernel = device.kernel(program, launch.kernel)
         if kernel.num_args != len(call.parameters):
@@ -122,9 +154,9 @@ class Chain:
         self,
         parameter: Parameter,
         argument: Memory | Number,
-        buffers: Mapping[str, Any],
+        buffers: Mapping[str, Guarded],
         images: ExitStack,
-    ) -> Any:
+    ) -> KernelArgument:
         if isinstance(argument, Number):
             if parameter.kind == "sampler":
                 return self._device.sampler(int(argument.lanes[0]))
@@ -133,10 +165,10 @@ class Chain:
         if parameter.kind == "local":
             return self._device.local_argument(argument.size)
         name = argument.tensor or parameter.name
-        whole, inner = buffers[name]
         if argument.image is None:
-            return inner
-        view = image_view(self._device, parameter, argument.image, self.allocations[name], whole)
+            return buffers[name].inner
+        allocation, whole = self.allocations[name], buffers[name].whole
+        view = image_view(self._device, parameter, argument.image, allocation, whole)
         return images.enter_context(view)
 
 

@@ -1,11 +1,12 @@
-"""A chain's runs on its case: one under each poison, and more when a rule asks for them."""
+"""A chain executed on a case: one run under each poison, and more when a rule asks for them."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
 
-from cltools.device.arrays.contents import Array, Bytes, narrowed
+from cltools.device.arrays.contents import Array, Bytes, Inputs, narrowed
+from cltools.device.arrays.tolerance import with_subnormals
 from cltools.device.expected.case import Case
 from cltools.device.findings import finding
 from cltools.device.runtime.allocation import POISONS
@@ -14,6 +15,8 @@ from cltools.diagnostic import Diagnostic
 
 
 class Run(Struct, frozen=True):
+    """Each tensor's block of memory, `before` and `after` the chain's launches."""
+
     before: dict[str, Bytes]
     after: dict[str, Bytes]
     seconds: float
@@ -23,9 +26,11 @@ class Execution:
     def __init__(self, chain: Chain, case: Case) -> None:
         self.chain, self.case = chain, case
         self.runs = [self.run(poison, poison) for poison in range(POISONS)]
-        # The inputs, the answer and the run that show a wrong result best.
-        self.exhibit: tuple[Mapping[str, Array], Mapping[str, Array], Run]
-        self.exhibit = case.contents, case.expected, self.runs[0]
+        self.show(self.runs[0], case.expected)
+
+    def show(self, run: Run, expected: Mapping[str, Array]) -> None:
+        """Choose the run that `--save` writes."""
+        self.shown = run, expected
 
     def run(self, around: int, inside: int | None, /, **replaced: Array) -> Run:
         """With poison `around` the tensors, and poison `inside` the outputs unless that is None."""
@@ -36,11 +41,12 @@ class Execution:
         before = {name: each.block(around, filling[name]) for name, each in allocations.items()}
         return Run(before, *self.chain.run(before))
 
-    def run_on(self, inputs: Mapping[str, Array]) -> tuple[dict[str, Array], Run]:
-        """The contents and the run for other inputs, given as a reference takes them."""
+    def run_on(self, inputs: Inputs) -> Run:
         tensors = self.case.tensors
-        replaced = {name: narrowed(each, tensors[name]) for name, each in inputs.items()}
-        return self.case.contents | replaced, self.run(0, 0, **replaced)
+        return self.run(0, 0, **{key: narrowed(each, tensors[key]) for key, each in inputs.items()})
+
+    def unflushed(self, got: Array, expected: Array) -> Array:
+        return with_subnormals(got, expected) if self.chain.may_flush(got.dtype) else got
 
     def result(self, name: str, run: Run) -> Array:
         return self.chain.allocations[name].elements(run.after[name])

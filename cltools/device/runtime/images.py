@@ -7,24 +7,25 @@ copied out before the launch, and those that it changed are copied back.
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
 from cltools.device.arrays.contents import Array, Bytes, same_bits
 from cltools.device.findings import Skipped
 from cltools.device.runtime.allocation import Allocation
-from cltools.device.runtime.opencl import Device, DriverError
+from cltools.device.runtime.opencl import Buffer, Device, DriverError, KernelArgument
 from cltools.spec.call import Image, Parameter
 
 
 @contextmanager
 def image_view(
-    device: Device, parameter: Parameter, image: Image, allocation: Allocation, whole: Any
-) -> Iterator[Any]:
+    device: Device, parameter: Parameter, image: Image, allocation: Allocation, whole: Buffer
+) -> Iterator[KernelArgument]:
     before = _pixels(image, allocation, device.download(whole)).copy()
     try:
-        lent = device.image(parameter.opaque, image.size, before, allocation.tensor.normalized)
+        lent, _behind = device.image(
+            parameter.opaque, image.size, before, allocation.tensor.normalized
+        )
     except DriverError as error:
         raise Skipped(f"the device cannot make the image `{parameter.name}`: {error}") from None
     yield lent

@@ -7,16 +7,22 @@ import re
 import tempfile
 import warnings
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pyopencl as cl
+from msgspec import Struct
 
-from cltools.device.arrays.contents import Array, Bytes
+from cltools.device.arrays.contents import Array, Bytes, Scalar
 from cltools.device.messages import DeviceInfo
 from cltools.spec.images import ADDRESSING, COORDINATES, FILTERS
 
 DriverError = cl.Error
+Status = cl.status_code
+Buffer = cl.Buffer
+Kernel = cl.Kernel
+Program = cl.Program
+KernelArgument = bytes | cl.Buffer | cl.Image | cl.LocalMemory | cl.Sampler
 
 _KINDS = (
     (cl.device_type.GPU, "gpu"),
@@ -33,18 +39,27 @@ class BuildError(Exception):
     """The message is the driver's log."""
 
 
+class Guarded(Struct, frozen=True):
+    """An allocation with its guard zones, and the part between them that a kernel is given."""
+
+    whole: cl.Buffer
+    inner: cl.Buffer
+
+
 def _devices() -> dict[DeviceInfo, cl.Device]:
     try:
         platforms = cl.get_platforms()
     except cl.Error:  # how the loader says that there are none
         return {}
-    found = {}
+    found: dict[DeviceInfo, cl.Device] = {}
     for platform_index, platform in enumerate(platforms):
         try:
             devices = platform.get_devices()
         except cl.Error:
             continue
         for index, device in enumerate(devices):
+            if device in found.values():  # one library that is registered twice
+                continue
             extensions = device.extensions.split()
             info = DeviceInfo(
                 name=device.name.strip(),
@@ -63,11 +78,6 @@ def _version(text: str) -> int:
     """120 for `OpenCL C 1.2`."""
     number = re.search(r"(\d)\.(\d)", text)
     return int(number[1]) * 100 + int(number[2]) * 10 if number else 100
-
-
-def _build_quietly(program: cl.Program, options: Sequence[str]) -> None:
-    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-        program.build(list(options))
 
 
 def _region(size: tuple[int, ...]) -> tuple[int, int, int]:
@@ -95,7 +105,8 @@ class Device:
         self._queue = cl.CommandQueue(
             self._context, properties=cl.command_queue_properties.PROFILING_ENABLE
         )
-        self._empty_folder = tempfile.mkdtemp()
+        # Drivers look for headers in the working folder first, so they get one that has none.
+        self.build_folder = tempfile.mkdtemp()
         self.alignment: int = max(self._device.mem_base_addr_align // 8, 128)
         self.largest_buffer: int = self._device.max_mem_alloc_size
         self.local_memory: int = self._device.local_mem_size
@@ -113,19 +124,39 @@ class Device:
             return ()
         return tuple(sorted(feature.name for feature in self._device.opencl_c_features))
 
+    def c_versions(self) -> set[int]:
+        """Before OpenCL 3.0, a device has every version up to the one that it names."""
+        if self.version < 300:
+            return set(range(100, self.c_version + 1, 10))
+        packed = (each.version for each in self._device.opencl_c_all_versions)
+        return {(each >> 22) * 100 + (each >> 12 & 0x3FF) * 10 for each in packed}
+
+    def flushes(self, scalar: Scalar) -> bool:
+        """Subnormal numbers are optional in `float` and in `half` arithmetic."""
+        if scalar == np.float32:
+            return not self._device.single_fp_config & cl.device_fp_config.DENORM
+        if scalar == np.float16 and self.info.fp16:
+            return not self._device.half_fp_config & cl.device_fp_config.DENORM
+        return False
+
+    def takes_option(self, option: str) -> bool:
+        try:
+            self.build("kernel void nothing(global int *x) {}", [option])
+        except BuildError:
+            return False
+        return True
+
     def run_once(self, program: cl.Program, name: str, data: Bytes, work_items: int) -> Bytes:
         """What a kernel with one buffer makes of `data`."""
         guard = self.alignment
-        whole, inner = self.upload(np.pad(data, guard), guard)
-        self.launch(self.kernel(program, name), [inner], (work_items,), None)
-        return self.download(whole)[guard:-guard]
+        buffer = self.upload(np.pad(data, guard), guard)
+        self.launch(self.kernel(program, name), [buffer.inner], (work_items,), None)
+        return self.download(buffer.whole)[guard:-guard]
 
     def build(self, source: str, options: Sequence[str]) -> cl.Program:
         program = cl.Program(self._context, source)
         try:
-            # Drivers look in the working folder first, where `check` looks beside the kernel.
-            with contextlib.chdir(self._empty_folder):
-                _build_quietly(program, options)
+            self._compile(program, options)
         except cl.Error as error:
             query = cl.program_build_info.LOG
             log = program.get_build_info(self._device, query)  # type: ignore[no-untyped-call]
@@ -137,8 +168,13 @@ class Device:
 
     def from_binary(self, binary: bytes, options: Sequence[str]) -> cl.Program:
         program = cl.Program(self._context, [self._device], [binary])
-        _build_quietly(program, options)
+        self._compile(program, options)
         return program
+
+    def _compile(self, program: cl.Program, options: Sequence[str]) -> None:
+        quietly = warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
+        with contextlib.chdir(self.build_folder), quietly:
+            program.build(list(options))
 
     def kernel_names(self, program: cl.Program) -> list[str]:
         return str(program.get_info(cl.program_info.KERNEL_NAMES)).split(";")
@@ -178,8 +214,11 @@ class Device:
 
     def image(
         self, type: str, size: tuple[int, ...], pixels: Array, is_normalized: bool
-    ) -> cl.Image:
-        """`pixels` has the channels as its last axis."""
+    ) -> tuple[cl.Image, cl.Buffer | None]:
+        """The image, and any buffer behind it, which the caller must keep for as long.
+
+        `pixels` has the channels as its last axis.
+        """
         scalar = pixels.dtype
         kinds = {"i": "SNORM", "u": "UNORM"} if is_normalized else {"i": "SIGNED", "u": "UNSIGNED"}
         name = (
@@ -191,24 +230,23 @@ class Device:
         described.image_type = getattr(cl.mem_object_type, type.removesuffix("_t").upper())
         described.shape = region = _region(size)
         described.array_size = size[-1]
-        if "_buffer_" in type:
-            behind = cl.Buffer(self._context, flags, pixels.nbytes)
-            described.buffer = behind  # which takes no reference of its own
+        behind = cl.Buffer(self._context, flags, pixels.nbytes) if "_buffer_" in type else None
+        if behind is not None:
+            described.buffer = behind
         image = cl.Image(self._context, flags, form, desc=described)
         # `enqueue_copy`, which wraps this, refuses images of one dimension.
         cl._cl._enqueue_write_image(self._queue, image, (0, 0, 0), region, pixels)
-        return image
+        return image, behind
 
     def read_image(self, image: cl.Image, size: tuple[int, ...], like: Array) -> Array:
         pixels = np.empty_like(like)
         cl._cl._enqueue_read_image(self._queue, image, (0, 0, 0), _region(size), pixels)
         return pixels
 
-    def upload(self, block: Bytes, guard: int) -> tuple[cl.Buffer, cl.Buffer]:
-        """The whole allocation, and the part between its guard zones that a kernel is given."""
+    def upload(self, block: Bytes, guard: int) -> Guarded:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         whole = cl.Buffer(self._context, flags, hostbuf=block)
-        return whole, whole.get_sub_region(guard, block.size - 2 * guard)
+        return Guarded(whole, whole.get_sub_region(guard, block.size - 2 * guard))
 
     def overwrite(self, whole: cl.Buffer, block: Bytes) -> None:
         cl.enqueue_copy(self._queue, whole, block)
@@ -221,14 +259,14 @@ class Device:
     def launch(
         self,
         kernel: cl.Kernel,
-        arguments: Sequence[Any],
+        arguments: Sequence[KernelArgument],
         global_size: tuple[int, ...],
         local_size: tuple[int, ...] | None,
         offset: tuple[int, ...] | None = None,
     ) -> float:
         """Wait for it, and return the seconds that the device spent."""
         for index, argument in enumerate(arguments):
-            kernel.set_arg(index, argument)
+            kernel.set_arg(index, cast(bytes, argument))  # pyopencl's hints leave out the others
         event = cl.enqueue_nd_range_kernel(self._queue, kernel, global_size, local_size, offset)
         event.wait()
         return max(event.profile.end - event.profile.start, 1) * 1e-9

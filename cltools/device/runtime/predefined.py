@@ -8,13 +8,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cltools.device.messages import DeviceFacts
+from cltools.device.messages import Macros
 from cltools.device.runtime.opencl import Device
 
 _LIKELY = """
     __OPENCL_VERSION__ __OPENCL_C_VERSION__ __ENDIAN_LITTLE__ __IMAGE_SUPPORT__
     __EMBEDDED_PROFILE__ __FAST_RELAXED_MATH__ __STDC__ __STDC_VERSION__ __STDC_HOSTED__
-    CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0 CL_VERSION_3_0
+    CL_VERSION_1_0 CL_VERSION_1_1 CL_VERSION_1_2 CL_VERSION_2_0 CL_VERSION_3_0 CL_VERSION_3_1
     FP_FAST_FMA FP_FAST_FMAF FP_FAST_FMA_HALF __clang__ __clang_major__ __clang_minor__ __llvm__
     __GNUC__ __LP64__ __SPIR__ __SPIR32__ __SPIR64__ __SPIRV__ __x86_64__ __aarch64__ __arm__
     __APPLE__ __linux__ _WIN32 __NV_CL_C_VERSION __NVPTX__ __CUDA_ARCH__ __AMD__ __AMDGCN__
@@ -33,9 +33,8 @@ kernel void tell(global char *out) { for (uint i = 0; i < sizeof(answer); i++) o
 """
 
 
-def facts_of(device: Device, names: Iterable[str], options: tuple[str, ...]) -> DeviceFacts:
-    features = device.c_features()
-    asked = sorted({*_LIKELY.split(), *device.extensions, *features, *names})
+def predefined_macros(device: Device, names: Iterable[str], options: tuple[str, ...]) -> Macros:
+    asked = sorted({*_LIKELY.split(), *device.extensions, *device.c_features(), *names})
     tests = (
         f'#ifdef {name}\n"{name}=" CLTOOLS_BODY({name}) "\\n"\n#endif\n'
         for name in asked
@@ -45,12 +44,7 @@ def facts_of(device: Device, names: Iterable[str], options: tuple[str, ...]) -> 
     answer = device.run_once(device.build(_KERNEL % "".join(tests), options), "tell", blank, 1)
     lines = answer.tobytes().rstrip(b"\0").decode(errors="replace").splitlines()
     bodies = dict(line.split("=", 1) for line in lines)
-    return DeviceFacts(
-        extensions=tuple(sorted(device.extensions)),
-        c_version=device.c_version,
-        features=features,
-        macros={name: _integer(body) for name, body in bodies.items()},
-    )
+    return {name: _integer(body) for name, body in bodies.items()}
 
 
 def _integer(body: str) -> int | None:

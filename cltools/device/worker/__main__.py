@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection
 
 from cltools.device.job import Settings
 from cltools.device.messages import (
-    DescribeDevice,
+    AskMacros,
     DeviceInfo,
     ListDevices,
     Refusal,
@@ -26,7 +26,7 @@ from cltools.device.messages import (
 )
 from cltools.device.runtime import opencl
 from cltools.device.runtime.builds import Builder
-from cltools.device.runtime.predefined import facts_of
+from cltools.device.runtime.predefined import predefined_macros
 from cltools.device.worker.verdict import Judge
 from cltools.errors import UsageError
 
@@ -48,9 +48,9 @@ class _Server:
                     self._problem(device, use_cache)
             case TryDevice(device, use_cache):
                 answer(self._problem(device, use_cache))
-            case DescribeDevice(device, names, options):
+            case AskMacros(device, names, options):
                 try:
-                    answer(facts_of(self._open(device), names, options))
+                    answer(predefined_macros(self._open(device), names, options))
                 except (opencl.BuildError, opencl.DriverError) as error:
                     raise UsageError(f"cannot ask {device.name} for its macros: {error}") from None
             case RunJob(job, device, settings):

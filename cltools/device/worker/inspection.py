@@ -10,8 +10,9 @@ from cltools.device.arrays.tolerance import error_of, is_within
 from cltools.device.rules.padding_leak import leaking_elements, padding_leak
 from cltools.device.rules.stray_write import changed_input, writes_outside
 from cltools.device.rules.unwritten_output import unwritten_elements, unwritten_output
-from cltools.device.rules.wrong_result import hidden_errors, unfounded_nans, wrong_result
+from cltools.device.rules.wrong_result import unfounded_nans, wrong_result
 from cltools.device.runtime.execution import Execution
+from cltools.device.worker.further_launches import hidden_errors
 from cltools.diagnostic import Diagnostic
 
 
@@ -34,6 +35,7 @@ def _mismatches(execution: Execution, name: str) -> Iterator[Diagnostic]:
     if all(is_within(got, output.expected, output.allowed) for got in results):
         yield from hidden_errors(execution, name, output.allowed)
         return
+    results = [execution.unflushed(got, output.expected) for got in results]
     errors = functools.reduce(np.maximum, (error_of(got, output.expected) for got in results))
     allowed = output.allowed
     if (errors > allowed).any():

@@ -6,7 +6,6 @@ reference or came before a launch that did. Anything less is a skip, with the re
 
 import io
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -21,8 +20,8 @@ from cltools.device.rules.build_failed import build_failed
 from cltools.device.runtime.builds import Builder
 from cltools.device.runtime.capabilities import lack_before_build, lack_behind_failure
 from cltools.device.runtime.chain import Chain
-from cltools.device.runtime.execution import Execution
-from cltools.device.runtime.opencl import BuildError, Device
+from cltools.device.runtime.execution import Execution, Run
+from cltools.device.runtime.opencl import BuildError, Device, Program
 from cltools.device.worker.inspection import findings
 from cltools.device.worker.timing import timing_of
 from cltools.diagnostic import Diagnostic
@@ -76,13 +75,11 @@ class Judge:
             calls = [_call_of(launch, job.calls) for launch in launches]
             chain = Chain(variant, calls, self._device, program, self._announce)
             case, reference = self._case(chain)
-            self._keep(chain, case, case.contents, case.expected, {})
+            self._keep(chain, case, None, case.expected)
             execution = Execution(chain, case)
             earlier = {name for launch in launches[:-1] for name in outputs.get(launch.name, ())}
             found += findings(execution, earlier)
-            contents, expected, run = execution.exhibit
-            results = {name: execution.result(name, run) for name in chain.allocations}
-            self._keep(chain, case, contents, expected, results)
+            self._keep(chain, case, *execution.shown)
             outputs[last.name] = set(case.outputs)
             if reference and case.outputs:
                 compared += launches
@@ -93,7 +90,7 @@ class Judge:
                 lack = "its reference returns no output" if launch.reference else "has no reference"
                 raise Skipped(f"`{launch.name}` ran, but {lack}, so nothing was compared")
 
-    def _program(self, job: Job) -> Any:
+    def _program(self, job: Job) -> Program:
         recipe = recipe_of(job.variant)
         if lack := lack_before_build(job, self._device, self._builder.sources(recipe)):
             raise Skipped(lack)
@@ -104,7 +101,7 @@ class Judge:
             raise Skipped(lack)
         raise Failed(build_failed(job.variant, text, str(built)))
 
-    def _require_kernels(self, variant: Variant, program: Any) -> None:
+    def _require_kernels(self, variant: Variant, program: Program) -> None:
         names = self._device.kernel_names(program) if variant.launches else []
         for launch in variant.launches:
             if launch.kernel not in names:
@@ -120,15 +117,14 @@ class Judge:
         return self._cases.of(tensors, reference, chain.launch.tolerance), reference
 
     def _keep(
-        self,
-        chain: Chain,
-        case: Case,
-        contents: Mapping[str, Array],
-        expected: Mapping[str, Array],
-        results: Mapping[str, Array],
+        self, chain: Chain, case: Case, run: Run | None, expected: Mapping[str, Array]
     ) -> None:
+        """Send the arrays for `--save`. There is no `run` before the first launch."""
         if not self._settings.keep_arrays:
             return
+        contents, results = (
+            (chain.elements(run.before), chain.elements(run.after)) if run else (case.contents, {})
+        )
         inputs = {name: each for name, each in contents.items() if name not in case.poisoned}
         files = {}
         for role, arrays in (("input", inputs), ("expected", expected), ("got", results)):

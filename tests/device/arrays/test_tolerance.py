@@ -64,6 +64,9 @@ def test_the_terms_of_a_sum_are_counted_to_within_a_factor_of_three(rows, length
         (1, np.nan, False),
         (-np.inf, np.inf, False),
         (65504, np.inf, False),
+        (np.inf, 65400, True),
+        (np.inf, 60000, False),
+        (-np.inf, 65400, False),
     ],
 )
 def test_nan_and_infinity_compare_by_position(got, expected, is_right):

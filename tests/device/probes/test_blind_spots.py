@@ -10,6 +10,11 @@ def fold(step, length, result="s", start="0", kind="float"):
     return f"{kind} s = {start}; {loop} o[i] = {result};"
 
 
+def without(position, step, length, result):
+    """As `fold`, but the wrong twin loses the term at `position` and not the last."""
+    return fold(f"if (!LOST || j != {position}) {step}", length, result).replace(" - LOST", "")
+
+
 @pytest.fixture
 def judge(make_jobs, outcomes_of, half_device):
     """The outcomes with each of `lost` as LOST. `x` and `y` are alike, and `o` is the output."""
@@ -84,12 +89,54 @@ TWINS = {
         "half", [4, 1003], 4, fold("s = fmax(s, a)", 1003, start="-INFINITY"), "x.max(1)",
     ),
     "tail of an integer minimum": (
-        "int", [2, 1003], 2, fold("s = fmin(s, a)", 1003, start="INFINITY"), "x.min(1)",
+        "int", [2, 1003], 2, fold("s = min(s, x[at])", 1003, start="INT_MAX", kind="int"),
+        "x.min(1)",
     ),
     "maximum from zero": (
         "float", [8, 32], 8,
         "float s = LOST ? 0 : -INFINITY; for (int j = 0; j < 32; j++) s = fmax(s, x[i * 32 + j]);"
         "o[i] = 2 * s;", "2 * x.max(1)",
+    ),
+    "through a short": ("int", [64], 64, "o[i] = (LOST ? (short)x[i] : x[i]) / 3;", "np.trunc(x / 3)"),
+    "through a short in the tail": ("int float", [64], 64, "o[i] = LOST && i > 60 ? (short)x[i] : x[i];", "x"),
+    "through a short in a hash": (
+        "uint", [64], 64, "o[i] = (LOST ? (short)x[i] : x[i]) * 2654435761u >> 3;",
+        "x * np.uint32(2654435761) >> 3",
+    ),
+    "through a short at odd places": (
+        "int", [64], 32, "o[i] = LOST ? (short)x[2 * i + 1] : x[2 * i + 1];", "x[1::2]",
+    ),
+    "through a ushort": ("uint", [64], 64, "o[i] = 3 * (LOST ? (ushort)x[i] : x[i]);", "3 * x"),
+    "through a float": ("int", [64], 64, "o[i] = LOST ? (int)(float)x[i] : x[i];", "x"),
+    "through an int": ("long", [64], 64, "o[i] = y[i] + (LOST ? (int)x[i] : x[i]);", "x + y"),
+    "tiny inputs": ("float", [4], 4, "o[i] = LOST && fabs(x[i]) < 1e-9f ? 0 : x[i];", "x"),
+    "tiny terms": (
+        "double", [8, 32], 8,
+        "double s = 0; for (int j = 0; j < 32; j++) s += LOST && fabs(x[i * 32 + j]) < 1e-11 ? 0 : x[i * 32 + j];"
+        "o[i] = s;", "x.sum(1)", [-1e-1, 1e-1],
+    ),
+    "tiny inputs of a curve": (
+        "float", [64], 64, "o[i] = LOST && fabs(x[i]) < 1e-6f ? 0 : tanh(x[i]);", "np.tanh(x)",
+    ),
+    "tiny results": (
+        "float", [256], 256, "o[i] = LOST && x[i] < -14 ? 0 : exp(x[i]);", "np.exp(x)", [-20, 20],
+    ),
+    "middle of a log of a sum": (
+        "half", [4, 1024], 4, without(300, "s += exp(a)", 1024, "log(s)"), "np.log(np.exp(x).sum(1))",
+    ),
+    "middle within a range": (
+        "half", [8, 64], 8, without(21, "s += exp(a)", 64, "log(s)"), "np.log(np.exp(x).sum(1))", [-1, 1],
+    ),
+    "middle of an even function": (
+        "half", [1, 200], 1, without(77, "s += a * a", 200, "log(s)"), "np.log((x * x).sum(1))",
+    ),
+    "middle of a norm": (
+        "half", [4, 1024], 4, without(300, "s += a * a", 1024, "sqrt(s)"), "np.sqrt((x * x).sum(1))",
+    ),
+    "middle of a normaliser": (
+        "half", [300], 300,
+        "float s = 0; for (int j = 0; j < 300; j++) if (!LOST || j != 99) s += x[j] * x[j];"
+        "o[i] = x[i] * rsqrt(s / 300);", "x / np.sqrt((x * x).mean())",
     ),
 }  # fmt: skip
 
@@ -117,18 +164,46 @@ def test_a_lone_relu_is_compared_whatever_the_seed(judge, verdicts, seed):
     assert verdicts(outcomes) == ["passed", "wrong-result"]
 
 
-@pytest.mark.parametrize(
-    "case",
-    [
-        ("float", [8], 8, "o[i] = 0;", "0 * x"),
-        ("uchar", [101], 101, "o[i] = y[x[i]];", "y[x]"),
-        ("uchar ushort", [64], 64, "o[i] = x[i] + y[i];", "x + y"),
-        ("half", [64], 64, "half e = exp(2 * x[i]); o[i] = (e - 1) / (e + 1);", "np.tanh(x)"),
-    ],
-    ids=["zero fill", "indices", "a reference that wraps", "a curve with no clamp"],
-)
+RIGHT = {
+    "zero fill": ("float", [8], 8, "o[i] = 0;", "0 * x"),
+    "indices": ("uchar", [101], 101, "o[i] = y[x[i]];", "y[x]"),
+    "wide indices": ("uint", [101], 101, "o[i] = y[x[i]];", "y[x]"),
+    "lengths": (
+        "uint", [101], 101, "uint s = 0; for (uint j = 0; j < x[i]; j++) s += y[j]; o[i] = s;",
+        "[y[:n].sum() for n in x]",
+    ),
+    "a reference that loops": (
+        "ulong", [8], 8, "o[i] = x[i] * (x[i] + 1) / 2;", "[sum(range(n + 1)) for n in x]",
+    ),
+    "a reference that wraps": ("uchar ushort", [64], 64, "o[i] = x[i] + y[i];", "x + y"),
+    "squares on the way": (
+        "int", [64], 64, "o[i] = rint(sqrt((float)(x[i] * x[i] + y[i] * y[i])));",
+        "np.rint(np.hypot(x, y)).astype(np.int32)",
+    ),
+    "fixed point": ("int", [64], 64, "o[i] = x[i] * 96 >> 4;", "x.astype(int) * 96 >> 4"),
+    "an integer as an angle": ("int float", [64], 64, "o[i] = sin(x[i] * .1f);", "np.sin(x * .1)"),
+    "a curve with no clamp": (
+        "half", [64], 64, "half e = exp(2 * x[i]); o[i] = (e - 1) / (e + 1);", "np.tanh(x)",
+    ),
+    "tiny results that cancel": (
+        "float", [256], 256, "o[i] = x[i] > 0 ? x[i] : exp(x[i]) - 1;", "np.where(x > 0, x, np.expm1(x))",
+    ),
+    "a tail that cancels": (
+        "float", [2048], 2048, "o[i] = log(1 + exp(x[i]));", "np.logaddexp(0, x)", [-20, 30],
+    ),
+    "a power that underflows": (
+        "float", [64], 64, "o[i] = rootn(pown(x[i], 6), 6);", "(x ** 6) ** (1 / 6)",
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", RIGHT)
 def test_further_inputs_raise_no_false_alarm(judge, verdicts, case):
-    assert verdicts(judge(*case, lost=[0])) == ["passed"]
+    assert verdicts(judge(*RIGHT[case], lost=[0])) == ["passed"]
+
+
+def test_a_range_keeps_large_integers_away(judge, verdicts):
+    assert verdicts(judge(*TWINS["through a short"], span=[-100, 100])) == ["passed"] * 2
 
 
 def test_rounding_that_would_drown_the_answer_is_not_passed(judge):

@@ -118,3 +118,15 @@ def test_a_spec_can_set_the_tolerance(run, verdicts):
     text = spec(["dst[i] = 2.01f * src[i]", "dst[i] = 2.1f * src[i]"])
     text = text.replace("global =", "tolerance = { rtol = 0.01, atol = 0 }, global =")
     assert verdicts(run(BODY, text, DOUBLE)) == ["passed", "wrong-result"]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [("", ["wrong-result"] * 2), ("-cl-denorms-are-zero", ["passed", "wrong-result"])],
+)
+def test_subnormal_results_may_be_zero_only_where_the_device_may_flush(
+    run, verdicts, options, expected
+):
+    bodies = ["dst[i] = i ? 2 * src[i] : 0", "dst[i] = i > 1 ? 2 * src[i] : 0"]
+    text = spec(bodies, src=f"values = {[1e-39] + [1e-37] * 14}")
+    assert verdicts(run(BODY, f'options = "{options}"\n{text}', DOUBLE)) == expected

@@ -156,8 +156,8 @@ def test_variants_that_give_the_reference_the_same_share_its_answer(run, verdict
     """
     spec = CHECKED + "matrix = { gain = [2, 3], unseen = [1, 2, 3] }"
     assert verdicts(run(SOURCE, spec, reference)) == ["passed"] * 3 + ["wrong-result"] * 3
-    # For all three variants: one call for the answer, and one to look for a clamp.
-    assert (tmp_path / "k.py.calls").read_text().split().count("2") == 2
+    # For all three variants: a call for the answer, one to look for a clamp, one on tiny inputs.
+    assert (tmp_path / "k.py.calls").read_text().split().count("2") == 3
 
 
 def test_references_import_their_own_neighbours_and_leave_no_file(
