@@ -1,15 +1,10 @@
 """What git knows about the working folder. Outside a repository it knows nothing."""
 
 import os
-import re
-import subprocess
 from contextlib import suppress
 
 from cltools.errors import UsageError
-
-# Take no lock and start no file monitor. A commit can hold a folder that looks like a bare
-# repository, with settings of its own, so git must not discover one.
-_CAUTIOUS = "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit"
+from cltools.git import run_git
 
 
 def tracked_files() -> list[str] | None:
@@ -54,17 +49,3 @@ def _git(*words: str) -> bytes | None:
     with suppress(UsageError):
         return run_git(os.curdir, *words)
     return None
-
-
-def run_git(folder: str, *words: str, given: bytes = b"") -> bytes:
-    """Its output."""
-    command = ["git", *_CAUTIOUS, *words]
-    try:
-        done = subprocess.run(command, cwd=folder, input=given, capture_output=True)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"cannot run git: {error}") from None
-    if done.returncode:
-        said = done.stderr.decode(errors="replace")
-        complaint = re.search(r"^(?:fatal|error): (.*)", said, re.MULTILINE)
-        raise UsageError(f"git: {complaint[1] if complaint else said.strip()}")
-    return done.stdout

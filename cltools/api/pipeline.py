@@ -66,7 +66,7 @@ class Pipeline:
         return ""
 
     def _explored(self, variant: Variant, first: Expansion) -> Checked:
-        from cltools.api.explored import explored
+        from cltools.api.explored_results import explored_results
 
         lacks_a_header = _lacks_a_header(first)
 
@@ -75,7 +75,7 @@ class Pipeline:
             lacks_a_header |= _lacks_a_header(trial.expansion)
             return self._result(variant, Options(), trial.expansion, trial.program)
 
-        results, notes, consulted = explored(variant, self._frontend, self._host, result_of)
+        results, notes, consulted = explored_results(variant, self._frontend, self._host, result_of)
         checked = Checked(tuple(results), tuple(notes))
         if lacks_a_header or consulted is None:
             return checked
@@ -120,6 +120,7 @@ class Pipeline:
             dropped=self._spelt(variant.file) - expansion.macros,
             includes=tuple(path for path in read if path != variant.file),
             absent=expansion.absent,
+            is_past_limit=expansion.is_past_limit,
             decisions=tuple(sorted((arm.source.path, position(arm.anchor)[0]) for arm in arms)),
         )
         if program is None:

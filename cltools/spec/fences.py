@@ -75,21 +75,17 @@ def _repository(folder: str | Path) -> str | None:
 
 def _is_committed(path: str) -> bool:
     """True too if git cannot say. A staged file counts."""
-    import subprocess
+    from cltools.git import run_git
 
     folder, name = os.path.split(path)
     root = nearest_with(".git", folder)
     if root is None:
         return False
-    # Started in the root, so that git cannot take committed files for a repository's settings.
-    command = ["git", "--git-dir=.git", "--literal-pathspecs", "-c", "core.fsmonitor="]
-    command += "ls-files", "--stage", "--", os.path.join(os.path.realpath(folder), name)
-    # In a hook, git's own variables describe the repository that is being committed to.
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+    real = os.path.join(os.path.realpath(folder), name)
     try:
-        done = subprocess.run(command, cwd=root, env=environment, capture_output=True)
-    except OSError:
+        words = "--literal-pathspecs", "ls-files", "--stage", "--", real
+        entry = run_git(root, *words, is_foreign=True)
+    except UsageError:
         return True
     # A link that stands where git has a plain file was put there by the user.
-    wanted = _LINK_MODE if os.path.islink(path) else b""
-    return bool(done.returncode or (done.stdout and done.stdout.startswith(wanted)))
+    return entry.startswith(_LINK_MODE) if os.path.islink(path) else bool(entry)

@@ -53,6 +53,10 @@ class Options(Struct, frozen=True):
     doubtful: tuple[tuple[str, str, str], ...] = ()
 
     @property
+    def standard_flag(self) -> str:
+        return f"-cl-std=CL{self.standard // 100}.{self.standard // 10 % 10}"
+
+    @property
     def is_cpp(self) -> bool:
         return any(map(_is_cpp, self.flags))
 

@@ -44,8 +44,8 @@ def carried(subject: Subject, footprint: Footprint, awaits_offset: bool) -> Foot
 def folded(subject: Subject, footprint: Footprint) -> Footprint:
     """Join the runs that the kernel walks as one, as a launch with collapsed dimensions does.
 
-    A launch of one plane that overruns it to the end of the tensor does the same. So the joined
-    run serves to measure and to convict, and what crosses from one run to the next is not proved.
+    A loop or a wide vector that overruns its row to the end of the tensor does the same. So an
+    access that crosses from one run to the next is proved only if the launch takes it there.
     """
     terms, n = subject.terms, 0
     while n < len(footprint.runs) - 1 and footprint.positions:
@@ -60,7 +60,8 @@ def folded(subject: Subject, footprint: Footprint) -> Footprint:
         crossing = {
             each
             for each, at in footprint.positions.items()
-            if not subject.queries.fits(at[n], footprint.size(each, n), room, each.path)
+            if not _is_collapsed_by_launch(subject, footprint, n, at[n])
+            and not subject.queries.fits(at[n], footprint.size(each, n), room, each.path)
         }
         footprint = footprint._replace(
             runs=[*runs[:n], runs[n] + runs[n + 1], *runs[n + 2 :]],
@@ -70,6 +71,12 @@ def folded(subject: Subject, footprint: Footprint) -> Footprint:
             },
         ).doubting(crossing)
     return footprint
+
+
+def _is_collapsed_by_launch(subject: Subject, footprint: Footprint, n: int, position: Term) -> bool:
+    """Ids alone take it out of run `n`, and that run has no padding for it to land on."""
+    is_dense = all(term_of(sum(footprint.tensor.margins[axis])) == 0 for axis in footprint.runs[n])
+    return is_dense and _by_ids(subject, position) >= high(footprint.room(n))
 
 
 def _walk(subject: Subject, footprint: Footprint, n: int) -> tuple[bool, set[Access]]:

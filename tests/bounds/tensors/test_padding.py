@@ -86,15 +86,29 @@ def test_an_overrun_of_the_allocation_is_one_finding_with_the_same_fix(tmp_path)
     ("code", "size", "folded"),
     [
         ("*AT(x, y, 0) = 0;", (7, 6, 1), ((0, 1),)),
+        ("*AT(x, y, z) = 0;", (7, 6, 1), ((0, 1),)),
         ("*AT(x, 0, 0) = 0;", (42, 1, 1), ((0, 1, 2),)),
         ("*AT(x, 0, z) = 0;", (21, 1, 2), ((1, 2),)),
     ],
 )
-def test_a_collapsed_launch_is_measured_and_not_proved(tmp_path, code, size, folded):
+def test_a_launch_that_collapses_dense_axes_is_proved(tmp_path, code, size, folded):
     tensor = measured(tmp_path, code, size=size)
-    assert (tensor.needs, tensor.folded) == (NONE, folded)
-    assert "only if the launch is meant" in tensor.remark
-    [found] = found_in(tmp_path, code, size=size)
+    assert (tensor.needs, tensor.folded, tensor.remark) == (NONE, folded, "")
+    assert found_in(tmp_path, code, size=size) == ()
+
+
+@pytest.mark.parametrize(
+    ("code", "size", "tensor"),
+    [
+        ("for (int v = 0; v < 21; v++) *AT(v, 0, z) = 0;", (1, 1, 2), {}),
+        ("*AT(x, y, 0) = 0;", (7, 8, 1), {"padding": [[0, 0], [0, 1], [0, 0]]}),
+    ],
+)
+def test_a_collapse_by_a_loop_or_over_padding_is_measured_and_not_proved(
+    tmp_path, code, size, tensor
+):
+    assert "only if the launch is meant" in measured(tmp_path, code, size=size, **tensor).remark
+    [found] = found_in(tmp_path, code, size=size, **tensor)
     assert found.rule == "unproved-access" and "those axes as one" in found.help
 
 
@@ -119,7 +133,6 @@ def test_a_collapse_that_the_shape_states_is_proved(tmp_path):
     [
         # Overruns that happen to end where the tensor does.
         ("vstore8((float8)0, 0, AT(0, y, z));", (1, 1, 1), {"shape": [1, 2, 4]}, "unproved-access"),
-        ("*AT(x, y, z) = 0;", (7, 4, 1), {"shape": [2, 2, 7]}, "unproved-access"),
         ("vstore8((float8)0, 0, AT(0, y, z));", (1, 1, 1), {"shape": [1, 1, 4], "padding": [[0, 0], [0, 1], [0, 0]]}, "padding"),
         # Collapses that stop soon after the first row, and an overrun that is no longer than they.
         ("*AT(x, 0, 0) = 0;", (9, 1, 1), {}, "unproved-access"),
