@@ -1,6 +1,6 @@
 """A finding, as data. Every stage makes these, and only `report` turns them into text."""
 
-from typing import Literal
+from typing import Literal, TypedDict
 
 from msgspec import Struct
 
@@ -46,3 +46,21 @@ class Diagnostic(Struct, frozen=True, kw_only=True, omit_defaults=True):
     bytes_before: int | None = None
     bytes_past: int | None = None
     witness: dict[str, int] | None = None
+
+
+class Explanation(TypedDict, total=False):
+    """What a rule says of an access, as keyword arguments of a `Diagnostic`."""
+
+    label: str
+    help: str
+    bytes_before: int | None
+    bytes_past: int | None
+
+
+class Details(Explanation, total=False):
+    """All of its optional fields that a rule gives."""
+
+    notes: tuple[str, ...]
+    buffer: str | None
+    access: Literal["read", "write"] | None
+    witness: dict[str, int] | None

@@ -1,10 +1,10 @@
 """What the findings about an access share: its place, and the work-item that makes it."""
 
-from typing import Any
+from typing import Unpack
 
 from cltools.bounds.evaluator.accesses import Access
 from cltools.bounds.verdicts import Judge, Violated
-from cltools.diagnostic import Diagnostic
+from cltools.diagnostic import Diagnostic, Explanation
 from cltools.preprocess.origins import finding, place, written
 from cltools.preprocess.tokens import Token
 
@@ -28,7 +28,9 @@ class Reporter:
     def offset(self, verdict: Violated) -> int | None:
         return self.judge.value(verdict.access.offset, verdict.peak.point)
 
-    def finding(self, verdict: Violated, rule: str, message: str, **details: Any) -> Diagnostic:
+    def finding(
+        self, verdict: Violated, rule: str, message: str, **details: Unpack[Explanation]
+    ) -> Diagnostic:
         access, offset = verdict.access, self.offset(verdict)
         assert access.region is not None
         witness = self.judge.witness(access, verdict.peak.point)

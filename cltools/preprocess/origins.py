@@ -1,9 +1,17 @@
 """From a token back to what the author wrote, and to the `-D` options behind it."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Unpack
 
-from cltools.diagnostic import BUILT_IN, COMMAND_LINE, MOST_SYMBOLS, Diagnostic, Frame, Severity
+from cltools.diagnostic import (
+    BUILT_IN,
+    COMMAND_LINE,
+    MOST_SYMBOLS,
+    Details,
+    Diagnostic,
+    Frame,
+    Severity,
+)
 from cltools.language.names import looks_like_macro
 from cltools.preprocess.tokens import MacroCall, Token
 
@@ -102,7 +110,7 @@ def finding(
     severity: Severity = "error",
     symbols: Iterable[str] = (),
     through: Token | None = None,
-    **details: Any,
+    **details: Unpack[Details],
 ) -> Diagnostic:
     """A diagnostic where `token` was written, with the macros that led to it or to `through`."""
     site = written(token)
