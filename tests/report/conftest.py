@@ -1,3 +1,0 @@
-from tests.cli.conftest import call, write
-
-__all__ = ["call", "write"]
