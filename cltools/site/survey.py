@@ -111,7 +111,7 @@ def _derived(exploration: Exploration[_Seen], macros: FileMacros, most: int) -> 
         picked = [candidates[at] for at in _pick(builds, exploration.base.file, most)]
     to_check = [(variant, build) for variant, build in picked if not build.seen.refusal]
     refused = (
-        VariantResult(variant=variant, diagnostics=build.seen.refusal)
+        VariantResult(variant=variant, diagnostics=build.seen.refusal, is_past_limit=True)
         for variant, build in picked
         if build.seen.refusal
     )

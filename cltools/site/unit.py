@@ -96,7 +96,7 @@ def _read(reader: Reader, job: Job) -> Unit:
 
 def _cannot_expand(result: VariantResult) -> bool:
     """Recording each step of an expansion takes several times what checking it took."""
-    return result.broke_down
+    return result.broke_down or result.is_past_limit
 
 
 def _uncompiled(source: Source, file: str, compiled: list[Kernel]) -> Iterator[Kernel]:

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from cltools.api.check import check
+from cltools.preprocess import directives, expander
 from cltools.site import facts
 from cltools.site.build import build_site
 from cltools.site.paths import Paths, page_names
@@ -86,6 +87,20 @@ def test_a_file_with_bad_options_still_shows_its_source_and_its_kernels(tmp_path
     page = (site / "files/k.cl.html").read_text()
     assert "kernel void lonely" in re.sub("<[^>]*>", "", page)
     assert "bad-option" in page and 'id="kernel-lonely"' in page
+
+
+@pytest.mark.parametrize(("spec", "expansions"), [({}, 1), ({"k.cl.toml": ""}, 2)])
+def test_a_file_past_a_limit_is_refused_without_recording_its_steps(
+    tmp_path, monkeypatch, spec, expansions
+):
+    run, calls = directives._Preprocessor.run, []
+    monkeypatch.setattr(directives._Preprocessor, "run", lambda self: calls.append(1) or run(self))
+    monkeypatch.setattr(expander, "MOST_TOKENS", 10_000)
+    chain = "".join(f"#define M{n} M{n + 1} M{n + 1}\n" for n in range(40))
+    site = site_of(tmp_path, {"k.cl": f"{chain}kernel void k() {{ M0; }}", **spec})
+    page = re.sub("<[^>]*>", "", (site / "files/k.cl.html").read_text())
+    assert "takes more than 10,000 tokens" in page and "#define M39" in page
+    assert len(calls) == expansions
 
 
 def test_a_failure_in_measuring_padding_costs_only_the_pictures(tmp_path, monkeypatch):
