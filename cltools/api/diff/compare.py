@@ -4,42 +4,18 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import partial
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from cltools.api.diff.edits import Edit
+from cltools.api.diff.results import Change as Change
+from cltools.api.diff.results import Comparison as Comparison
+from cltools.api.diff.results import Edit, Pair, VariantDiff
 from cltools.api.diff.old_tree import OldTree
 from cltools.api.diff.revision import Revision
-from cltools.api.diff.selection import Pair, suspects
+from cltools.api.diff.selection import pairs_to_compare
 from cltools.api.processes import in_chunks
 from cltools.spec.load import Flags
 from cltools.spec.variant import Variant
-
-if TYPE_CHECKING:
-    from cltools.api.diff.sides import VariantDiff
-
-
-class Change(Struct, frozen=True):
-    """One edit, with the variants that have it and the kernels that it bears on in those."""
-
-    edit: Edit
-    variants: list["VariantDiff"]
-    kernels: dict[str, None]
-
-
-class Comparison(Struct, frozen=True):
-    commit: str
-    # Only those of the files that read something which changed.
-    variants: tuple["VariantDiff", ...] = ()
-    changes: tuple[Change, ...] = ()
-    renamed: tuple[Pair, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    def exit_status(self) -> int:
-        statuses = {each.status for each in self.variants} - {"same"}
-        return 2 if statuses == {"not compared"} else int(bool(statuses))
 
 
 def compare(
@@ -47,17 +23,14 @@ def compare(
 ) -> Comparison:
     """It changes the working folder while it reads the old side, so it is not for threads."""
     revision = Revision(name)
-    pairs, consulted = suspects(revision, paths, flags, use_cache)
-    notes = tuple(
-        f"The submodule {os.path.relpath(path)} lacks its old commit, so it counts as it is today."
-        for path in revision.unknown
-    )
+    pairs, consulted = pairs_to_compare(revision, paths, flags, use_cache)
+    notes = tuple(_notes(revision))
     if not pairs:
         return Comparison(revision.commit, notes=notes)
     with TemporaryDirectory(prefix="cltools-") as scratch:
         tree = OldTree(os.path.realpath(scratch), revision.root, os.getcwd())
         tree.fill(revision, [*consulted, *filter(None, (pair.old for pair in pairs))])
-        work = partial(_compare_all, tree, flags, use_cache)
+        work = partial(_compare_all, tree, revision.lost_submodules, flags, use_cache)
         variants = tuple(
             each for found in in_chunks(work, pairs, processes, 1, _lost) for each in found
         )
@@ -65,23 +38,29 @@ def compare(
     return Comparison(revision.commit, variants, tuple(_changes(variants)), renamed, notes)
 
 
-def _lost(pair: Pair, reason: str) -> list["VariantDiff"]:
-    from cltools.api.diff.sides import VariantDiff
+def _notes(revision: Revision) -> Iterator[str]:
+    for path in map(os.path.relpath, revision.lost_submodules):
+        yield f"The submodule {path} lacks its old commit, so it counts as it is today."
+    if revision.unseen:
+        example = os.path.relpath(revision.unseen[0])
+        yield f"Changed files outside the sparse checkout, such as {example}, were not compared."
 
+
+def _lost(pair: Pair, reason: str) -> list[VariantDiff]:
     file = pair.new or pair.old or ""
     return [VariantDiff(Variant(id=file, file=file), "not compared", reason=reason)]
 
 
 def _compare_all(
-    tree: OldTree, flags: Flags, use_cache: bool, pairs: Sequence[Pair]
-) -> list[list["VariantDiff"]]:
+    tree: OldTree, lost_submodules: list[str], flags: Flags, use_cache: bool, pairs: Sequence[Pair]
+) -> list[list[VariantDiff]]:
     from cltools.api.diff.sides import Sides  # with nothing to compare, no stage is loaded
 
-    sides = Sides(tree, flags, use_cache)
+    sides = Sides(tree, lost_submodules, flags, use_cache)
     return [list(_once_each(sides.compare(pair))) for pair in pairs]
 
 
-def _once_each(diffs: Sequence["VariantDiff"]) -> Iterator["VariantDiff"]:
+def _once_each(diffs: Sequence[VariantDiff]) -> Iterator[VariantDiff]:
     """A row stands against several old ones if an axis went away."""
     by_id: dict[object, list[VariantDiff]] = {}
     for diff in diffs:
@@ -91,7 +70,7 @@ def _once_each(diffs: Sequence["VariantDiff"]) -> Iterator["VariantDiff"]:
         yield replace(worst, edits=tuple(edit for diff in alike for edit in diff.edits))
 
 
-def _changes(variants: Sequence["VariantDiff"]) -> list[Change]:
+def _changes(variants: Sequence[VariantDiff]) -> list[Change]:
     changes: dict[object, Change] = {}
     for each in variants:
         for edit, kernels in each.edits:
@@ -99,11 +78,8 @@ def _changes(variants: Sequence["VariantDiff"]) -> list[Change]:
             change.kernels.update(dict.fromkeys(kernels))
             if not change.variants or change.variants[-1] is not each:
                 change.variants.append(each)
-    # What breaks a host comes first.
-    return sorted(
-        changes.values(),
-        key=lambda change: (
-            (change.edit.subject, change.edit.status)
-            not in (("error", "added"), ("kernel", "removed"))
-        ),
-    )
+    return sorted(changes.values(), key=lambda change: not _breaks_a_host(change.edit))
+
+
+def _breaks_a_host(edit: Edit) -> bool:
+    return (edit.subject, edit.status) in (("error", "added"), ("kernel", "removed"))

@@ -4,36 +4,16 @@ import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from msgspec import Struct
-
+from cltools.api.diff.results import Edit, Status, Subject
 from cltools.grammar.declarations import Declarations
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.layout import INDENT, lines_of, spaced_words
-from cltools.preprocess.tokens import TOKEN
+from cltools.preprocess.tokens import TOKEN, Token
 
 _CONTEXT = 2
 _PRAGMAS = "#pragma"
-
-Status = Literal["changed", "added", "removed"]
-Subject = Literal["kernel", "function", "declaration", "pragmas", "order", "error"]
-
-
-class Edit(Struct, frozen=True):
-    subject: Subject
-    name: str
-    status: Status
-    # Each line starts with a space, `-` or `+`, and a line `@@` stands for those left out.
-    diff: tuple[str, ...] = ()
-    # Where an error is, or what hides a kernel that is gone.
-    note: str = ""
-
-    @property
-    def identity(self) -> object:
-        """Equal for the same edit, whatever lines lie around it."""
-        changed = (line[0] + line[1:].lstrip() for line in self.diff if line[0] in "-+")
-        return self.subject, self.name, self.status, self.note, tuple(changed)
 
 
 class _Line(NamedTuple):
@@ -44,33 +24,29 @@ class _Line(NamedTuple):
 def content(expansion: Expansion) -> object:
     """Equal for expansions that differ only in spacing, comments and places."""
     texts = [token.text for token in expansion.tokens]
-    return texts, [_pragma(expansion, *each) for each in expansion.pragmas], _errors(expansion)
+    unrolls = dict(expansion.unrolls)
+    pragmas = [(index, _pragma_words(text, unrolls.get(index))) for index, text in expansion.pragmas]
+    return texts, pragmas, _errors(expansion)
 
 
 def _errors(expansion: Expansion) -> set[str]:
     return {found.message for found in expansion.diagnostics if found.severity == "error"}
 
 
-def _pragma(expansion: Expansion, index: int, text: str) -> tuple[int, tuple[str, ...]]:
+def _pragma_words(text: str, unroll_count: Sequence[Token] | None) -> tuple[str, ...]:
+    """The count of a `#pragma unroll` is the only part of a pragma in which macros expand."""
     words = TOKEN.findall(text)
-    if words[2:3] == ["unroll"] and (operand := dict(expansion.unrolls).get(index)):
-        words[3:] = (token.text for token in operand)
-    return index, tuple(words)
+    if words[2:3] == ["unroll"] and unroll_count:
+        words[3:] = (token.text for token in unroll_count)
+    return tuple(words)
 
 
 def edits(old: Expansion, new: Expansion) -> Iterator[tuple[Edit, list[str]]]:
     """Each with the kernels that it bears on."""
     before, after = _Listing(old), _Listing(new)
     kernels = list(dict.fromkeys([*before.kernels, *after.kernels]))
-    statuses: tuple[tuple[Status, Expansion, Expansion], ...] = (
-        ("added", new, old),
-        ("removed", old, new),
-    )
-    for status, side, other in statuses:
-        for found in side.diagnostics:
-            if found.message in _errors(side) - _errors(other):
-                place = f"at {found.file}:{found.line}" * bool(found.line)
-                yield Edit("error", found.message, status, note=place), kernels
+    for edit in (*_errors_of_one(new, old, "added"), *_errors_of_one(old, new, "removed")):
+        yield edit, kernels
     if old.complete != new.complete:
         return  # what stopped one side says it all
     uses = {kernel: {*before.used_by(kernel), *after.used_by(kernel)} for kernel in kernels}
@@ -82,14 +58,22 @@ def edits(old: Expansion, new: Expansion) -> Iterator[tuple[Edit, list[str]]]:
         if diff := _diff(was, now):
             is_same = False
             users = [kernel for kernel in kernels if name in uses[kernel] or name == _PRAGMAS]
-            is_told = status == "changed" or subject not in ("kernel", "function")
-            yield Edit(subject, name, status, diff if is_told else ()), users
+            shows_lines = status == "changed" or subject not in ("kernel", "function")
+            yield Edit(subject, name, status, diff if shows_lines else ()), users
     if is_same and (diff := _diff(before.order, after.order)):
         yield Edit("order", "", "changed", diff), kernels
 
 
+def _errors_of_one(side: Expansion, other: Expansion, status: Status) -> Iterator[Edit]:
+    messages = _errors(side) - _errors(other)
+    for found in side.diagnostics:
+        if found.message in messages:
+            place = f"at {found.file}:{found.line}" if found.line else ""
+            yield Edit("error", found.message, status, note=place)
+
+
 class _Listing(Declarations):
-    """Overloads and prototypes go together under their name."""
+    """An expansion as lines, by declaration. Overloads and prototypes go together under their name."""
 
     def __init__(self, expansion: Expansion) -> None:
         super().__init__(tuple(token.text for token in expansion.tokens))
@@ -98,12 +82,13 @@ class _Listing(Declarations):
         self.subjects |= {item.name: "function" for item in self.items if item.is_function}
         self.subjects |= dict.fromkeys(self.kernels, "kernel")
         self.lines: dict[str, list[_Line]] = {}
+        # The first line of each declaration, and the pragmas between them.
         self.order: list[_Line] = []
         words, starts = spaced_words(expansion.tokens), [item.start for item in self.items]
-        between = {*starts, len(words)}
+        between, unrolls = {*starts, len(words)}, dict(expansion.unrolls)
         for line in lines_of(expansion, words, sys.maxsize):
             if line.pragma:
-                tokens = _pragma(expansion, line.start, line.pragma)[1]
+                tokens = _pragma_words(line.pragma, unrolls.get(line.start))
                 shown = "#" + " ".join(tokens[1:])
             else:
                 tokens = self.texts[line.start : line.end]

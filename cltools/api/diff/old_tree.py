@@ -46,6 +46,7 @@ class OldTree(Struct, frozen=True):
         return path
 
     def confined(self, variant: Variant) -> Variant:
+        """With each path into the repository made relative, so that it can mean either side."""
         options, text = parse_options(variant.options), variant.options
         folders = (*variant.include, *options.include)
         for name in options.forced:
@@ -66,12 +67,14 @@ class OldTree(Struct, frozen=True):
             self._write_files(revision, paths)
             self._write_links(revision)
             self._write_unversioned(revision, paths)
+            # It marks the project's root, and makes every file count as committed.
             os.makedirs(self.copy_of(os.path.join(self.root, ".git")), exist_ok=True)
             os.makedirs(self.here, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot lay out {revision.commit}: {error.strerror}") from None
 
     def _write_files(self, revision: Revision, consulted: set[str]) -> None:
+        """Those with a usual ending, and then whatever the files written so far spell."""
         waiting = {path for path, blob in revision.blobs.items() if not blob.is_link}
         wanted = {path for path in waiting if _USUAL.search(path) or path in consulted}
         while wanted:
@@ -92,12 +95,9 @@ class OldTree(Struct, frozen=True):
             with suppress(OSError, ValueError):
                 os.makedirs(os.path.dirname(self.copy_of(path)), exist_ok=True)
                 os.symlink(self.copy_of(target), self.copy_of(path))
-            if target in revision.blobs and not os.path.lexists(self.copy_of(target)):
-                self._write_target(revision, target)
-
-    def _write_target(self, revision: Revision, target: str) -> None:
-        if not revision.blobs[target].is_link:
-            _write(self.copy_of(target), revision.text(target))
+            is_a_file = target in revision.blobs and not revision.blobs[target].is_link
+            if is_a_file and not os.path.lexists(self.copy_of(target)):
+                _write(self.copy_of(target), revision.text(target))
 
     def _write_unversioned(self, revision: Revision, consulted: set[str]) -> None:
         for path in filter(os.path.isfile, consulted):

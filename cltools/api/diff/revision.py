@@ -6,7 +6,6 @@ here, since `git diff` and `git checkout` would run the filters that `.gitattrib
 
 import hashlib
 import os
-import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -15,10 +14,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from cltools.api.diff.checkout import SUBMODULE_MODE, Checkout, is_checked_out
 from cltools.errors import UsageError
 from cltools.spec.reach import is_under
 
-_LINK, _SUBMODULE = b"120000", b"160000"
+_LINK_MODE = "120000"
 
 
 class Blob(Struct, frozen=True):
@@ -32,45 +32,60 @@ class Revision:
     """Every path here is absolute."""
 
     def __init__(self, name: str) -> None:
-        top = _git(os.curdir, "rev-parse", "--show-toplevel")
-        self.root = os.path.realpath(os.fsdecode(top).removesuffix("\n"))
-        try:
-            # In two steps, since the search form, `:/text`, would take a suffix for more text.
-            self.commit = self._resolved(f"{self._resolved(name)}^{{commit}}")
-        except UsageError:
-            raise UsageError(f"`{name}` is not a revision of this repository") from None
-        # The submodules whose commit of that time is not at hand.
-        self.unknown: list[str] = []
+        self.checkout = Checkout()
+        self.root = self.checkout.root
+        self.commit = self._commit_of(name)
+        # The submodules whose commit of that time is not at hand. Today's files stand in for it.
+        self.lost_submodules: list[str] = []
+        # The files that have changed, but that a sparse checkout leaves out of both sides.
+        self.unseen: list[str] = []
         self.blobs = dict(self._listed(self.root, self.commit))
 
-    def _resolved(self, name: str) -> str:
-        found = _git(self.root, "rev-parse", "--verify", "--end-of-options", name).decode().strip()
-        if not found.isalnum():
-            raise UsageError("it is a range")
-        return found
+    def _commit_of(self, name: str) -> str:
+        def resolved(text: str) -> str:
+            words = "rev-parse", "--verify", "--end-of-options", text
+            return self.checkout.git(self.root, *words).decode().strip()
+
+        with suppress(UsageError):
+            # In two steps, since the search form, `:/text`, would take a suffix for more text.
+            if (found := resolved(name)).isalnum():  # `^HEAD` resolves too, and keeps its `^`
+                return resolved(f"{found}^{{commit}}")
+        problem = f"`{name}` is not a revision of this repository"
+        if self.checkout.git(self.root, "rev-parse", "--is-shallow-repository").strip() == b"true":
+            problem += ", which is a shallow clone: `git fetch --unshallow` gets the rest"
+        raise UsageError(problem)
 
     def _listed(self, store: str, commit: str) -> Iterator[tuple[str, Blob]]:
-        for entry in _git(store, "ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")[:-1]:
-            facts, _, name = entry.partition(b"\t")
+        listing = self.checkout.git(store, "ls-tree", "-r", "-z", "--full-tree", commit)
+        for entry in os.fsdecode(listing).split("\0")[:-1]:
+            facts, _, name = entry.partition("\t")
             mode, _, id = facts.split()
-            parts = os.fsdecode(name).split("/")
+            parts = name.split("/")
             # Git stores such names if it is made to, though it would never check them out.
             if any(part.lower() in ("", ".", "..", ".git") for part in parts):
                 continue
             path = os.path.join(store, *parts)
-            if mode != _SUBMODULE:
-                yield path, Blob(store, id.decode(), mode == _LINK)
-            elif os.path.exists(os.path.join(path, ".git")) and os.path.realpath(path) == path:
-                try:
-                    yield from self._listed(path, id.decode())
-                except UsageError:
-                    self.unknown.append(path)
+            if path in self.checkout.left_out:
+                self.unseen += [path] if self.checkout.left_out[path] != id else []
+            elif mode == SUBMODULE_MODE:
+                yield from self._submodule(path, id)
+            else:
+                yield path, Blob(store, id, mode == _LINK_MODE)
+
+    def _submodule(self, path: str, commit: str) -> list[tuple[str, Blob]]:
+        if is_checked_out(path):
+            with suppress(UsageError):
+                return list(self._listed(path, commit))
+        # One that was never checked out is an empty folder, and so is missing from both sides.
+        if not os.path.isdir(path) or os.listdir(path):
+            self.lost_submodules.append(path)
+        return []
 
     def contents(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         for store, group in groupby(sorted(paths), lambda path: self.blobs[path].store):
             wanted = list(group)
             ids = "".join(f"{self.blobs[path].id}\n" for path in wanted)
-            output, at = _git(store, "cat-file", "--batch", given=ids.encode()), 0
+            output, at = self.checkout.git(store, "cat-file", "--batch", given=ids.encode()), 0
             for path in wanted:
                 start = output.index(b"\n", at) + 1
                 size = output[at:start].split()[-1]
@@ -82,27 +97,28 @@ class Revision:
     def text(self, path: str) -> bytes:
         return dict(self.contents({path} & self.blobs.keys())).get(path, b"")
 
-    def present_files(self) -> list[str]:
-        """Those that git tracks today, or would if they were added."""
-        return self._names("--cached", "--others")
-
     def is_unversioned(self, path: str) -> bool:
         """Whether git has nothing to say of its past, so that it counts as it is today."""
         if path in self.blobs:
             return False
+        if self._is_in_a_lost_submodule(path):
+            return is_under(os.path.realpath(path), self.root)  # a link must not bring a file in
         above = (path, *map(str, Path(path).parents))
-        return not is_under(path, self.root) or not self._ignored.isdisjoint(above)
+        return not is_under(path, self.root) or not self.checkout.ignored.isdisjoint(above)
 
     def differs(self, path: str) -> bool:
-        """Whether opening it gives other bytes than it did then, or fails only on one side."""
+        """Whether opening it may give other bytes than it did then, or fail on only one side."""
         real = os.path.realpath(path)
-        if self._has_moved_a_link:
+        if self._has_moved_a_link or self._is_in_a_lost_submodule(real):
             return True
         if real != path and any(map(self._is_new_link, (Path(path), *Path(path).parents))):
             return True
         if real in self.blobs:
-            return not (os.path.isfile(real) and self._holds(real))
+            return not (os.path.isfile(real) and self._is_unchanged(real))
         return os.path.isfile(real) and not self.is_unversioned(real)
+
+    def _is_in_a_lost_submodule(self, path: str) -> bool:
+        return any(is_under(path, folder) for folder in self.lost_submodules)
 
     def _is_new_link(self, path: Path) -> bool:
         name = os.path.join(os.path.realpath(path.parent), path.name)
@@ -112,9 +128,10 @@ class Revision:
     @cached_property
     def _has_moved_a_link(self) -> bool:
         """That is rare, so it is not worth tracing which paths went through it."""
-        return not all(self._holds(path) for path, blob in self.blobs.items() if blob.is_link)
+        return not all(self._is_unchanged(path) for path, blob in self.blobs.items() if blob.is_link)
 
-    def _holds(self, path: str) -> bool:
+    def _is_unchanged(self, path: str) -> bool:
+        """Whether today's file is the stored one. Git may have checked it out with CRLF."""
         blob = self.blobs[path]
         algorithm = "sha1" if len(blob.id) == 40 else "sha256"
         with suppress(OSError):
@@ -124,23 +141,3 @@ class Revision:
                 for each in {data, data.replace(b"\r\n", b"\n")}
             )
         return False
-
-    @cached_property
-    def _ignored(self) -> set[str]:
-        return {*self._names("--others", "--ignored", "--directory"), *self.unknown}
-
-    def _names(self, *flags: str) -> list[str]:
-        names = os.fsdecode(_git(self.root, "ls-files", "-z", "--exclude-standard", *flags))
-        return [os.path.join(self.root, name.rstrip("/")) for name in names.split("\0")[:-1]]
-
-
-def _git(folder: str, *words: str, given: bytes = b"") -> bytes:
-    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", *words]
-    try:
-        done = subprocess.run(command, cwd=folder, input=given, capture_output=True)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"cannot run git: {error}") from None
-    if done.returncode:
-        complaint = done.stderr.decode(errors="replace").partition("\n")[0]
-        raise UsageError(f"git: {complaint.removeprefix('fatal: ')}")
-    return done.stdout

@@ -6,10 +6,8 @@ from difflib import SequenceMatcher
 from functools import cache
 from pathlib import Path
 
-from msgspec import Struct
-
-from cltools.api.changes import Changes
 from cltools.api.dependents import select
+from cltools.api.diff.results import Pair
 from cltools.api.diff.revision import Revision
 from cltools.errors import UsageError
 from cltools.spec.load import Flags
@@ -20,14 +18,7 @@ from cltools.spec.search import KERNEL_SUFFIXES, is_input
 _LEAST_LIKENESS = 0.5
 
 
-class Pair(Struct, frozen=True):
-    """Kernel files, specs or variants files. A kernel file stands for the spec beside it."""
-
-    old: str | None
-    new: str | None
-
-
-class _Since(Changes):
+class _ChangesSince:
     """It looks at a file only when asked about it, so the rest of a repository costs nothing."""
 
     def __init__(self, revision: Revision, known: list[str]) -> None:
@@ -48,12 +39,12 @@ class _Since(Changes):
         return self._revision.text(os.path.abspath(path))
 
 
-def suspects(
+def pairs_to_compare(
     revision: Revision, paths: Sequence[str], flags: Flags, use_cache: bool
 ) -> tuple[list[Pair], frozenset[str]]:
     """Also every path that today's side may read."""
     projects = Projects()
-    everything = list(dict.fromkeys([*revision.present_files(), *revision.blobs]))
+    everything = list(dict.fromkeys([*revision.checkout.files, *revision.blobs]))
     scopes = [_scope(path, revision, everything) for path in paths]
 
     def is_wanted(path: str) -> bool:
@@ -70,10 +61,9 @@ def suspects(
         for path in known
         if is_wanted(path) or not (path.endswith(".json") or _stem(path) in specified)
     ]
-    selection = select(_Since(revision, known), flags, use_cache)
-    for note in selection.notes:
-        if is_wanted(note.partition(" was not checked")[0]):
-            raise UsageError(note.partition(" was not checked: ")[2])
+    selection = select(_ChangesSince(revision, known), flags, use_cache)
+    for path in filter(is_wanted, selection.problems):
+        raise UsageError(selection.problems[path])
     # A file that is named is compared even if searches leave it out.
     named = [os.path.relpath(scope) for scope in scopes if os.path.isfile(scope)]
     present = dict.fromkeys(
@@ -89,6 +79,7 @@ def suspects(
 
 
 def _scope(path: str, revision: Revision, everything: list[str]) -> str:
+    """The real path of a folder or kernel file that was asked for."""
     folder, name = os.path.split(os.path.abspath(path))
     scope = os.path.realpath(path) if os.path.isdir(path) else Path(folder).resolve() / _stem(name)
     if not is_under(str(scope), revision.root):

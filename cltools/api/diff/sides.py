@@ -1,17 +1,18 @@
-"""One input on both sides: which variant stands against which, and what differs between them."""
+"""Load and expand one input on both sides, and say what differs in each of its variants."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import chdir
 from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from cltools.api.derived_variants import named_variants
-from cltools.api.diff.edits import Edit, content, edits
+from cltools.api.diff.edits import content, edits
+from cltools.api.diff.matching import Match, derived_today, matched_rows, readable_folders, row_today
 from cltools.api.diff.old_tree import OldTree
-from cltools.api.diff.selection import Pair
+from cltools.api.diff.results import Edit, Pair
+from cltools.api.diff.results import VariantDiff as VariantDiff
 from cltools.api.frontend import Frontend
 from cltools.discover.explorer import explore
 from cltools.errors import UsageError
@@ -23,44 +24,38 @@ from cltools.preprocess.tokens import TOKEN
 from cltools.semantics.rules.missing_kernel import missing_kernels
 from cltools.spec.defines import join_options
 from cltools.spec.load import Flags, load_variants
+from cltools.spec.options import option_folders
+from cltools.spec.reach import is_under
 from cltools.spec.variant import Variant
 
 # A macro that stands for itself stays a name, so code that only moved is no different.
 _NO_PLACES = "-D__LINE__=__LINE__ -D__FILE__=__FILE__"
 _UNSEEN = "its code was edited, but no variant shows it"
 
-Match = tuple[Variant | None, Variant | None]
-
-
-class VariantDiff(Struct, frozen=True):
-    variant: Variant
-    status: Literal["same", "changed", "added", "removed", "not compared"]
-    # Each with the kernels that it bears on.
-    edits: tuple[tuple[Edit, tuple[str, ...]], ...] = ()
-    # Those of a variant that only one side has.
-    kernels: tuple[str, ...] = ()
-    # Why it was not compared, or why being the same may say little.
-    reason: str = ""
-
 
 class Sides:
-    def __init__(self, tree: OldTree, flags: Flags, use_cache: bool) -> None:
+    def __init__(
+        self, tree: OldTree, lost_submodules: Sequence[str], flags: Flags, use_cache: bool
+    ) -> None:
         self._tree = tree
+        self._lost_submodules = lost_submodules
         self._flags = flags
         self._old, self._new = Frontend(use_cache), Frontend(use_cache)
 
     def compare(self, pair: Pair) -> list[VariantDiff]:
-        new = self._loaded(pair.new)
+        new = self._loaded(pair.new, self._flags)
+        old_flags = self._trusting(new)
         try:
             with chdir(self._tree.here):
-                old = self._loaded(pair.old)
-                matches = list(self._matches(old, new))
+                old = self._loaded(pair.old, old_flags)
+                is_bare = bool(old and new) and not old[0].origin
+                derived = self._derived(old[0]) if is_bare else []
                 codes = [self._old.files.source(each.file).code for each in old[:1]]
         except UsageError as error:
             stand_ins = new or [Variant(id=os.path.basename(pair.old or ""), file=pair.old or "")]
             reason = f"at that revision, {error}"
             return [VariantDiff(each, "not compared", reason=reason) for each in stand_ins]
-        diffs = [diff for match in matches for diff in self._compared(*match)]
+        diffs = [diff for match in _matches(old, derived, new) for diff in self._compared(*match)]
         is_one_file = len({each.file for each in new}) == 1
         if codes and is_one_file and all(each.status == "same" for each in diffs):
             now = self._new.files.source(new[0].file).code
@@ -68,36 +63,19 @@ class Sides:
                 return [replace(each, reason=_UNSEEN) for each in diffs]
         return diffs
 
-    def _loaded(self, stem: str | None) -> list[Variant]:
+    def _loaded(self, stem: str | None, flags: Flags) -> list[Variant]:
         if stem is None:
             return []
         path = f"{stem}.toml" if os.path.isfile(f"{stem}.toml") else stem
-        return list(map(self._tree.confined, load_variants([path], self._flags)))
+        return list(map(self._tree.confined, load_variants([path], flags)))
 
-    def _matches(self, old: list[Variant], new: list[Variant]) -> Iterator[Match]:
-        """With no spec on one side, the old options are all that is known of the host."""
-        if not (old and new) or (old[0].origin and new[0].origin):
-            yield from _matched_rows(old, new)
-        elif old[0].origin:
-            yield from ((each, replace(each, file=new[0].file)) for each in old)
-        else:
-            # Today's settings apply, but not the rows of a spec that is new.
-            today = new[0] if new[0].origin is None else replace(new[0], options=old[0].options)
-            for each in self._derived(old[0]):
-                found = [file for file in each.prepend if file not in old[0].prepend]
-                moved = replace(
-                    each,
-                    id=today.id.partition(":")[0] + each.id.removeprefix(old[0].id),
-                    file=today.file,
-                    prepend=tuple(dict.fromkeys([*today.prepend, *found])),
-                    include=(*today.include, *each.include[len(old[0].include) :]),
-                    options=join_options(
-                        today.options, each.options.removeprefix(old[0].options).strip()
-                    ),
-                    profile=today.profile,
-                    extensions=today.extensions,
-                )
-                yield each, moved
+    def _trusting(self, new: list[Variant]) -> Flags:
+        """Outside the repository, the old side may read what today's side may."""
+        distinct = {(v.file, v.prepend, v.include, option_folders(v.options)): v for v in new}
+        folders = {folder for each in distinct.values() for folder in readable_folders(each)}
+        outside = sorted(folder for folder in folders if not is_under(folder, self._tree.root))
+        trusted = (*self._flags.trusted, *outside, *map(self._tree.copy_of, outside))
+        return replace(self._flags, trusted=trusted)
 
     def _derived(self, bare: Variant) -> list[Variant]:
         if template_placeholder(self._old.files.source(bare.file)):
@@ -119,11 +97,19 @@ class Sides:
             if content(was) != content(now):
                 found = ((self._explained(e, new, now), tuple(k)) for e, k in edits(was, now))
                 yield VariantDiff(new, "changed", tuple(found))
-            elif now.complete:
-                yield VariantDiff(new, "same")
-            else:
-                reason = f"it expands on neither side: {now.diagnostics[0].message}"
+            elif reason := self._why_not_compared(now):
                 yield VariantDiff(new, "not compared", reason=reason)
+            else:
+                yield VariantDiff(new, "same")
+
+    def _why_not_compared(self, expansion: Expansion) -> str:
+        """For a variant that came out the same on both sides."""
+        if not expansion.complete:
+            return f"it expands on neither side: {expansion.diagnostics[0].message}"
+        for folder in self._lost_submodules:
+            if any(is_under(os.path.realpath(each.path), folder) for each in expansion.sources):
+                return f"it reads the submodule {os.path.relpath(folder)}, which lacks its old commit"
+        return ""
 
     def _explained(self, edit: Edit, variant: Variant, expansion: Expansion) -> Edit:
         if (edit.subject, edit.status) != ("kernel", "removed") or not expansion.complete:
@@ -132,6 +118,15 @@ class Sides:
         for found in missing_kernels([edit.name], variant.file, program, expansion):
             return replace(edit, note="; ".join(filter(None, (found.message, found.help))))
         return edit
+
+
+def _matches(old: list[Variant], derived: list[Variant], new: list[Variant]) -> Iterable[Match]:
+    """With no spec on one side, the old options are all that is known of the host."""
+    if derived:
+        return ((each, derived_today(each, old[0], new[0])) for each in derived)
+    if new and not new[0].origin and old:
+        return ((each, row_today(each, new[0])) for each in old)
+    return matched_rows(old, new)
 
 
 def _expanded(frontend: Frontend, variant: Variant) -> Expansion:
@@ -153,33 +148,3 @@ def _one_sided(
         if not kernels and not any("kernel" in source.code.lower() for source in own):
             return
     yield VariantDiff(variant, status, kernels=tuple(dict.fromkeys(kernels)))
-
-
-def _matched_rows(old: Sequence[Variant], new: Sequence[Variant]) -> Iterator[Match]:
-    """Rows match by their axes. If one came or went, they match by those that both sides have."""
-
-    def key(variant: Variant, axes: frozenset[str]) -> object:
-        is_row = (variant.origin or "").endswith(".toml")
-        return tuple(variant.axes[axis] for axis in sorted(axes)) if is_row else variant.id
-
-    shapes: dict[frozenset[str], list[Variant]] = {}
-    for variant in old:
-        shapes.setdefault(frozenset(variant.axes), []).append(variant)
-    indexes: dict[object, dict[object, list[Variant]]] = {}
-    matched: set[str] = set()
-    for variant in new:
-        own = frozenset(variant.axes)
-        launched = {launch.kernel for launch in variant.launches}
-        found: list[Variant] = []
-        for shape in [own] if own in shapes else shapes:
-            if (shape, shared := own & shape) not in indexes:
-                index = indexes[shape, shared] = {}
-                for each in shapes[shape]:
-                    index.setdefault(key(each, shared), []).append(each)
-            found += indexes[shape, shared].get(key(variant, shared), ())
-        # Kernels with `defines` of their own have rows of their own.
-        alike = [e for e in found if not e.launches or launched & {k.kernel for k in e.launches}]
-        found = alike or (found if own in shapes or not launched else [])
-        matched.update(each.id for each in found)
-        yield from ((each, variant) for each in found) if found else [(None, variant)]
-    yield from ((each, None) for each in old if each.id not in matched)
