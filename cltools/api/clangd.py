@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cltools.errors import UsageError
-from cltools.language.profile import STANDARDS, default_profile, predefined_macros
+from cltools.language.profile import default_profile, predefined_macros
 from cltools.preprocess.headers import header_candidates
 from cltools.spec.options import parse_options
 from cltools.spec.profiles import read_profile
@@ -29,11 +29,10 @@ def clang_flags(variant: Variant) -> list[str]:
     options = parse_options(variant.options)
     for message, _ in options.problems:
         raise UsageError(f"{variant.id}: {message}")
-    standard = next(name for name, number in STANDARDS.items() if number == options.standard)
     profile = read_profile(variant.profile)
     device = profile.macros(options.standard)
     if device is None:
-        raise UsageError(f"{variant.id}: {profile.name} does not take -cl-std={standard}")
+        raise UsageError(f"{variant.id}: {profile.name} does not take {options.standard_flag}")
     macros = predefined_macros(device, options.standard, (), variant.extensions)
     folders = (*variant.include, *options.include)
     places = (*folders, os.path.dirname(variant.file))
@@ -45,7 +44,7 @@ def clang_flags(variant: Variant) -> list[str]:
     return [
         "-xcl",
         "--target=spir64",
-        f"-cl-std={standard}",
+        options.standard_flag,
         *_device_flags(macros),
         *(flag for flag in options.flags if flag in _LANGUAGE_FLAGS),
         *(f"-I{os.path.abspath(folder)}" for folder in folders),

@@ -55,6 +55,11 @@ class MacroReport(Struct, frozen=True):
     files: tuple[FileMacros, ...]
     diagnostics: tuple[Diagnostic, ...]
 
+    def exit_status(self, strict: bool) -> int:
+        if any(each.broke_down for each in self.files):
+            return 2
+        return int(strict and bool(self.diagnostics))
+
 
 def macros(
     variants: Sequence[Variant],
@@ -82,13 +87,12 @@ def bare(variant: Variant) -> Variant:
     if variant.origin is None:
         return variant
     options = parse_options(variant.options)
-    standard = f"-cl-std=CL{options.standard // 100}.{options.standard // 10 % 10}"
     return replace(
         variant,
         id=variant.file,
         origin=None,
         include=(*variant.include, *options.include),
-        options=shlex.join([standard, *options.flags]),
+        options=shlex.join([options.standard_flag, *options.flags]),
         launches=(),
         axes={},
         tensors={},

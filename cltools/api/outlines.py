@@ -70,11 +70,12 @@ def _outline(path: str, flags: Flags) -> Outline:
             variant.origin,
             variant.file,
             variant.prepend,
-            (*variant.include, *parse_options(variant.options).include),
+            (*variant.include, *options.include),
             variant.profile,
-            parse_options(variant.options).forced,
+            options.forced,
         )
         for variant in load_variants([path], flags)
+        for options in [parse_options(variant.options)]
     )
     standalone = path.lower().endswith(VARIANTS_SUFFIX) and read_variants_file(path).standalone
     return Outline(tuple(dict.fromkeys(builds)), uses_settings=not standalone)

@@ -68,10 +68,6 @@ class Exploration(Struct, Generic[T], frozen=True, kw_only=True):
     # For further trials, with no limit on their work.
     builder: Builder
 
-    @property
-    def lab(self) -> Builder:
-        return self.builder
-
 
 def explore(
     compiler: Compiler,

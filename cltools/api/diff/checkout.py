@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from functools import cached_property
 
-from cltools.api.git import run_git
 from cltools.errors import UsageError
+from cltools.git import run_git
 
 SUBMODULE_MODE = "160000"
 
@@ -50,7 +50,9 @@ class Checkout:
             elif is_checked_out(path) and path not in self._repositories:
                 with suppress(UsageError):  # its `.git` leads nowhere, as in a copied folder
                     self._read(path)
-        self.files += (os.path.join(folder, n.rstrip("/")) for n in self._listed(folder, "--others"))
+        self.files += (
+            os.path.join(folder, n.rstrip("/")) for n in self._listed(folder, "--others")
+        )
 
     def _listed(self, folder: str, *flags: str) -> list[str]:
         output = self.git(folder, "ls-files", "-z", "--exclude-standard", *flags)

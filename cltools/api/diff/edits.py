@@ -25,7 +25,9 @@ def content(expansion: Expansion) -> object:
     """Equal for expansions that differ only in spacing, comments and places."""
     texts = [token.text for token in expansion.tokens]
     unrolls = dict(expansion.unrolls)
-    pragmas = [(index, _pragma_words(text, unrolls.get(index))) for index, text in expansion.pragmas]
+    pragmas = [
+        (index, _pragma_words(text, unrolls.get(index))) for index, text in expansion.pragmas
+    ]
     return texts, pragmas, _errors(expansion)
 
 
@@ -54,7 +56,7 @@ def edits(old: Expansion, new: Expansion) -> Iterator[tuple[Edit, list[str]]]:
     for name in dict.fromkeys([*before.lines, *after.lines]):
         was, now = before.lines.get(name, ()), after.lines.get(name, ())
         subject = after.subjects.get(name) or before.subjects[name]
-        status = "changed" if was and now else "added" if now else "removed"
+        status: Status = "changed" if was and now else "added" if now else "removed"
         if diff := _diff(was, now):
             is_same = False
             users = [kernel for kernel in kernels if name in uses[kernel] or name == _PRAGMAS]
@@ -73,7 +75,7 @@ def _errors_of_one(side: Expansion, other: Expansion, status: Status) -> Iterato
 
 
 class _Listing(Declarations):
-    """An expansion as lines, by declaration. Overloads and prototypes go together under their name."""
+    """An expansion as lines, by declaration. Overloads and prototypes share their name's."""
 
     def __init__(self, expansion: Expansion) -> None:
         super().__init__(tuple(token.text for token in expansion.tokens))

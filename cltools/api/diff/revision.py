@@ -128,7 +128,9 @@ class Revision:
     @cached_property
     def _has_moved_a_link(self) -> bool:
         """That is rare, so it is not worth tracing which paths went through it."""
-        return not all(self._is_unchanged(path) for path, blob in self.blobs.items() if blob.is_link)
+        return not all(
+            self._is_unchanged(path) for path, blob in self.blobs.items() if blob.is_link
+        )
 
     def _is_unchanged(self, path: str) -> bool:
         """Whether today's file is the stored one. Git may have checked it out with CRLF."""

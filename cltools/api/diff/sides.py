@@ -9,7 +9,13 @@ from msgspec.structs import replace
 
 from cltools.api.derived_variants import named_variants
 from cltools.api.diff.edits import content, edits
-from cltools.api.diff.matching import Match, derived_today, matched_rows, readable_folders, row_today
+from cltools.api.diff.matching import (
+    Match,
+    derived_today,
+    matched_rows,
+    readable_folders,
+    row_today,
+)
 from cltools.api.diff.old_tree import OldTree
 from cltools.api.diff.results import Edit, Pair
 from cltools.api.diff.results import VariantDiff as VariantDiff
@@ -108,7 +114,9 @@ class Sides:
             return f"it expands on neither side: {expansion.diagnostics[0].message}"
         for folder in self._lost_submodules:
             if any(is_under(os.path.realpath(each.path), folder) for each in expansion.sources):
-                return f"it reads the submodule {os.path.relpath(folder)}, which lacks its old commit"
+                return (
+                    f"it reads the submodule {os.path.relpath(folder)}, which lacks its old commit"
+                )
         return ""
 
     def _explained(self, edit: Edit, variant: Variant, expansion: Expansion) -> Edit:

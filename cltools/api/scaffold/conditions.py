@@ -10,7 +10,7 @@ Picks = tuple[int, ...]
 def covering_conditions(
     axes: Sequence[Axis], wanted: Sequence[Picks], others: Collection[Picks]
 ) -> Iterator[tuple[str, Picks]]:
-    """Together they hold for all the `wanted` rows and no `others`. Each comes with one of its."""
+    """Together they hold for all the `wanted` rows and no `others`. Each has an example row."""
     waiting = list(wanted)
     while waiting:
         first = waiting[0]
@@ -28,6 +28,7 @@ def _has(row: Picks, picks: dict[int, int]) -> bool:
 
 
 def _choice(axis: Axis, pick: int) -> str:
+    """Tests of just enough macros to tell this choice from the others of its axis."""
     own, rivals, tests = axis[pick], [*axis[:pick], *axis[pick + 1 :]], []
     for name, rest in own.items():
         takes_arguments = any((each[name] or "").startswith("(") for each in axis)

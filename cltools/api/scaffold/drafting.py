@@ -1,10 +1,7 @@
 """The spec for one kernel file: explored, planned, and held against `check` before it is kept."""
 
-import os
-import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,20 +11,16 @@ from cltools.api.derived_variants import named_variants
 from cltools.api.frontend import Frontend
 from cltools.api.pipeline import Pipeline
 from cltools.api.results import VariantResult
-from cltools.api.scaffold.described import described_tensors, options_of
-from cltools.api.scaffold.fitting import Fitter
-from cltools.api.scaffold.matrix import groups_of, sound_builds
-from cltools.api.scaffold.plan import Group, Plan, Sketch, literally, located
-from cltools.api.scaffold.sketches import SIZES
+from cltools.api.scaffold.fitting import Fitter, spec_problem
+from cltools.api.scaffold.matrix import sound_builds
+from cltools.api.scaffold.plan import Group, Plan, Sketch, located
+from cltools.api.scaffold.planning import first_plan
 from cltools.api.scaffold.text import spec_text
 from cltools.discover.explorer import Exploration, explore
 from cltools.discover.host import Host
 from cltools.errors import UsageError
 from cltools.preprocess.surface import spelt_kernels, template_placeholder
-from cltools.spec.defines import join_options
 from cltools.spec.load import Flags, load_draft, load_variants
-from cltools.spec.options import macro_name, parse_options
-from cltools.spec.paths import relative_paths
 from cltools.spec.variant import Variant
 
 
@@ -73,7 +66,7 @@ class Drafter:
         if "kernel" not in source.code.lower() and "include" not in source.code:
             return Draft(file, reason="it has no kernel")
         [base] = load_variants([file], self._flags)
-        exploration = explore(self._frontend, base, lambda trial: None, self._host)
+        exploration = self._explore(base)
         spelt = set(spelt_kernels(source)).union(*(each.kernels for each in exploration.derived))
         if not spelt and (exploration.derived or "kernel" not in source.code.lower()):
             return Draft(file, reason="it has no kernel")
@@ -85,11 +78,14 @@ class Drafter:
                 "`check` would not accept it, for the errors above" if draft.faults else obstacle
             )
             return replace(draft, reason=reason, has_failed=True)
-        plan = self._plan(base, exploration)
+        plan = first_plan(base, self._flags, exploration, self._explore)
         unbuilt = sorted(spelt.difference(*(group.kernels for group in plan.groups)))
         notes = [f"no options that could be made up build {', '.join(unbuilt)}"] if unbuilt else []
         remarks = (*map(_fault_remark, draft.faults), *(f"To do: {note}." for note in notes))
         return self._verified(replace(draft, notes=tuple(notes)), replace(plan, remarks=remarks))
+
+    def _explore(self, base: Variant) -> Exploration[None]:
+        return explore(self._frontend, base, lambda trial: None, self._host)
 
     def _faults(self, exploration: Exploration[None]) -> Iterator[VariantResult]:
         told: set[object] = set()
@@ -107,54 +103,14 @@ class Drafter:
                 if found := tuple(own):
                     yield replace(result, diagnostics=found)
 
-    def _plan(self, base: Variant, exploration: Exploration[None]) -> Plan:
-        settings = self._settings(base, exploration.base)
-        builds = [each.defines for each in sound_builds(exploration)]
-        given = {
-            name: None if body is None else f"{head.removeprefix(name)}={body}"
-            for head, body in parse_options(self._flags.options).macros
-            for name in [macro_name(head)]
-        }
-        taken = {*given, *(name for each in exploration.derived for name in each.defines)}
-        sizes = {name + "_" * (name in taken): size for name, size in SIZES.items()}
-        if described := described_tensors(builds, list(sizes)):
-            options = join_options(options_of(described.values(), sizes), exploration.base.options)
-            settled = replace(exploration.base, options=options)
-            again = explore(self._frontend, settled, lambda trial: None, self._host)
-            if _kernels(again) >= _kernels(exploration):
-                groups = groups_of(again, [table["macros"] for table in described.values()])
-                return Plan(settings, given, groups, sizes, described)
-        return Plan(settings, given, groups_of(exploration), sizes, {})
-
-    def _settings(self, base: Variant, explored: Variant) -> dict[str, Any]:
-        """What the flags gave and what exploring found, but not what the project says already."""
-        options = parse_options(self._flags.options)
-        folders = (*self._flags.include, *options.include, *explored.include[len(base.include) :])
-        prepend = (f for f in explored.prepend if f in self._flags.prepend or f not in base.prepend)
-        own = relative_paths(
-            replace(base, include=tuple(dict.fromkeys(folders)), prepend=tuple(prepend)),
-            os.path.dirname(base.file),
-        )
-        standard = parse_options(explored.options).standard
-        flags = [f"-cl-std=CL{standard / 100:.1f}"] * (standard != 120) + list(options.flags)
-        for name in options.forced:
-            beside = os.path.relpath(name, os.path.dirname(base.file) or os.curdir)
-            flags += "-include", beside if os.path.isfile(name) else name
-        settings = {
-            "include": list(map(literally, own.include)),
-            "prepend": list(map(literally, own.prepend)),
-            "options": literally(shlex.join(flags)),
-        }
-        return {key: value for key, value in settings.items() if value}
-
     def _verified(self, draft: Draft, plan: Plan) -> Draft:
-        """Each of the plans is less ambitious than the one before."""
+        """With the text of the first plan that `check` accepts."""
         problem = ""
         for each in self._plans(draft.file, plan):
             try:
                 report = check(load_draft(draft.file, spec_text(each)), use_cache=False)
             except UsageError as error:
-                problem = str(error).partition(": ")[2]
+                problem = spec_problem(error, draft.file)
                 continue
             errors = (
                 f"{e.file}:{e.line}: {e.message}"
@@ -166,7 +122,8 @@ class Drafter:
                 continue
             warned = dict.fromkeys(found.rule for found in report.diagnostics)
             notes = [*draft.notes, *_notes(each)]
-            notes += [f"`check` has warnings: {', '.join(warned)}"] * bool(warned)
+            if warned:
+                notes.append(f"`check` has warnings: {', '.join(warned)}")
             return replace(
                 draft,
                 text=spec_text(each),
@@ -178,6 +135,7 @@ class Drafter:
         return replace(draft, reason=f"`check` would not accept it ({problem})", has_failed=True)
 
     def _plans(self, file: str, plan: Plan) -> Iterator[Plan]:
+        """With launches, with those commented out, and with one row and none."""
         launches: dict[str, Sketch] = {}
         for group in plan.groups:
             checker = partial(self._results, file, group)
@@ -185,11 +143,11 @@ class Drafter:
                 usual = {found.rule for result in checker(plan) for found in result.diagnostics}
             except UsageError:
                 continue
-            fitter = Fitter(plan, group, checker, frozenset(usual), self._frontend)
+            fitter = Fitter(file, plan, group, checker, frozenset(usual), self._frontend)
             launches |= {name: fitter.fitted(name) for name in group.kernels}
         yield replace(plan, launches=launches)
         reason = "a tensor that is given as macros matches none of the pointers"
-        reason = reason if plan.described else "the launches do not check together"
+        reason = reason if plan.macro_tensors else "the launches do not check together"
         idle = {name: replace(e, obstacle=e.obstacle or reason) for name, e in launches.items()}
         yield replace(plan, launches=idle)
         yield replace(plan, groups=tuple(map(_first_row_only, plan.groups)))
@@ -200,12 +158,8 @@ class Drafter:
                 yield self._pipeline.check(variant).results[0]
 
 
-def _kernels(exploration: Exploration[None]) -> set[str]:
-    return set().union(*(each.kernels for each in sound_builds(exploration)))
-
-
 def _first_row_only(group: Group) -> Group:
-    return replace(group, fixed=group.rows[0].defines, axes=(), rows=group.rows[:1], omitted={})
+    return replace(group, fixed=group.rows[0].defines, axes=(), rows=group.rows[:1], omitted=())
 
 
 def _fault_remark(result: VariantResult) -> str:
@@ -216,9 +170,9 @@ def _fault_remark(result: VariantResult) -> str:
 
 def _notes(plan: Plan) -> Iterator[str]:
     for group in plan.groups:
-        for condition, reason in group.omitted.items():
-            if ": #error" not in reason:
-                yield f"left out, since it does not build: {condition} ({reason})"
+        for each in group.omitted:
+            if not each.is_refused:
+                yield f"left out, since it does not build: {each.condition} ({each.reason})"
     for kernel, sketch in plan.launches.items():
         if sketch.obstacle:
             yield f"fill in the launch of {kernel}; with made-up sizes, {sketch.obstacle}"

@@ -1,8 +1,13 @@
-"""Find made-up sizes under which a launch checks with no finding."""
+"""Find made-up sizes under which a launch checks with no finding.
+
+Each sketch of the launch is checked, and repaired from the findings: a buffer that is overrun is
+lengthened or padded, and one that holds indices gets a range. That repeats until there is no
+finding, or a repair changes nothing.
+"""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,6 +32,7 @@ Repair = Callable[[Sketch, VariantResult, Sequence[Diagnostic]], Sketch]
 
 
 class Fitter(Struct, frozen=True):
+    file: str
     plan: Plan
     group: Group
     # Loads a plan's text, and checks the group's variants one after the other.
@@ -44,7 +50,7 @@ class Fitter(Struct, frozen=True):
             try:
                 found = self._fit(kernel, sketch, repair)
             except UsageError as error:
-                found = replace(sketch, obstacle=str(error).partition(": ")[2])
+                found = replace(sketch, obstacle=spec_problem(error, self.file))
             if not found.obstacle:
                 return found
             obstacles.append(found.obstacle)
@@ -68,14 +74,14 @@ class Fitter(Struct, frozen=True):
     def _padded(self, sketch: Sketch, result: VariantResult, found: Sequence[Diagnostic]) -> Sketch:
         padded = {}
         strided = {(each.buffer or "").removesuffix("_ptr") for each in found}
-        strided &= {name for name, table in sketch.tensors.items() if len(table["shape"]) > 1}
+        strided &= {name for name, table in sketch.tensors.items() if len(table.shape) > 1}
         measured = padding_of(result.variant, result.calls, self.frontend) if strided else {}
         for name in strided & measured.keys():
             has, needs = measured[name].has, measured[name].needs
             if needs and not any(map(any, needs[:-_PADDED_AXES])):
                 widths = [list(map(max, *pair)) for pair in zip(has, needs, strict=True)]
                 if 0 < max(map(max, widths)) <= _MOST_PADDING:
-                    padded[name] = sketch.tensors[name] | {"padding": widths}
+                    padded[name] = replace(sketch.tensors[name], padding=widths)
         sketch = replace(sketch, tensors=sketch.tensors | padded, grown=sketch.grown.union(padded))
         return _lengthened(sketch, result, found)
 
@@ -92,19 +98,24 @@ def _lengthened(sketch: Sketch, result: VariantResult, found: Sequence[Diagnosti
         tensor, table = result.variant.tensors[name], tensors[name]
         if past(name) and tensor.rank == 1:
             length = tensor.shape[0] + math.ceil(past(name) / tensor.element.size)
-            tensors[name] = table | {"shape": [length]}
+            tensors[name] = replace(table, shape=[length])
             grown.add(name)
-        elif tensor.element.scalar not in FLOAT_TYPES and _is_doubted(name, found):
+        elif tensor.element.scalar not in FLOAT_TYPES and _leaves_an_access_unproved(name, found):
             # It holds indices, or else a size.
-            tensors[name] = table | {"range": [1, 1] if "range" in table else [0, 1]}
-    args: dict[str, Any] = dict(sketch.keys.get("args", {}))
+            tensors[name] = replace(table, range=[1, 1] if table.range else [0, 1])
+    args = dict(sketch.launch.args)
     for name, value in args.items():
-        if past(name) and isinstance(value, dict) and "bytes" in value:
-            args[name] = {"bytes": value["bytes"] + past(name)}
+        if past(name) and isinstance(value, dict) and isinstance(size := value.get("bytes"), int):
+            args[name] = {"bytes": size + past(name)}
             grown.add(name)
-    keys = sketch.keys | ({"args": args} if args else {})
-    return Sketch(keys, tensors, frozenset(grown))
+    return Sketch(replace(sketch.launch, args=args), tensors, frozenset(grown))
 
 
-def _is_doubted(name: str, found: Sequence[Diagnostic]) -> bool:
-    return any(each.severity == "warning" and name in each.label for each in found)
+def _leaves_an_access_unproved(name: str, found: Sequence[Diagnostic]) -> bool:
+    word = re.compile(rf"\b{re.escape(name)}(_ptr)?\b")
+    return any(each.severity == "warning" and word.search(each.label) for each in found)
+
+
+def spec_problem(error: UsageError, file: str) -> str:
+    """Without the name of the spec, which is yet to be written."""
+    return str(error).removeprefix(f"{file}.toml: ")

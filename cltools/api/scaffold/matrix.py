@@ -7,20 +7,29 @@ the same macros share an axis. Every row of the product is then built, to leave 
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import islice, product
 
 from cltools.api.scaffold.conditions import covering_conditions
-from cltools.api.scaffold.plan import Axis, Group, Row, Signature, head_of, located, spec_value
+from cltools.api.scaffold.plan import (
+    Axis,
+    Group,
+    Omission,
+    Row,
+    Signature,
+    head_of,
+    located,
+    spec_value,
+)
 from cltools.discover.builder import Builder
 from cltools.discover.defines import Changes, Defines, changed, is_number, value_of
 from cltools.discover.explorer import Derived, Exploration
 from cltools.discover.guesses import is_type
 from cltools.discover.needs import reading_of
-from cltools.discover.trial import Trial
+from cltools.discover.trial import Outcome, Trial
 from cltools.grammar.declarations import Declarations
 from cltools.semantics.signatures import parameters_of
 
-MOST_ROWS = 48
+_MOST_ROWS = 48
 _LEAST_ROWS_OF_A_GROUP = 4
 _MOST_CHOICES = 6
 _OTHER_TYPES = {"=float": "=half", "=half": "=float", "=uchar": "=char", "=char": "=uchar"}
@@ -31,20 +40,20 @@ def sound_builds(exploration: Exploration[None]) -> list[Derived[None]]:
     return [each for each in builds if each.kernels and not (each.faults or each.is_misguessed)]
 
 
-def groups_of(exploration: Exploration[None], described: Sequence[str] = ()) -> tuple[Group, ...]:
-    """`described` are the prefixes of tensors, which settle their own types and layouts."""
+def groups_of(exploration: Exploration[None], prefixes: Sequence[str] = ()) -> tuple[Group, ...]:
+    """`prefixes` are those of tensors that come as macros, and so settle types and layouts."""
     sound, builder = sound_builds(exploration), exploration.builder
-    homes: dict[str, Derived[None]] = {}
+    shortest: dict[str, Derived[None]] = {}
     for build in sorted(sound, key=lambda each: len(each.defines)):
-        homes = dict.fromkeys(sorted(build.kernels), build) | homes
+        shortest = dict.fromkeys(sorted(build.kernels), build) | shortest
     text = builder.files.source(builder.base.file).code
-    by_home: dict[int, list[str]] = {}
-    for kernel in sorted(homes, key=lambda name: (text.find(name), name)):
-        by_home.setdefault(id(homes[kernel]), []).append(kernel)
-    room = max(MOST_ROWS // max(len(by_home), 1), _LEAST_ROWS_OF_A_GROUP)
+    by_build: dict[int, list[str]] = {}
+    for kernel in sorted(shortest, key=lambda name: (text.find(name), name)):
+        by_build.setdefault(id(shortest[kernel]), []).append(kernel)
+    room = max(_MOST_ROWS // max(len(by_build), 1), _LEAST_ROWS_OF_A_GROUP)
     return tuple(
-        _Matrix(builder, tuple(kernels), homes[kernels[0]].defines).group(sound, described, room)
-        for kernels in by_home.values()
+        _Matrix(builder, tuple(kernels), shortest[kernels[0]].defines).group(sound, prefixes, room)
+        for kernels in by_build.values()
     )
 
 
@@ -56,9 +65,9 @@ class _Matrix:
         self._first = builder.trial(start)
         self._reading = reading_of(self._first)
 
-    def group(self, sound: Sequence[Derived[None]], described: Sequence[str], room: int) -> Group:
-        types = () if described else self._other_types()
-        layouts = tuple(f"{prefix}_LAYOUT_" for prefix in described)
+    def group(self, sound: Sequence[Derived[None]], prefixes: Sequence[str], room: int) -> Group:
+        types = () if prefixes else self._other_types()
+        layouts = tuple(f"{prefix}_LAYOUT_" for prefix in prefixes)
         changes = [
             each
             for each in (*types, *self._reaching(sound), *self._other_widths())
@@ -92,6 +101,7 @@ class _Matrix:
         )
 
     def _built(self, changes: Changes) -> Trial | None:
+        """The trial, if it has the same kernels as the first, no error and no more warnings."""
         trial = self._builder.trial(changed(self._start, changes))
         is_sound = not trial.symptoms and trial.kernels == self._first.kernels
         warnings = len(trial.expansion.diagnostics) - len(self._first.expansion.diagnostics)
@@ -114,7 +124,7 @@ class _Matrix:
             numbers = sorted({int(value) for value in values if value.isdecimal()} - {0})
             for ordered in (numbers, numbers[::-1]):
                 choices = ({name: f"={number}"} for number in ordered[:3])
-                yield from [found] if (found := next(filter(self._built, choices), None)) else ()
+                yield from islice(filter(self._built, choices), 1)
 
     def _reaching(self, sound: Sequence[Derived[None]]) -> Iterator[Changes]:
         """Single changes first, then those that only work together."""
@@ -139,10 +149,7 @@ class _Matrix:
         taken: set[tuple[str, str | None]] = set()
         for changes in (*singles, *sorted(wholes, key=len)):
             if (trial := self._built(changes)) and (new := _outcomes(trial) - reached):
-                for name in list(changes) if len(changes) > 1 else ():
-                    fewer = {other: rest for other, rest in changes.items() if other != name}
-                    if (smaller := self._built(fewer)) and new <= _outcomes(smaller):
-                        changes, trial = fewer, smaller
+                changes, trial = self._fewest(changes, trial, new)
                 reached |= new
                 # What is on an axis already will meet the rest in the product.
                 own = dict(pair for pair in changes.items() if pair not in taken)
@@ -151,11 +158,20 @@ class _Matrix:
                     taken.update(changes.items() if len(changes) == 1 else ())
                     yield changes
 
+    def _fewest(self, changes: Changes, trial: Trial, goals: set[Outcome]) -> tuple[Changes, Trial]:
+        """Without each change that reaching the `goals` does not need."""
+        for name in list(changes) if len(changes) > 1 else ():
+            fewer = {other: rest for other, rest in changes.items() if other != name}
+            if (smaller := self._built(fewer)) and goals <= _outcomes(smaller):
+                changes, trial = fewer, smaller
+        return changes, trial
+
     def _offered(self, name: str, sound: Sequence[Derived[None]]) -> list[str | None]:
         compared = (f"={word}" for word in self._builder.survey.equal_to(name) if word.isdecimal())
         return list(dict.fromkeys([*(each.defines.get(name) for each in sound), *compared]))
 
     def _axes(self, changes: Sequence[Changes]) -> list[Axis]:
+        """Changes that share a macro, directly or through others, make one axis."""
         sets: list[list[Changes]] = []
         for change in changes:
             near = [each for each in sets if any(change.keys() & other.keys() for other in each)]
@@ -187,14 +203,14 @@ class _Matrix:
                 return rest if _outcomes(trial) == _outcomes(self._first) else None
         return self._start.get(name)
 
-    def _rows(self, axes: Sequence[Axis]) -> tuple[tuple[Row, ...], dict[str, str]]:
-        rows, reasons = [], {}
+    def _rows(self, axes: Sequence[Axis]) -> tuple[tuple[Row, ...], tuple[Omission, ...]]:
+        rows, failures = [], {}
         for picks in product(*(range(len(axis)) for axis in axes)):
             chosen = (axis[pick] for axis, pick in zip(axes, picks, strict=True))
             defines = {**self._start, **{k: v for each in chosen for k, v in each.items()}}
             trial = self._builder.trial(changed({}, defines))
-            if reason := self._complaint(trial):
-                reasons[picks] = reason
+            if failure := self._failure(trial):
+                failures[picks] = failure
             elif trial.program:
                 kernels = {name: trial.program.kernels[name] for name in self._kernels}
                 signatures = {
@@ -202,17 +218,18 @@ class _Matrix:
                     for name, kernel in kernels.items()
                 }
                 rows.append(Row(picks, defines, signatures))
-        conditions = covering_conditions(axes, list(reasons), [row.picks for row in rows])
-        return tuple(rows), {condition: reasons[picks] for condition, picks in conditions}
+        conditions = covering_conditions(axes, list(failures), [row.picks for row in rows])
+        return tuple(rows), tuple(Omission(text, *failures[picks]) for text, picks in conditions)
 
-    def _complaint(self, trial: Trial) -> str:
+    def _failure(self, trial: Trial) -> tuple[str, bool] | None:
+        """Why the row does not build, if so, and whether that is an `#error`."""
         for symptom in trial.symptoms.values():
-            return located(*symptom.site[:2], symptom.description)
+            return located(*symptom.site[:2], symptom.description), symptom.kind == "refusal"
         missing = [kernel for kernel in self._kernels if kernel not in trial.kernels]
-        return f"{missing[0]} is not compiled" if missing else ""
+        return (f"{missing[0]} is not compiled", False) if missing else None
 
 
-def _outcomes(trial: Trial) -> set[object]:
+def _outcomes(trial: Trial) -> set[Outcome]:
     """Passing a macro's own default is no news."""
     return {(arm, taken) for arm, taken in trial.outcomes if arm not in trial.survey.defaulting}
 

@@ -18,7 +18,7 @@ from cltools.spec.project import Projects
 from cltools.spec.reach import is_under
 from cltools.spec.search import find_inputs, is_kernel_file
 
-SETTINGS = "cltools.toml"
+_SETTINGS = "cltools.toml"
 
 
 class Settings(Struct, frozen=True):
@@ -48,7 +48,7 @@ def scaffold(
     processes: int = 1,
 ) -> Outcome:
     if flags.profile:
-        raise UsageError(f"a spec cannot name a profile: set `profile` in {SETTINGS}")
+        raise UsageError(f"a spec cannot name a profile: set `profile` in {_SETTINGS}")
     for message, _ in parse_options(flags.options).problems:
         raise UsageError(message)
     inputs = find_inputs(paths, Projects())
@@ -58,14 +58,16 @@ def scaffold(
         for variant in (load_variants(described) if described else ())
     }
     skipped, waiting = [], []
-    for file in (path.removesuffix(".toml") for path in inputs if not path.endswith(".json")):
+    for file in (
+        path.removesuffix(".toml") for path in inputs if not path.lower().endswith(".json")
+    ):
         owner = f"{file}.toml" if os.path.lexists(f"{file}.toml") else None
         if owner := owner or owners.get(os.path.realpath(file)):
             skipped.append(Draft(file, reason=f"it has {owner}"))
         else:
             waiting.append(file)
     work = partial(_draft_all, flags, hosts, use_cache)
-    drafts = list(map(_kept, in_chunks(work, waiting, processes, 1, _lost)))
+    drafts = list(map(_written, in_chunks(work, waiting, processes, 1, _lost)))
     settings = (_settings(path, drafts, flags) for path in paths if os.path.isdir(path))
     return Outcome(tuple(sorted(drafts + skipped, key=lambda each: each.file)), tuple(settings))
 
@@ -80,7 +82,7 @@ def _draft_all(
     return list(map(Drafter(flags, hosts, use_cache).draft, files))
 
 
-def _kept(draft: Draft) -> Draft:
+def _written(draft: Draft) -> Draft:
     try:
         if draft.text is None or create(f"{draft.file}.toml", draft.text):
             return draft
@@ -90,7 +92,7 @@ def _kept(draft: Draft) -> Draft:
 
 
 def _settings(folder: str, drafts: Sequence[Draft], flags: Flags) -> Settings:
-    path = os.path.normpath(os.path.join(folder, SETTINGS))
+    path = os.path.normpath(os.path.join(folder, _SETTINGS))
     # A new file would hide the settings that are in force, since the nearest one wins.
     if governing := Projects().of(folder).path:
         return Settings(path, f"the settings are in {governing}")

@@ -2,19 +2,25 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 from cltools.api.scaffold.conditions import covering_conditions
-from cltools.api.scaffold.described import tensor_for
-from cltools.api.scaffold.plan import Group, Plan, Sketch, Value, spec_value
+from cltools.api.scaffold.macro_tensors import tensor_for
+from cltools.api.scaffold.plan import (
+    Argument,
+    Group,
+    LaunchTable,
+    Plan,
+    Sketch,
+    TensorTable,
+    Value,
+    spec_value,
+)
 from cltools.language.keywords import FLOAT_TYPES
 from cltools.spec.call import Parameter
 from cltools.spec.conventions import IMAGE_SUFFIX, tensor_arguments
 from cltools.spec.dtypes import SCALARS
 from cltools.spec.tensor import Tensor
-
-SIZES = {"width": 16, "height": 4, "depth": 2}
 
 _IDS = re.compile(r"\bget_(?:global_id|group_id|local_id) \( ([0-2])")
 _WORKS_IN_GROUPS = re.compile(r"\bget_(?:group_id|local_id|local_size|num_groups)\b")
@@ -55,12 +61,12 @@ class Sketcher:
         return map(self._sketch, steps)
 
     def _sketch(self, step: str | int) -> Sketch:
-        tensors: dict[str, dict[str, Any]] = {}
-        args: dict[str, Any] = {}
+        tensors: dict[str, TensorTable] = {}
+        args: dict[str, Argument] = {}
         bind: dict[str, str] = {}
         for name, parameter in self._parameters.items():
             stem = name.removesuffix("_ptr").removesuffix(IMAGE_SUFFIX)
-            if parameter.kind == "buffer" and (known := tensor_for(name, self._plan.described)):
+            if parameter.kind == "buffer" and (known := tensor_for(name, self._plan.macro_tensors)):
                 bind |= {name: known} if name != known else {}
             elif parameter.kind == "buffer" and parameter.scalar in SCALARS:
                 tensors[stem] = self._tensor(stem, parameter, step)
@@ -69,17 +75,17 @@ class Sketcher:
         for name, parameter in self._parameters.items():
             stem = name.removesuffix("_ptr").removesuffix(IMAGE_SUFFIX)
             if parameter.kind in ("buffer", "image"):
-                is_bound = stem in tensors or name in bind or name in self._plan.described
+                is_bound = stem in tensors or name in bind or name in self._plan.macro_tensors
             else:
                 is_bound = parameter.kind == "value" and any(
                     name.removeprefix(each) in _SUFFIXES and self._rank(each) for each in tensors
                 )
             if not is_bound:
                 args[name] = self._argument(parameter)
-        keys = {**self._work(step), "bind": bind, "args": args}
-        return Sketch({key: value for key, value in keys.items() if value}, tensors)
+        return Sketch(LaunchTable(*self._work_sizes(step), bind, args), tensors)
 
-    def _work(self, step: str | int) -> dict[str, list[Value]]:
+    def _work_sizes(self, step: str | int) -> tuple[list[Value], list[Value]]:
+        """The global size and the local one, which may be left out."""
         required = self._group.rows[0].signatures[self._kernel].group_size or ()
         wide = (at + 1 for at, size in enumerate(required) if size > 1)
         sizes = self._sizes[: max([self._dimensions, *wide])]
@@ -87,20 +93,23 @@ class Sketcher:
             sizes[0] = f"ceil_div({sizes[0]}, {step})"
         if not required:
             local = _templates(sizes) if _WORKS_IN_GROUPS.search(self._code) else []
-            return {"global": _templates(sizes), "local": local}
-        group = [self._required(at) for at in range(len(sizes))]
+            return _templates(sizes), local
+        group = [self._required_size(at) for at in range(len(sizes))]
         rounded = [
             size if part == "1" else f"round_up({size}, {part})"
             for size, part in zip(sizes, group, strict=True)
         ]
-        return {"global": _templates(rounded), "local": _templates(group)}
+        return _templates(rounded), _templates(group)
 
-    def _required(self, at: int) -> str:
+    def _required_size(self, at: int) -> str:
         sizes = [row.signatures[self._kernel].group_size or (1, 1, 1) for row in self._group.rows]
-        return self._following([size[at] for size in sizes], lambda name: False)
+        return self._expression([size[at] for size in sizes], lambda name: False)
 
-    def _following(self, values: list[Any], is_likely: Callable[[str], bool]) -> str:
-        """An expression with these values in the group's rows. None stands for any."""
+    def _expression(self, values: Sequence[Value | None], is_likely: Callable[[str], bool]) -> str:
+        """One with these values in the group's rows, where None stands for any.
+
+        It is a macro's name if one has just these values and they vary, or if it `is_likely`.
+        """
         known = [(row, v) for row, v in zip(self._group.rows, values, strict=True) if v is not None]
         first = known[0][1]
         is_constant = all(value == first for _, value in known)
@@ -128,23 +137,22 @@ class Sketcher:
         )
         return max(strides, default=0)
 
-    def _tensor(self, stem: str, parameter: Parameter, step: str | int) -> dict[str, Any]:
+    def _tensor(self, stem: str, parameter: Parameter, step: str | int) -> TensorTable:
         rank = self._rank(stem)
         if not rank:
-            factors = [
-                *[str(parameter.lanes)] * (parameter.lanes > 1),
-                *self._sizes[: self._dimensions],
-            ]
-            return {"dtype": self._pointee(parameter), "shape": _templates([" * ".join(factors)])}
-        is_bytes = parameter.scalar == "uchar"
-        table: dict[str, Any] = {
-            "dtype": self._behind_bytes(stem) if is_bytes else self._pointee(parameter),
-            "shape": _templates([*self._sizes, "1"][:rank])[::-1],
-        }
+            lanes = [str(parameter.lanes)] if parameter.lanes > 1 else []
+            length = " * ".join([*lanes, *self._sizes[: self._dimensions]])
+            return TensorTable(dtype=self._pointee(parameter), shape=_templates([length]))
+        steps = []
         if step != 1 and f"{stem}_step_x" in self._parameters:
             last = self._macro(step, 1) if isinstance(step, str) else str(step)
-            table["step"] = [*[1] * (rank - 1), *_templates([last])]
-        return table
+            steps = [*["1"] * (rank - 1), last]
+        is_bytes = parameter.scalar == "uchar"
+        return TensorTable(
+            dtype=self._behind_bytes(stem) if is_bytes else self._pointee(parameter),
+            shape=_templates([*self._sizes, "1"][:rank])[::-1],
+            step=_templates(steps),
+        )
 
     def _pointee(self, parameter: Parameter) -> Value:
         scalars = [
@@ -152,7 +160,7 @@ class Sketcher:
             for row in self._group.rows
             for found in [row.signatures[self._kernel].parameters]
         ]
-        return _templates([self._following(scalars, lambda name: "TYPE" in name.upper())])[0]
+        return _template(self._expression(scalars, lambda name: "TYPE" in name.upper()))
 
     def _behind_bytes(self, stem: str) -> Value:
         """The type macro that has most of the tensor's name, or else what pointers are cast to."""
@@ -166,13 +174,13 @@ class Sketcher:
         best = max(types, key=lambda name: (stem[:3].upper() in name, -len(name)))
         return f"{{{self._macro(best, spec_value(first[best]))}}}"
 
-    def _image(self, parameter: Parameter) -> dict[str, Any]:
+    def _image(self, parameter: Parameter) -> TensorTable:
         uses = re.findall(rf"(\w+) \( {re.escape(parameter.name)}\b", self._code)
         dtype = next(filter(None, map(_IMAGE_PIXELS.get, uses)), "float4")
         rank = int(parameter.opaque.removeprefix("image")[0]) + ("array" in parameter.opaque)
-        return {"dtype": dtype, "shape": _templates(self._sizes[:rank])[::-1]}
+        return TensorTable(dtype=dtype, shape=_templates(self._sizes[:rank])[::-1])
 
-    def _argument(self, parameter: Parameter) -> Any:
+    def _argument(self, parameter: Parameter) -> Argument:
         if parameter.kind == "sampler":
             return _SAMPLER
         if parameter.kind == "local":
@@ -180,7 +188,7 @@ class Sketcher:
         if parameter.kind == "buffer":
             count = math.prod(list(self._plan.sizes.values())[: self._dimensions])
             return {"bytes": count * max(parameter.size, 1)}
-        members: dict[str, Any] = {}
+        members: dict[str, float | str] = {}
         end = 0
         for member in parameter.members:
             if member.offset >= end:  # of a union, only the first
@@ -200,12 +208,12 @@ class Sketcher:
 
 
 def _templates(expressions: list[str]) -> list[Value]:
+    return list(map(_template, expressions))
+
+
+def _template(expression: str) -> Value:
     """A number or a quoted word needs no braces."""
-    return [
-        int(text)
-        if text.isdecimal()
-        else text[1:-1]
-        if text[1:-1].isalnum() and text[0] == "'"
-        else f"{{{text}}}"
-        for text in expressions
-    ]
+    if expression.isdecimal():
+        return int(expression)
+    is_a_word = expression[0] == "'" and expression[1:-1].isalnum()
+    return expression[1:-1] if is_a_word else f"{{{expression}}}"

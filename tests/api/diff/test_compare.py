@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -335,3 +336,156 @@ def test_a_kernel_with_new_defines_of_its_own_is_not_held_against_another(start,
     start({"src/k.cl": KERNEL + second, "src/k.cl.toml": spec})
     write({"src/k.cl.toml": spec + "[kernels.other]\ndefines = { SECOND = true }\n"})
     assert statuses(diff()) == {"k.cl:T=int": "same", "k.cl:SECOND=true": "added"}
+
+
+@pytest.fixture
+def submodule(write, tmp_path):
+    """Makes `common` a repository of its own, which `start` then commits as a submodule."""
+    write({"common/helper.h": HELPER, "common/.gitignore": "made.h\n", "common/inner.cl": OTHER})
+    start_repository(tmp_path / "common")
+    commit(tmp_path / "common")
+    return tmp_path / "common"
+
+
+def test_what_reads_a_submodule_that_lacks_its_old_commit_is_not_the_same(
+    submodule, start, write, diff
+):
+    start()
+    shutil.rmtree(submodule / ".git")
+    write({"common/helper.h": HELPER.replace("2", "3")})
+    start_repository(submodule)
+    commit(submodule)
+    found = diff("src", status=2)
+    assert set(statuses(found).values()) == {"not compared"}
+    assert "submodule common" in found["variants"][0]["reason"]
+    write({"src/k.cl": KERNEL.replace("+= 1", "+= 5")})
+    assert headings(diff("src")) == [("kernel", "scale", "changed")]
+
+
+def test_a_submodule_that_was_never_checked_out_is_no_difference(submodule, start, diff):
+    start({"src/k.cl": OTHER})
+    shutil.rmtree(submodule)
+    submodule.mkdir()
+    found = diff(status=0)
+    assert (found["variants"], found["notes"]) == ([], [])
+
+
+def test_a_submodule_has_its_own_new_and_ignored_files(submodule, start, write, diff):
+    start({"src/k.cl": '#include "../common/made.h"\n' + OTHER, "common/made.h": ""})
+    assert diff(status=0)["variants"] == []
+    write({"common/new.cl": "kernel void fresh() {}\n"})
+    assert statuses(diff()) == {"new.cl": "added"}
+
+
+def test_a_submodule_is_read_from_within_a_hook(submodule, start, write, diff, monkeypatch):
+    start()
+    write({"common/helper.h": HELPER.replace("2", "3")})
+    monkeypatch.setenv("GIT_DIR", str(submodule.parent / ".git"))
+    monkeypatch.setenv("GIT_INDEX_FILE", ".git/index")
+    assert headings(diff()) == [("kernel", "scale", "changed")]
+
+
+def test_files_outside_a_sparse_checkout_were_not_removed(start, write, diff, tmp_path):
+    before = start({"far/a.cl": OTHER})
+    write({"far/a.cl": OTHER.replace("1", "2")})
+    commit(tmp_path)
+    git(tmp_path, "sparse-checkout", "set", "src", "common")
+    assert not Path("far").exists()
+    assert diff(status=0)["notes"] == []
+    assert "far/a.cl" in diff(status=0, revision=before)["notes"][0]
+
+
+def clone(tmp_path, *flags):
+    git(tmp_path, "clone", "--quiet", *flags, tmp_path.as_uri(), "clone")
+    os.chdir("clone")
+
+
+def test_a_shallow_clone_is_named_as_why_a_revision_is_missing(start, write, call, tmp_path):
+    start()
+    write({"README.md": ""})
+    commit(tmp_path)
+    clone(tmp_path, "--depth=1")
+    assert "shallow clone" in call("diff", "HEAD~1").err
+
+
+def test_a_partial_clone_gets_the_old_files_that_it_lacks(
+    start, write, diff, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("GIT_NO_LAZY_FETCH", raising=False)
+    before = start()
+    write({"common/helper.h": HELPER.replace("2", "3")})
+    commit(tmp_path)
+    git(tmp_path, "config", "uploadpack.allowFilter", "true")
+    clone(tmp_path, "--filter=blob:none")
+    assert headings(diff(revision=before)) == [("kernel", "scale", "changed")]
+
+
+def test_line_endings_that_git_converted_are_not_even_looked_into(start, diff, tmp_path):
+    start()
+    clone(tmp_path, "--config=core.autocrlf=true")
+    assert b"\r\n" in Path("src/k.cl").read_bytes()
+    assert diff(status=0)["variants"] == []
+
+
+def test_it_works_in_a_linked_worktree_and_with_names_that_git_quotes(start, write, diff, tmp_path):
+    name = 'src/-é "\t\\.cl'
+    start({name: OTHER})
+    git(tmp_path, "worktree", "add", "--quiet", "--detach", "linked")
+    os.chdir("linked")
+    write({name: OTHER.replace("1", "2")})
+    assert [(each["file"], each["status"]) for each in diff()["variants"]] == [(name, "changed")]
+
+
+def test_a_repository_that_a_commit_holds_is_not_obeyed(start, write, call, tmp_path):
+    settings = "[core]\nrepositoryformatversion = 0\nbare = false\nworktree = .\n"
+    inner = {"HEAD": "ref: refs/heads/a\n", "config": settings, "objects/a": "", "refs/a": ""}
+    start({f"src/{name}": text for name, text in inner.items()})
+    os.chdir("src")
+    done = call("diff", "HEAD")
+    assert (done.status, "bare repository" in done.err) == (2, True)
+
+
+SECRET = "int hidden_text;\n"
+READER = "#if __has_include(<key.h>)\n#include <key.h>\n#endif\n" + OTHER
+
+
+@pytest.fixture
+def beside_a_private_folder(write, tmp_path):
+    """Commits files in a repository that becomes the working folder."""
+    write({"private/key.h": SECRET, "r/k.cl": READER})
+    start_repository(tmp_path / "r")
+    os.chdir("r")
+
+    def add(files):
+        write(files)
+        return commit(tmp_path / "r")
+
+    return add
+
+
+@pytest.mark.parametrize("name", ["cltools.toml", "k.cl.toml"])
+def test_a_new_commit_opens_nothing_outside(beside_a_private_folder, call, name):
+    before = beside_a_private_folder({})
+    beside_a_private_folder({name: 'include = ["../private"]'})
+    assert "hidden_text" not in call("diff", before).out
+    assert "hidden_text" in call("diff", before, "--prepend=../private/key.h").out
+
+
+@pytest.mark.parametrize("spec", ['include = ["inc"]', 'prepend = ["inc/key.h"]'])
+def test_nor_does_a_link_where_an_old_spec_had_a_folder(beside_a_private_folder, call, spec):
+    before = beside_a_private_folder({"k.cl.toml": spec, "inc/key.h": "int plain;\n"})
+    os.remove("k.cl.toml")
+    shutil.rmtree("inc")
+    os.symlink("../private", "inc")
+    beside_a_private_folder({})
+    done = call("diff", before)
+    assert (done.status, "hidden_text" in done.out) == (1, False)
+
+
+def test_a_folder_that_the_users_own_settings_open_is_open_to_both_sides(
+    beside_a_private_folder, write, diff, tmp_path
+):
+    beside_a_private_folder({".gitignore": "cltools.toml\n"})
+    for folder in ("../private", tmp_path / "private"):
+        write({"cltools.toml": f'include = ["{folder}"]', "k.cl": READER + "// more\n"})
+        assert statuses(diff(status=0)) == {"k.cl": "same"}

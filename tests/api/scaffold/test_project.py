@@ -276,7 +276,7 @@ def test_a_spec_that_appears_meanwhile_is_kept(write, call, monkeypatch):
 
 @pytest.mark.parametrize("name", ["momentum.cl", "convolution.cl"])
 def test_the_library_gets_specs_with_live_launches(init, tmp_path, name):
-    library = Path(__file__).parents[2] / "kernels"
+    library = Path(__file__).parents[3] / "kernels"
     for header in library.glob("*.h"):
         shutil.copy(header, tmp_path)
     init((library / name).read_text())

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
+from msgspec import to_builtins
+
+from cltools.api.scaffold.plan import TensorTable
 from cltools.discover.defines import Defines, value_of
 from cltools.spec.conventions import tensor_macros
 from cltools.spec.defines import define_options
@@ -11,7 +13,7 @@ from cltools.spec.documents import convert
 from cltools.spec.dtypes import SCALARS
 from cltools.spec.tensor import Tensor
 
-_TELLING = re.compile(
+_TENSOR_MACRO = re.compile(
     r"(\w+?)_(?:PAD_BEFORE_|PAD_AFTER_)?"
     r"(?:(?:[XYZ]|FEATURE|BATCH|(?P<weights>[IO]FM))_PITCH|PITCHES|SIZES"
     r"|(?:FEATURE|BATCH|(?P<also_weights>[IO]FM))_NUM)"
@@ -20,29 +22,30 @@ _TELLING = re.compile(
 _SYNONYMS = {"filter": "weight"}
 
 
-def described_tensors(builds: Sequence[Defines], sizes: Sequence[str]) -> dict[str, dict[str, Any]]:
+def macro_tensors(builds: Sequence[Defines], sizes: Sequence[str]) -> dict[str, TensorTable]:
     """`sizes` are the names of the width, the height and the depth."""
     width, height, depth = (f"{{{name}}}" for name in sizes)
     names = {name: rest for defines in reversed(builds) for name, rest in defines.items()}
-    matches = list(filter(None, map(_TELLING.fullmatch, sorted(names))))
-    tensors: dict[str, dict[str, Any]] = {}
+    matches = list(filter(None, map(_TENSOR_MACRO.fullmatch, sorted(names))))
+    tensors: dict[str, TensorTable] = {}
     for prefix in dict.fromkeys(match[1] for match in matches):
         is_weights = any(m["weights"] or m["also_weights"] for m in matches if m[1] == prefix)
         guess = value_of(names.get(f"{prefix}_TYPE", ""))
-        tensors[prefix.lower()] = {
-            "macros": prefix,
-            "layout": "oiyx" if is_weights else "bfyx",
-            "dtype": guess if guess in SCALARS else "float",
-            "shape": [depth, depth, 1, 1] if is_weights else [1, depth, height, width],
-        }
+        tensors[prefix.lower()] = TensorTable(
+            macros=prefix,
+            layout="oiyx" if is_weights else "bfyx",
+            dtype=guess if guess in SCALARS else "float",
+            shape=[depth, depth, 1, 1] if is_weights else [1, depth, height, width],
+        )
     return tensors
 
 
-def options_of(tensors: Iterable[dict[str, Any]], sizes: dict[str, int]) -> str:
-    macros: dict[str, Any] = {}
+def options_of(tensors: Iterable[TensorTable], sizes: dict[str, int]) -> str:
+    """The `-D` options that these tensors stand for."""
+    macros: dict[str, object] = {}
     for table in tensors:
-        shape = tuple(sizes[n[1:-1]] if isinstance(n, str) else n for n in table["shape"])
-        macros |= tensor_macros(convert(table | {"shape": shape}, Tensor))
+        shape = tuple(sizes[n[1:-1]] if isinstance(n, str) else n for n in table.shape)
+        macros |= tensor_macros(convert(to_builtins(table) | {"shape": shape}, Tensor))
     return define_options(macros)
 
 
