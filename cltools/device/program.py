@@ -18,6 +18,9 @@ from cltools.spec.variant import Variant
 
 # Drivers split the option string each in its own way, and none can be trusted with these.
 _AWKWARD = re.compile(r"""[\s"'\\]""")
+_QUOTED_INCLUDE = re.compile(
+    r'(?P<start>#[ \t]*(?:include|import)[ \t]*)"(?P<name>[^"\n/][^"\n]*)"'
+)
 _PATH_FLAGS = ("-include", "-iquote", "-isystem", "-idirafter")
 
 
@@ -42,10 +45,10 @@ def recipe_of(variant: Variant) -> Recipe:
 
 
 def search_folders(recipe: Recipe) -> tuple[str, ...]:
-    """The working folder comes last."""
+    """The user's `-I` folders, then those of the files, and last the working folder."""
     own = [os.path.dirname(file) for file in reversed(recipe.files)]
     from_options = parse_options(recipe.options).include if "-i" in recipe.options.lower() else ()
-    return tuple(dict.fromkeys([*own, *recipe.include, *from_options, ""]))
+    return tuple(dict.fromkeys([*recipe.include, *from_options, *own, ""]))
 
 
 def forced_headers(recipe: Recipe) -> tuple[str, ...]:
@@ -83,9 +86,24 @@ def program_text(recipe: Recipe, build_folder: str) -> ProgramText:
         lines.append(f'#include "{plain}/{name}"')
     for file in recipe.files:
         name = file.replace("\\", "\\\\").replace('"', '\\"')
-        lines += [f'#line 1 "{name}"', read_source(file), ""]
+        lines += [f'#line 1 "{name}"', _text_of(file, folders), ""]
     # A path need not be UTF-8, and a driver's source must be.
     return ProgramText("\n".join(lines).encode(errors="replace").decode(), tuple(words), folders)
+
+
+def _text_of(file: str, folders: dict[str, str]) -> str:
+    """A driver gets no file, so it would prefer a header in an `-I` folder to one beside it."""
+    home = os.path.dirname(file)
+
+    def pinned(directive: re.Match[str]) -> str:
+        name = directive["name"]
+        holders = [key for key, each in folders.items() if os.path.isfile(os.path.join(each, name))]
+        own = [key for key in holders if os.path.samefile(folders[key] or ".", home or ".")]
+        if not own or own[0] == holders[0]:
+            return directive[0]
+        return f'{directive["start"]}"{own[0]}/{name}"'
+
+    return _QUOTED_INCLUDE.sub(pinned, read_source(file))
 
 
 def _without_paths(flags: Iterable[str]) -> Iterator[str]:

@@ -98,3 +98,20 @@ def test_a_version_of_the_language_runs_where_the_device_lists_it(run, device):
     [outcome] = run(source, f'options = "-cl-std=CL3.1"\n{FILL}', "def k(): return {'out': 1}")
     has_it = not device.version.startswith("OpenCL 3.0")
     assert outcome.reason == ("" if has_it else "the device has no OpenCL C 3.1")
+
+
+def test_of_two_headers_with_one_name_the_driver_reads_the_one_that_check_does(
+    run, verdicts, tmp_path
+):
+    for folder, n in (("a b", 1), ("inc", 2), ("pre", 3)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "n.h").write_text(f"{n},\n")
+    (tmp_path / "pre/head.cl").write_text('constant int seen[] = {\n#include "n.h"\n')
+    source = """
+        #include "n.h"
+        #include <n.h>
+        };
+        kernel void k(global int *out) { *out = 100 * seen[0] + 10 * seen[1] + seen[2]; }
+    """
+    spec = f'include = ["../inc"]\nprepend = ["../pre/head.cl"]\n{FILL}'
+    assert verdicts(run(source, spec, "def k(): return {'out': 312}", folder="a b")) == ["passed"]
