@@ -26,7 +26,7 @@ class Case:
         tolerance: Tolerance | None,
         seed: int,
     ) -> None:
-        self.tensors, self.tolerance = tensors, tolerance
+        self.tensors = tensors
         takes, values = (reference.takes, reference.values) if reference else ([], {})
         row = repr((seed, values, [(name, tensors[name].shape) for name in sorted(takes)]))
         self.contents = {name: contents_of(each, name + row) for name, each in tensors.items()}

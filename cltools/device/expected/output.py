@@ -19,7 +19,7 @@ from cltools.device.arrays.tolerance import (
 )
 from cltools.device.probes.clamps import clamps, magnified
 from cltools.device.probes.extremes import extremes
-from cltools.device.probes.integers import large_elements, whole_types
+from cltools.device.probes.integers import all_bits, large_elements, whole_types, wider_draws
 from cltools.device.probes.probe import Probe, probe_of
 from cltools.device.probes.single_terms import Movement, movements
 from cltools.device.probes.sparse_sums import SparseTest, may_hide_a_term, sparse_test
@@ -69,6 +69,7 @@ class Output:
         return widened if looks_like_rounding(got, self.expected, widened) else allowed
 
     def needed_drift(self, allowed: Array) -> bool:
+        """Whether `allowed_at_most` had to allow for the rounding of a long sum's partial sums."""
         return allowed is not self.allowed and allowed is not self._with_cancellation
 
     def advice(self, errors: Array) -> str:
@@ -104,7 +105,7 @@ class Output:
     @cached_property
     def probes(self) -> list[Probe]:
         found = list(whole_types(self.function))
-        for make in (large_elements, clamps, extremes):
+        for make in (large_elements, all_bits, clamps, extremes):
             found += make(self.function, self._inputs, self.expected)
         return found
 
@@ -141,6 +142,7 @@ class Output:
         yield from self._draws(_DRAWS if self.expected.size < _DRAWS else 2)
         if not self.expected.any():
             yield from whole_types(self.function)
+            yield from wider_draws(self.function)
             for factor in _FACTORS:
                 yield from magnified(self.function, self._inputs, factor)
 
@@ -150,7 +152,10 @@ class Output:
             yield from probe_of(self.function, self.function.draw(number), description)
 
     def _shows(self, expected: Array, allowed: Array) -> bool:
-        """A `tolerance` is its author's to answer for, so only the type's own limits count then."""
+        """Whether some element is neither zero nor infinite, to within `allowed`.
+
+        A `tolerance` is its author's to answer for, so only the type's own limits count then.
+        """
         sizes = np.abs(expected.astype(np.float64))
         if self._scalar.kind != "f":
             return bool(sizes.any())

@@ -3,7 +3,8 @@
 Types of 8 and 16 bits are drawn from their whole range. Wider ones cannot be, since a right kernel
 would overflow in its sums and products. So one element at a time is made large: first 40,000, which
 no `short` holds but whose square an `int` does. Where the reference is linear in that element, and
-so has no cause to overflow or round, it then gets a value that no `float` or `double` holds.
+so has no cause to overflow or round, it then gets a value that no `float` or `double` holds. A
+reference that only moves bits about cannot overflow at all, and gets the whole range.
 """
 
 from collections.abc import Iterator
@@ -36,6 +37,47 @@ def whole_types(function: OutputFunction) -> Iterator[Probe]:
         for probe in probe_of(function, function.draw(0, whole), description, NEEDS_RANGE):
             is_exact = _does_not_wrap(function, probe.inputs, probe.expected)
             yield replace(probe, compared=probe.compared & is_exact)
+
+
+def wider_draws(function: OutputFunction) -> Iterator[Probe]:
+    """All wide inputs in 16 bits, and then in 32, for an answer that small ones leave at zero."""
+    names = _of_size(function, 4, 8)
+    for limit in (2**15 - 1, 2**31 - 1) if names else ():
+        tensors = {name: function.tensors[name] for name in names}
+        wider = {
+            name: replace(tensor, range=(-limit * (scalar_type(tensor).kind == "i"), limit))
+            for name, tensor in tensors.items()
+        }
+        description = f"{listed(names)} as large as {limit}"
+        for probe in probe_of(function, function.draw(0, wider), description, NEEDS_RANGE):
+            is_exact = _does_not_wrap(function, probe.inputs, probe.expected)
+            yield replace(probe, compared=probe.compared & is_exact)
+
+
+def all_bits(function: OutputFunction, inputs: Inputs, expected: Array) -> Iterator[Probe]:
+    """For shifts, masks and exclusive ors, as in unpacking a pixel or swapping bytes."""
+    random = np.random.default_rng(0)
+    for name in _of_size(function, 4, 8) if expected.dtype.kind in "iub" else ():
+        usual = inputs[name]
+        limits = np.iinfo(usual.dtype)
+        a, b = random.integers(
+            limits.min, limits.max, (2, *usual.shape), usual.dtype, endpoint=True
+        )
+        # Small numbers come first, since a reference may loop as often as an element says.
+        if all(_moves_bits(function, inputs, name, *pair) for pair in ((a & 63, b & 63), (a, b))):
+            description = f"`{name}` over the whole range of the type"
+            probes = probe_of(function, {**inputs, name: a}, description, NEEDS_RANGE)
+            yield from (probe for probe in probes if (probe.expected != expected).any())
+
+
+def _moves_bits(function: OutputFunction, inputs: Inputs, name: str, a: Array, b: Array) -> bool:
+    """If so, flipping some bits of the input flips the same ones of the answer, whatever it was."""
+    flipped = np.zeros((), np.int64)
+    for each in (a, a ^ b, np.zeros_like(a), b):
+        if (answer := function.answer({**inputs, name: each})) is None:
+            return False
+        flipped = flipped ^ answer.astype(np.int64)
+    return not flipped.any()
 
 
 def large_elements(function: OutputFunction, inputs: Inputs, expected: Array) -> Iterator[Probe]:

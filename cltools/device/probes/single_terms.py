@@ -125,7 +125,7 @@ def _positions(
 
 
 def _spans(function: OutputFunction, name: str) -> list[Span]:
-    """The mildest first. An even function, such as a square, is the same at both ends."""
+    """The mildest first. The whole range will not do for a square, which is equal at its ends."""
     low, high = function.random[name]
     is_float = scalar_type(function.tensors[name]).kind == "f"
     spans: list[Span] = [(low, high), (low / 2 + high / 2 if is_float else (low + high) // 2, high)]

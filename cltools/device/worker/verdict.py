@@ -32,6 +32,8 @@ from cltools.spec.variant import Variant
 
 
 class Judge:
+    """It keeps programs, references and their answers from one job to the next."""
+
     def __init__(
         self, device: Device, settings: Settings, announce: Callable[[Stage | Arrays], None]
     ) -> None:

@@ -109,6 +109,14 @@ TWINS = {
     "through a ushort": ("uint", [64], 64, "o[i] = 3 * (LOST ? (ushort)x[i] : x[i]);", "3 * x"),
     "through a float": ("int", [64], 64, "o[i] = LOST ? (int)(float)x[i] : x[i];", "x"),
     "through an int": ("long", [64], 64, "o[i] = y[i] + (LOST ? (int)x[i] : x[i]);", "x + y"),
+    "high bytes": (
+        "uint", [64], 64, "o[i] = x[i] & 255 | x[i] >> (LOST ? 17 : 16) & 0xff00;",
+        "x & 255 | x >> 16 & 0xff00",
+    ),
+    "a product's high half": (
+        "uint", [64], 64, "o[i] = LOST ? 0 : mul_hi(x[i], y[i]);", "x.astype(int) * y >> 32",
+    ),
+    "a fixed-point product": ("uint", [64], 64, "o[i] = x[i] * y[i] >> 15 + LOST;", "x.astype(int) * y >> 15"),
     "tiny inputs": ("float", [4], 4, "o[i] = LOST && fabs(x[i]) < 1e-9f ? 0 : x[i];", "x"),
     "tiny terms": (
         "double", [8, 32], 8,
