@@ -12,7 +12,7 @@ from cltools.api.processes import in_chunks
 from cltools.diagnostic import Diagnostic
 from cltools.discover.explorer import Exploration, explore
 from cltools.discover.host import Host, HostLine
-from cltools.discover.needs import NO_KERNEL, Reading, reading_of, required_by
+from cltools.discover.needs import NO_KERNEL, Reading, needed_with, reading_of, required_by
 from cltools.discover.rules.unset_macro import unset_macro
 from cltools.preprocess.macros import Macro
 from cltools.preprocess.surface import template_placeholder
@@ -49,6 +49,8 @@ class FileMacros(Struct, frozen=True):
     caveat: str = ""
     # Whether that is a failure of cltools.
     broke_down: bool = False
+    # For each macro that only some builds cannot do without, the switches that those all have.
+    needed_with: dict[str, tuple[str, ...]] = {}
 
 
 class MacroReport(Struct, frozen=True):
@@ -76,10 +78,18 @@ def macros(
     if not host:
         return MacroReport(tuple(files), ())
     files = [_with_host(each, host) for each in files]
-    unset = (use for each in files for use in each.macros if use.required and not use.host)
-    return MacroReport(
-        tuple(files), tuple(unset_macro(use.name, use.required_by, use.place) for use in unset)
-    )
+    return MacroReport(tuple(files), tuple(found for each in files for found in _unset(each)))
+
+
+def _unset(found: FileMacros) -> Iterator[Diagnostic]:
+    """A macro counts as required too if the host sets the switches that make it so."""
+    is_set = {use.name for use in found.macros if use.host}
+    for use in (use for use in found.macros if not use.host):
+        switches = found.needed_with.get(use.name)
+        if use.required:
+            yield unset_macro(use.name, use.required_by, use.place)
+        elif switches is not None and is_set.issuperset(switches):
+            yield unset_macro(use.name, use.kernels, use.place, switches)
 
 
 def bare(variant: Variant) -> Variant:
@@ -134,7 +144,9 @@ def file_macros(exploration: Exploration[Reading]) -> FileMacros:
         caveat = "it has more combinations than exploring tries"
     uses = _uses(exploration, kernels or (NO_KERNEL,)) if derived else ()
     ordered = sorted(uses, key=lambda use: (not use.required, use.name.lower()))
-    return FileMacros(exploration.base.file, kernels, tuple(ordered), caveat)
+    return FileMacros(
+        exploration.base.file, kernels, tuple(ordered), caveat, needed_with=needed_with(exploration)
+    )
 
 
 def _uses(exploration: Exploration[Reading], kernels: tuple[str, ...]) -> Iterator[MacroUse]:

@@ -90,10 +90,11 @@ class Host:
         defined, named = self._index
         cuts = [at for at, letter in enumerate(name) if letter == "_"]
         parts = [*(name[at:] for at in cuts), *(name[: at + 1] for at in reversed(cuts))]
-        parts += [name.rstrip("0123456789")]
-        long_parts = (part for part in parts if len(part) >= _SHORTEST_PART)
+        stem = name.rstrip("0123456789")
+        long_parts = (part for part in (*parts, stem) if len(part) >= _SHORTEST_PART)
         ways = (index.get(each) for each in (name, *long_parts) for index in (defined, named))
-        return next(filter(None, ways), [])
+        # A `-D` before it makes even a short stem telling, as in `"-DW" << row`.
+        return next(filter(None, ways), defined.get(stem, []))
 
     @cached_property
     def _index(self) -> _Index:

@@ -3,6 +3,8 @@
 A kernel heeds a macro that goes into its code, or that an `#if` in or around that code tests.
 """
 
+from itertools import filterfalse
+
 from msgspec import Struct
 
 from cltools.discover.builder import Builder
@@ -56,27 +58,56 @@ def _heeded(trial: Trial, spans: list[range]) -> set[str]:
 def required_by(kernel: str, exploration: Exploration[Reading]) -> tuple[set[str], set[str]]:
     """What it cannot be built without, and what its smallest build has that it could replace."""
     builds = [each for each in exploration.derived if kernel in (each.kernels or {NO_KERNEL})]
-    sound = [each.defines for each in builds if not each.is_misguessed] or [
-        each.defines for each in builds
-    ]
-    smallest = _trimmed(exploration.builder, min(sound, key=len), kernel)
-    required = set(smallest).intersection(*sound)
+    sound = [each for each in builds if not each.is_misguessed] or builds
+    builder = exploration.builder
+    smallest = _trimmed(builder, min((each.defines for each in sound), key=len), kernel)
+
+    def is_left_over(name: str) -> bool:
+        """Exploring keeps a macro after it has left the arm that uses it."""
+        idle = [each.defines for each in sound if name not in each.seen.heeded[kernel]]
+        return 0 < len(idle) < len(sound) and _can_do_without(builder, idle[0], name, kernel)
+
+    in_all = set(smallest).intersection(*(each.defines for each in sound))
+    required = set(filterfalse(is_left_over, in_all))
     return required, set(smallest) - required
 
 
 def _trimmed(builder: Builder, defines: Defines, kernel: str) -> Defines:
-    """Without each macro that the kernel builds as well without."""
-
-    def complaints(trial: Trial) -> int:
-        return len(trial.symptoms) + len(trial.expansion.diagnostics)
-
-    usual, size = complaints(builder.trial(defines)), len(defines) + 1
+    """Taking one macro away can make another needless, so it repeats until none goes."""
+    size = len(defines) + 1
     while len(defines) < size:
         size = len(defines)
         for name in list(defines):
-            trial = builder.trial(changed(defines, {name: None}))
-            is_there = trial.program is not None and kernel in (trial.kernels or {NO_KERNEL})
-            is_missed = any(name in (s.token.text, s.message) for s in trial.symptoms.values())
-            if is_there and complaints(trial) <= usual and not is_missed:
-                defines = trial.defines
+            if _can_do_without(builder, defines, name, kernel):
+                defines = changed(defines, {name: None})
     return defines
+
+
+def _can_do_without(builder: Builder, defines: Defines, name: str, kernel: str) -> bool:
+    def complaints(trial: Trial) -> int:
+        return len(trial.symptoms) + len(trial.expansion.diagnostics)
+
+    with_it = builder.trial(defines)
+    trial = builder.changed(with_it, {name: None})
+    is_there = trial.program is not None and kernel in (trial.kernels or {NO_KERNEL})
+    is_missed = any(name in (each.token.text, each.message) for each in trial.symptoms.values())
+    return is_there and complaints(trial) <= complaints(with_it) and not is_missed
+
+
+def needed_with(exploration: Exploration[Reading]) -> dict[str, tuple[str, ...]]:
+    """For each macro that the code uses and no `#if` tests, the tested ones that it comes with.
+
+    A macro that only some value of another leads to is left out: a host need not pass that value.
+    """
+    survey = exploration.builder.survey
+    sound = [each.defines for each in exploration.derived if not each.is_misguessed]
+    builds_with: dict[str, list[Defines]] = {}
+    for defines in sound:
+        for name in defines.keys() - survey.tested:
+            builds_with.setdefault(name, []).append(defines)
+    found = {}
+    for name, builds in builds_with.items():
+        tested = survey.tested.intersection(*builds)
+        if survey.compared.keys().isdisjoint(tested):
+            found[name] = tuple(sorted(tested))
+    return found

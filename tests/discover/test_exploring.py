@@ -1,3 +1,4 @@
+import os
 import shlex
 import shutil
 import subprocess
@@ -8,7 +9,7 @@ import pytest
 
 from cltools.api.check import check
 from cltools.discover import builder
-from cltools.spec.load import load_variants
+from cltools.spec.load import Flags, load_variants
 
 PASTE = "#define CAT_(a, b) a##b\n#define CAT(a, b) CAT_(a, b)\n"
 
@@ -173,8 +174,6 @@ def test_a_lower_case_name_is_a_macro_if_the_host_passes_it(project, explored):
 
 
 def test_a_given_macro_is_left_as_it_is(project):
-    from cltools.spec.load import Flags
-
     project("k.cl", kernel("x[0] = x[1] << 2;", "global T *x"))
     report = check(load_variants(["k.cl"], Flags("-DT=float")), explore=True)
     assert [found.rule for found in report.diagnostics] == ["type-error"]
@@ -184,6 +183,38 @@ def test_running_out_of_work_is_said(explored, monkeypatch):
     monkeypatch.setattr(builder, "MOST_WORK", 10_000)
     body = "".join(f"#ifdef S{n}\nx[0] += 1;\n#endif\n" for n in range(20))
     assert "more combinations than exploring tries" in explored(kernel(body)).notes[0]
+
+
+def test_only_the_start_of_a_very_long_chain_is_tried_and_that_is_said(explored):
+    arms = "".join(f"#elif N == {n}\nx[0] = {n};\n" for n in range(1, 300))
+    report = explored(kernel(f"#if N == 0\n{arms}#endif"))
+    assert len(report.variants) == 256
+    assert "more combinations than exploring tries" in report.notes[0]
+
+
+def test_a_name_pasted_from_many_macros_does_not_take_for_ever(explored):
+    name = "v"
+    for n in range(40):
+        name = f"CAT({name}, PART{n})"
+    assert explored(PASTE + kernel(f"x[0] = {name};")).variants
+
+
+def test_a_joined_file_may_have_any_type_name_and_ending(project, explored):
+    project("MATH.CL", "typedef float return_t;\nreturn_t twice(float a) { return a + a; }\n")
+    assert explored(kernel("x[0] = twice(x[1]);")).variants[0].variant.prepend == ("MATH.CL",)
+
+
+def test_a_folder_above_that_cannot_be_listed_is_passed_over(explored, monkeypatch):
+    listdir = os.listdir
+
+    def guarded(path="."):
+        if os.path.realpath(path) == os.getcwd():
+            raise PermissionError(path)
+        return listdir(path)
+
+    monkeypatch.setattr(os, "listdir", guarded)
+    [found] = explored(kernel("x[0] = twice(x[1]);"), "mine/k.cl").diagnostics
+    assert found.symbols == ("twice",)
 
 
 def test_the_library_gets_no_error_without_its_specs(tmp_path):

@@ -89,6 +89,9 @@ def test_a_spec_does_not_hide_what_it_defines(project):
         ("a.cpp", 'x = 1;\nsource = "#define gSize 4\\n" + source;', 2),
         ("a.cpp", 'auto o = R"(\n-DX=1\n-DgSize=4)";', 3),
         ("a.cpp", 'jit.add(Constant("gSize", n));', 1),
+        ("a.c", '*options = "-DgSize=4";', 1),
+        ("a.cpp", 'k = "// pass -DgSize=1\\n"\nR"(\n * -DgSize=2\n)";\no = "-DgSize=4";', 5),
+        ("a.py", "build(\n*['-DgSize=4'])", 2),
         ("a.py", "# -DgSize=1\noptions = [f'-DgSize={n}']", 2),
         ("a.py", 'defines = {\n"gSize": 4}', 2),
     ],
@@ -115,6 +118,32 @@ def test_a_required_macro_that_the_host_never_sets_is_reported(project, capsys):
     ]
     size = next(use for use in report["macros"] if use["name"] == "gSize")
     assert (size["required"], size["kernels"], size["host"][0]["line"]) == (True, ["pool"], 1)
+
+
+def unset(project, source, host):
+    project("src/a.cpp", host)
+    return macros(load_variants([project("k.cl", source)]), ["src"]).diagnostics
+
+
+def test_a_misspelt_macro_behind_a_switch_that_the_host_sets_is_reported(project):
+    source = "kernel void k(global float *x) {\n#ifdef GAIN\nx[0] *= GAIN_VAL;\n#endif\n}"
+    [found] = unset(project, source, 'o = "-DGAIN=2";')
+    assert (found.symbols, found.notes) == (("GAIN_VAL",), ("required by k, with GAIN",))
+    assert not unset(project, source, 'o = "-DGAIN -DGAIN_VAL=2";')
+    assert not unset(project, source, 'o = "-DOTHER";')
+
+
+def test_a_macro_that_only_one_value_leads_to_need_not_be_set(project):
+    source = "kernel void k(global float *x) {\n#if MODE == 7\nx[0] = LIMIT;\n#endif\n}"
+    assert not unset(project, source, 'o = "-DMODE=1";')
+    [found] = macros(load_variants(["k.cl"])).files
+    assert {use.name: use.required for use in found.macros} == {"MODE": True, "LIMIT": False}
+
+
+def test_a_numbered_macro_is_set_by_its_stem(project):
+    source = "kernel void k(global float *x) { x[0] = W0 + W12; }"
+    assert not unset(project, source, 'o << "-DW" << i << "=" << w[i];')
+    assert len(unset(project, source, 'print("W");')) == 2
 
 
 def test_the_list_reads_as_a_table(project, capsys):

@@ -1,7 +1,8 @@
 """unset-macro: a kernel requires a macro that no string of the host code names.
 
-`cltools macros --host DIR` reports it. The host is searched as text, so a name that it computes,
-or reads from a file, is reported too.
+`cltools macros --host DIR` reports it, also for a macro that is required only with switches that
+the host sets. The host is searched as text, so a name that it computes, or reads from a file, is
+reported too.
 
     x[i] = (DATA_TYPE)y[i];    // the host passes only -DDATA_TYPE_SRC and -DDATA_TYPE_DST
 
@@ -13,8 +14,11 @@ from collections.abc import Sequence
 from cltools.diagnostic import Diagnostic
 
 
-def unset_macro(name: str, kernels: Sequence[str], place: tuple[str, int, int]) -> Diagnostic:
+def unset_macro(
+    name: str, kernels: Sequence[str], place: tuple[str, int, int], switches: Sequence[str] = ()
+) -> Diagnostic:
     file, line, column = place
+    condition = f", with {', '.join(switches)}" if switches else ""
     return Diagnostic(
         rule="unset-macro",
         severity="warning",
@@ -24,6 +28,6 @@ def unset_macro(name: str, kernels: Sequence[str], place: tuple[str, int, int]) 
         column=column,
         length=len(name),
         symbols=(name,),
-        notes=(f"required by {', '.join(kernels)}",) if kernels else (),
+        notes=(f"required by {', '.join(kernels)}{condition}",) if kernels else (),
         help=f"pass -D{name}=<value>, or use the name that the host does pass",
     )

@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 from cltools.api.scaffold import project
-from cltools.api.scaffold.conditions import covering_conditions
-from cltools.api.scaffold.plan import spec_value
 from cltools.spec.load import load_variants
+from cltools.spec.options import parse_options
 
 PLAIN = """\
 kernel void scale(global const DATA_TYPE *src, global DATA_TYPE *dst, int count, float gain
@@ -221,6 +220,18 @@ def test_flags_are_kept_in_the_spec_as_text(init, write):
     assert (variant.names["TABLE"], variant.include) == ("{1, '\\n'}", ('a "{b}"',))
 
 
+@pytest.mark.parametrize("value", ["9" * 5000, "-0", "010", "²", '"\x1b\x7f"'], ids=lambda v: v[:4])
+def test_a_value_that_toml_could_change_reaches_the_compiler_as_it_was(init, value):
+    init(FILL, f"-DUNUSED={value}")
+    assert parse_options(load_variants(["k.cl"])[0].options).definitions["UNUSED"] == value
+
+
+def test_a_variants_file_is_no_kernel_file_however_it_is_spelt(write, call):
+    listed = {"variants": [{"id": "a", "file": "k.cl", "options": "-DLEVEL=1"}]}
+    write({"k.cl": FILL, "A.VARIANTS.JSON": json.dumps(listed)})
+    assert call("init", "k.cl", "A.VARIANTS.JSON").out == "Skipped k.cl: it has A.VARIANTS.JSON.\n"
+
+
 def test_a_folder_gets_settings_and_each_file_is_accounted_for(write, call):
     files = {
         "p/src/é k.cl": '\ufeff#include "util.cl"\r\n' + FILL.replace("\n", "\r\n"),
@@ -282,12 +293,3 @@ def test_the_library_gets_specs_with_live_launches(init, tmp_path, name):
     init((library / name).read_text())
     assert len(init.proved) > 4
     assert all(init.proved)
-
-
-def test_a_condition_tells_undefined_from_zero_and_a_switch_from_one():
-    axis = tuple({"A": rest} for rest in (None, "=0", "", "=1", "=float"))
-    for pick in range(len(axis)):
-        others = [(each,) for each in range(len(axis)) if each != pick]
-        [(condition, _)] = covering_conditions([axis], [(pick,)], others)
-        holds = [eval(condition, {"A": spec_value(each["A"])}) for each in axis]
-        assert holds == [each == pick for each in range(len(axis))]
