@@ -1,8 +1,8 @@
 """The form that every finding of a run takes, and the ways in which a job can end early."""
 
-from typing import Any
+from typing import Unpack
 
-from cltools.diagnostic import Diagnostic
+from cltools.diagnostic import Details, Diagnostic
 from cltools.spec.variant import Variant
 
 
@@ -15,14 +15,18 @@ class Skipped(Exception):
     """The message is the reason."""
 
 
-def finding(rule: str, message: str, variant: Variant, kernel: str, **details: Any) -> Diagnostic:
+def finding(
+    rule: str, message: str, variant: Variant, kernel: str, **details: Unpack[Details]
+) -> Diagnostic:
     """A device knows no lines, so this is at line 0, with the kernel as its first symbol."""
-    place: dict[str, Any] = {"file": variant.file, "line": 0, "column": 0}
     return Diagnostic(
         rule=rule,
         severity="error",
         message=message,
+        file=variant.file,
+        line=0,
+        column=0,
         variants=(variant.id,),
         symbols=(kernel,) if kernel else (),
-        **(place | details),
+        **details,
     )

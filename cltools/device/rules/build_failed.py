@@ -15,6 +15,8 @@ Fix: correct what the log names. To find it with no device, check against that d
 import os
 import re
 
+from msgspec.structs import replace
+
 from cltools.device.findings import finding
 from cltools.device.program import ProgramText
 from cltools.diagnostic import Diagnostic
@@ -42,5 +44,5 @@ def build_failed(variant: Variant, text: ProgramText, log: str) -> Diagnostic:
     error = next(filter(None, (form.match(line) for line in lines for form in _LOG_ERRORS)), None)
     if error is None or not os.path.isfile(error["file"]):
         return finding(RULE, message, variant, "", notes=notes)
-    place = {"file": error["file"], "line": int(error["line"]), "column": int(error["column"])}
-    return finding(RULE, message, variant, "", label=error["text"], notes=notes, **place)
+    found = finding(RULE, message, variant, "", label=error["text"], notes=notes)
+    return replace(found, file=error["file"], line=int(error["line"]), column=int(error["column"]))

@@ -17,7 +17,7 @@ import numpy as np
 
 from cltools.device.arrays.contents import Array
 from cltools.device.runtime.execution import Execution
-from cltools.diagnostic import Diagnostic
+from cltools.diagnostic import Details, Diagnostic
 
 RULE = "stray-write"
 
@@ -32,8 +32,13 @@ def writes_outside(execution: Execution, name: str) -> Iterator[Diagnostic]:
     past = int(late[-1]) + 1 if late.size else 0
     sides = {"before its start": before, "past its end": past}
     if label := " and ".join(f"{n} bytes {side}" for side, n in sides.items() if n):
-        extent = {"access": "write", "bytes_before": before, "bytes_past": past}
-        yield execution.finding(RULE, f"writes outside `{name}`", name, label=label, **extent)
+        extent: Details = {
+            "access": "write",
+            "bytes_before": before,
+            "bytes_past": past,
+            "label": label,
+        }
+        yield execution.finding(RULE, f"writes outside `{name}`", name, **extent)
 
 
 def changed_input(execution: Execution, name: str) -> Iterator[Diagnostic]:

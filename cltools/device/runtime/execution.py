@@ -1,7 +1,7 @@
 """A chain executed on a case: one run under each poison, and more when a rule asks for them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Unpack
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ from cltools.device.expected.case import Case
 from cltools.device.findings import finding
 from cltools.device.runtime.allocation import POISONS
 from cltools.device.runtime.chain import Chain
-from cltools.diagnostic import Diagnostic
+from cltools.diagnostic import Details, Diagnostic
 
 
 class Run(Struct, frozen=True):
@@ -51,8 +51,8 @@ class Execution:
     def result(self, name: str, run: Run) -> Array:
         return self.chain.allocations[name].elements(run.after[name])
 
-    def finding(self, rule: str, problem: str, name: str, **details: Any) -> Diagnostic:
+    def finding(self, rule: str, problem: str, name: str, **details: Unpack[Details]) -> Diagnostic:
         chain, kernel = self.chain, self.chain.launch.kernel
-        buffer = chain.parameter_names[name]
+        details["buffer"] = chain.parameter_names[name]
         message = f"`{kernel}` {problem}"
-        return finding(rule, message, chain.variant, kernel, buffer=buffer, **details)
+        return finding(rule, message, chain.variant, kernel, **details)
