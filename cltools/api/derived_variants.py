@@ -35,7 +35,7 @@ def _derive_all(depth: Depth, use_cache: bool, variants: Sequence[Variant]) -> l
     def derive(variant: Variant) -> list[Variant]:
         if variant.origin or template_placeholder(frontend.files.source(variant.file)):
             return [variant]
-        exploration = explore(frontend, variant, lambda trial: None, depth=depth)
+        exploration = explore(frontend, variant, lambda _: None, depth=depth)
         sound = [each for each, derived in named_variants(exploration) if not derived.is_misguessed]
         return sound or [exploration.base]
 

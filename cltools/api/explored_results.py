@@ -17,6 +17,7 @@ from cltools.preprocess.rules.undefined_in_condition import is_type_name
 from cltools.spec.variant import Variant
 
 _MOST_NAMED = 40
+_MOST_LINES = 5
 
 T = TypeVar("T")
 
@@ -70,7 +71,9 @@ def own_findings(derived: Derived[T], findings: Iterable[Diagnostic]) -> list[Di
 
     def is_own(found: Diagnostic) -> bool:
         if found.severity == "error":
-            return (found.file, found.line, found.column) in derived.faults
+            # A finding is not always placed where its symptom is.
+            has_only_faults = bool(derived.faults) and not derived.is_misguessed
+            return has_only_faults or (found.file, found.line, found.column) in derived.faults
         if found.rule == "undefined-in-condition":
             return is_type_name(found.symbols[0])  # any other name is a required macro
         return derived.defines.keys().isdisjoint(found.symbols)
@@ -99,4 +102,8 @@ def _note(given: Variant, exploration: Exploration[VariantResult]) -> str:
         parts.append(f"{unbuilt} ({exploration.obstacle})")
     if not exploration.is_finished:
         parts.append("has more combinations than exploring tries")
+    elif lines := exploration.unreached_lines:
+        shown = ", ".join(map(str, lines[:_MOST_LINES])) + (", ..." if lines[_MOST_LINES:] else "")
+        unreached = "has #if arms that no made-up options reach, and so were not checked"
+        parts.append(f"{unreached} ({'lines' if lines[1:] else 'line'} {shown})")
     return f"{given.file} {'; it '.join(parts)}" if parts else ""

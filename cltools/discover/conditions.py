@@ -7,7 +7,7 @@ the macros that decided it, so a depth-first search only ever changes one of tho
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import islice
+from itertools import islice, permutations
 from typing import NamedTuple
 
 from cltools.discover.builder import Builder
@@ -24,6 +24,7 @@ from cltools.semantics.rules.guards import hidden_declarations
 
 _MOST_EVALUATIONS = 200
 _COST_OF_AN_EVALUATION = 50
+_MOST_NUMBERS_COMBINED = 3
 _USUAL_NUMBERS = (1, 0, 2, 4, 8, 16, 3, 32, 64)
 
 
@@ -117,8 +118,7 @@ class _Search:
         own = dict.fromkeys(found[0] for token in tokens if (found := _own_number(token)))
         yield from (f"={number}" for number in own)
         listed = (found[0] for word in compared if (found := integer_literal(word)))
-        near = (number + step for step in (1, -1) for number in own if number + step >= 0)
-        others = dict.fromkeys([*listed, *_USUAL_NUMBERS, *near])
+        others = dict.fromkeys([*listed, *_USUAL_NUMBERS, *_numbers_from(list(own), expanded)])
         yield from (f"={number}" for number in others if number not in own)
 
     def _is_still_reached(self, changes: Changes) -> bool:
@@ -158,6 +158,21 @@ class _Search:
         value, undefined = decide(decision.directive, expand, is_defined, lambda _: False)
         names = [token.text for token in undefined]
         return _Evaluation(bool(value.number), value.causes, names, tokens)
+
+
+def _numbers_from(own: list[int], condition: list[Token]) -> Iterator[int]:
+    """The neighbours of its own numbers, and what would undo a sign, a product or a quotient."""
+    operators = {token.text for token in condition}
+    yield from (number + step for step in (1, -1) for number in own if number + step >= 0)
+    if "-" in operators:
+        yield from (-number for number in own)
+    if 0 in own and not operators.isdisjoint(("<", ">=")):
+        yield -1
+    for first, second in permutations(filter(None, own[:_MOST_NUMBERS_COMBINED]), 2):
+        if "*" in operators and first % second == 0:
+            yield first // second
+        if "/" in operators:
+            yield first * second
 
 
 def _own_number(token: Token) -> tuple[int, str] | None:

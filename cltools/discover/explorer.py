@@ -62,6 +62,8 @@ class Exploration(Struct, Generic[T], frozen=True, kw_only=True):
     # The first error that no guess got past, if any, and how many arms lie behind such errors.
     obstacle: str
     unbuilt_arms: int
+    # The lines of the file's own arms that depend on the host, and that no options led into.
+    unreached_lines: tuple[int, ...]
     is_finished: bool
     # The files and folders that were searched. None if the host's code was, which is too much.
     consulted: list[str] | None
@@ -103,6 +105,8 @@ class _Explorer(Generic[T]):
         # Those of them that only misguessed trials reached, each with that trial's first error.
         self._unbuilt: dict[Outcome, str] = {}
         self._attempts: Counter[Outcome] = Counter()
+        # Those of them whose condition reads a macro that a host may pass.
+        self._up_to_the_host: set[Outcome] = set()
         self._waiting: deque[tuple[Defines, Changes, Outcome]] = deque()
         # For each set of kernels: its first options, and the changes that were made under it.
         self._starts: dict[frozenset[str], Defines] = {}
@@ -121,10 +125,18 @@ class _Explorer(Generic[T]):
             choices=frozenset(self._triage.choices.found),
             obstacle=next(iter(unbuilt), self._obstacle),
             unbuilt_arms=len(unbuilt),
+            unreached_lines=tuple(sorted(self._unreached_lines())),
             is_finished=is_finished,
             consulted=None if self._companions.asked_host else self._companions.consulted,
             builder=self._builder,
         )
+
+    def _unreached_lines(self) -> Iterator[int]:
+        own = self._builder.files.source(self._builder.base.file)
+        for arm, taken in self._up_to_the_host - self._reached:
+            entered = arm if taken else arm.next_arm
+            if entered and arm.source is own and entered not in self._builder.survey.refusing:
+                yield own.position(entered.anchor.offset)[0]
 
     def _search(self, depth: Depth) -> None:
         self._visit({}, lambda _: True)
@@ -183,6 +195,8 @@ class _Explorer(Generic[T]):
             has_attempts_left = self._is_open(goal) and self._attempts[goal] < _ATTEMPTS_AT_AN_ARM
             if has_attempts_left and self._is_worth_reversing(decision):
                 self._attempts[goal] += 1
+                if any(map(trial.survey.is_free, decision.causes)):
+                    self._up_to_the_host.add(goal)
                 for changes in self._solver.reversals(decision, trial):
                     self._waiting.append((trial.defines, changes, goal))
 

@@ -86,7 +86,7 @@ class Sides:
     def _derived(self, bare: Variant) -> list[Variant]:
         if template_placeholder(self._old.files.source(bare.file)):
             return [bare]
-        found = explore(self._old, bare, lambda trial: None)
+        found = explore(self._old, bare, lambda _: None)
         # Options under which the types are wrong still show how the text expands.
         every = tuple(replace(each, is_misguessed=False) for each in found.derived)
         return [each for each, _ in named_variants(replace(found, derived=every))] or [found.base]
@@ -142,7 +142,8 @@ def _expanded(frontend: Frontend, variant: Variant) -> Expansion:
     try:
         return frontend.expand(placeless)[1]
     except UsageError as error:  # a file that it reads is gone, or is no longer text
-        return Expansion((), (), (), (), frozenset(), (bad_option((str(error), ())),), False)
+        faults = (bad_option((str(error), ())),)
+        return Expansion((), (), (), (), frozenset(), faults, complete=False)
 
 
 def _one_sided(

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from cltools.api.check import check
 from cltools.api.derived_variants import named_variants
+from cltools.api.explored_results import own_findings
 from cltools.api.frontend import Frontend
 from cltools.api.pipeline import Pipeline
 from cltools.api.results import VariantResult
@@ -18,6 +19,7 @@ from cltools.api.scaffold.planning import first_plan
 from cltools.api.scaffold.text import spec_text
 from cltools.discover.explorer import Exploration, explore
 from cltools.discover.host import Host
+from cltools.discover.trial import Site
 from cltools.errors import UsageError
 from cltools.preprocess.surface import spelt_kernels, template_placeholder
 from cltools.spec.load import Flags, load_draft, load_variants
@@ -45,9 +47,8 @@ class Drafter:
     def __init__(self, flags: Flags, hosts: Sequence[str], use_cache: bool) -> None:
         self._flags = flags
         self._host = Host(hosts)
-        self._use_cache = use_cache
         self._frontend = Frontend(use_cache)
-        self._pipeline = Pipeline(True, False, (), use_cache)
+        self._pipeline = Pipeline(bounds=True, coverage=False, hosts=(), use_cache=use_cache)
 
     def draft(self, file: str) -> Draft:
         try:
@@ -85,23 +86,27 @@ class Drafter:
         return self._verified(replace(draft, notes=tuple(notes)), replace(plan, remarks=remarks))
 
     def _explore(self, base: Variant) -> Exploration[None]:
-        return explore(self._frontend, base, lambda trial: None, self._host)
+        return explore(self._frontend, base, lambda _: None, self._host)
 
     def _faults(self, exploration: Exploration[None]) -> Iterator[VariantResult]:
-        told: set[object] = set()
+        """Each error once, with the fewest options that show it."""
+        seen: set[Site] = set()
+        told: set[Site] = set()
         for variant, derived in sorted(
-            named_variants(exploration), key=lambda pair: len(pair[1].defines)
+            named_variants(exploration), key=lambda e: len(e[1].defines)
         ):
-            if sites := derived.faults - told:
-                result = self._pipeline.check(variant).results[0]
-                own = (
-                    each
-                    for each in result.diagnostics
-                    if each.severity == "error" and (each.file, each.line, each.column) in sites
-                )
-                told |= sites
-                if found := tuple(own):
-                    yield replace(result, diagnostics=found)
+            if derived.faults <= seen:
+                continue
+            seen |= derived.faults
+            result = self._pipeline.check(variant).results[0]
+            errors = tuple(
+                each
+                for each in own_findings(derived, result.diagnostics)
+                if each.severity == "error" and (each.file, each.line, each.column) not in told
+            )
+            told.update((each.file, each.line, each.column) for each in errors)
+            if errors:
+                yield replace(result, diagnostics=errors)
 
     def _verified(self, draft: Draft, plan: Plan) -> Draft:
         """With the text of the first plan that `check` accepts."""

@@ -103,7 +103,7 @@ class Sketcher:
 
     def _required_size(self, at: int) -> str:
         sizes = [row.signatures[self._kernel].group_size or (1, 1, 1) for row in self._group.rows]
-        return self._expression([size[at] for size in sizes], lambda name: False)
+        return self._expression([size[at] for size in sizes], lambda _: False)
 
     def _expression(self, values: Sequence[Value | None], is_likely: Callable[[str], bool]) -> str:
         """One with these values in the group's rows, where None stands for any.

@@ -82,6 +82,19 @@ def test_arms_that_no_guess_builds_are_said_to_be_unchecked(explored):
     assert "no made-up options build, and so were not checked (k.cl:4: " in report.notes[0]
 
 
+@pytest.mark.parametrize(
+    "arm", ["#if N % 7 == 5 && N > 100\nlost;", '#ifdef MORE\n#include "gone.h"']
+)
+def test_arms_that_no_guess_reaches_are_said_to_be_unchecked(explored, arm):
+    report = explored(kernel(f"{arm}\n#endif"))
+    assert report.notes[0].endswith("options reach, and so were not checked (line 3)")
+
+
+def test_arms_that_are_refused_or_up_to_the_device_are_not_missed(explored):
+    body = "#ifdef cl_khr_fp64\n#else\n#endif\n#if defined(A)\n#error no\n#endif"
+    assert explored(kernel(body)).notes == ()
+
+
 # The faulty line ends in `//!`.
 FAULTY = {
     "a missing semicolon": kernel("int i = N\nx[i] = VALUE; //!", "global T *x"),
@@ -93,6 +106,11 @@ FAULTY = {
     "in a pair of switches": "#ifdef A\ntypedef int4 a;\n#else\ntypedef int a;\n#endif\n#ifdef B\ntypedef float4 b;\n#else\ntypedef int4 b;\n#endif\n" + kernel("b v = (a)0; //!"),
     "behind the file's own macro": "#ifdef RELU\n#define ACT(a) a\n#endif\n#ifdef SIZE\n#ifdef ACT\n" + kernel("x[SIZE] = ACT(lost); //!") + "#endif\n#endif",
     "behind a macro that a later arm defines": "#ifdef T\n" + kernel("x[0] = lost; //!", "global T *x") + "#endif\n#if SIZE == 1\n#define T uchar\n#endif",
+    "behind a negative number": kernel("#if N == -1\nx[0] = lost; //!\n#endif"),
+    "below zero": kernel("#if N < 0\nx[0] = lost; //!\n#endif"),
+    "behind a product": kernel("#if N * 3 == 21\nx[0] = lost; //!\n#endif"),
+    "behind a quotient": kernel("#if N / 32 == 5\nx[0] = lost; //!\n#endif"),
+    "in an unroll count": kernel("#ifdef FAST\n#pragma unroll lost //!\n#endif\nfor (int i = 0; i < 2; i++) x[i] = 0;"),
     "in place of a default": "#ifndef BITS\n#define BITS 32\n#endif\n" + kernel("#if BITS == 64\nx[0] = lost; //!\n#endif"),
     "in a list of values": PASTE + kernel("#if N == 16\nCAT(T, 2) v = {\n1, 2, 3 }; //!\n#endif", "global T *x"),
     "whatever the type": kernel("T *p = x; //!", "global T *x"),
