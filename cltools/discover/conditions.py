@@ -95,7 +95,7 @@ class _Search:
         by_value = {call.name.text for call in calls_behind(tokens)} | _bare_names(tokens)
         for name in dict.fromkeys(unset[:1] or found.causes):
             if name not in changes and is_free(name):
-                rests = self._values(name, tokens) if name in by_value else [self._toggled(name)]
+                rests = self._values(name, found) if name in by_value else [self._toggled(name)]
                 ways = (
                     solution
                     for rest in rests
@@ -109,16 +109,20 @@ class _Search:
             return None
         return self._guesses.first(name) if name in self._trial.survey.valued else SWITCH
 
-    def _values(self, name: str, expanded: list[Token]) -> Iterator[str | None]:
+    def _values(self, name: str, evaluation: _Evaluation) -> Iterator[str | None]:
         """The numbers in this condition and the next come before the file's others."""
         survey, following = self._trial.survey, self._decision.directive.next_arm
         compared = survey.compared.get(name, {})
         yield from (f"={word}" for word in compared if word in survey.internal)
-        tokens = (*expanded, *(following.tokens if following else ()))
+        tokens = (*evaluation.expanded, *(following.tokens if following else ()))
         own = dict.fromkeys(found[0] for token in tokens if (found := _own_number(token)))
         yield from (f"={number}" for number in own)
         listed = (found[0] for word in compared if (found := integer_literal(word)))
-        others = dict.fromkeys([*listed, *_USUAL_NUMBERS, *_numbers_from(list(own), expanded)])
+        near = (number + step for step in (1, -1) for number in own if number + step >= 0)
+        # With several macros, each further value would multiply the search.
+        is_alone = set(evaluation.causes) == {name}
+        solving = _solving(list(own), evaluation.expanded) if is_alone else ()
+        others = dict.fromkeys([*listed, *_USUAL_NUMBERS, *near, *solving])
         yield from (f"={number}" for number in others if number not in own)
 
     def _is_still_reached(self, changes: Changes) -> bool:
@@ -160,10 +164,9 @@ class _Search:
         return _Evaluation(bool(value.number), value.causes, names, tokens)
 
 
-def _numbers_from(own: list[int], condition: list[Token]) -> Iterator[int]:
-    """The neighbours of its own numbers, and what would undo a sign, a product or a quotient."""
+def _solving(own: list[int], condition: list[Token]) -> Iterator[int]:
+    """The numbers that would undo a sign, a product or a quotient."""
     operators = {token.text for token in condition}
-    yield from (number + step for step in (1, -1) for number in own if number + step >= 0)
     if "-" in operators:
         yield from (-number for number in own)
     if 0 in own and not operators.isdisjoint(("<", ">=")):
