@@ -42,7 +42,7 @@ def _notes(revision: Revision) -> Iterator[str]:
     for path in map(os.path.relpath, revision.lost_submodules):
         yield f"The submodule {path} lacks its old commit, so it counts as it is today."
     if revision.unseen:
-        example = os.path.relpath(revision.unseen[0])
+        example = os.path.relpath(min(revision.unseen))
         yield f"Changed files outside the sparse checkout, such as {example}, were not compared."
 
 

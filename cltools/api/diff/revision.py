@@ -37,8 +37,8 @@ class Revision:
         self.commit = self._commit_of(name)
         # The submodules whose commit of that time is not at hand. Today's files stand in for it.
         self.lost_submodules: list[str] = []
-        # The files that have changed, but that a sparse checkout leaves out of both sides.
-        self.unseen: list[str] = []
+        # The files that are new or changed, but that a sparse checkout leaves out of both sides.
+        self.unseen = set(self.checkout.left_out)
         self.blobs = dict(self._listed(self.root, self.commit))
 
     def _commit_of(self, name: str) -> str:
@@ -66,7 +66,8 @@ class Revision:
                 continue
             path = os.path.join(store, *parts)
             if path in self.checkout.left_out:
-                self.unseen += [path] if self.checkout.left_out[path] != id else []
+                if self.checkout.left_out[path] == id:
+                    self.unseen.discard(path)
             elif mode == SUBMODULE_MODE:
                 yield from self._submodule(path, id)
             else:

@@ -385,8 +385,9 @@ def test_a_submodule_is_read_from_within_a_hook(submodule, start, write, diff, m
     assert headings(diff()) == [("kernel", "scale", "changed")]
 
 
-def test_files_outside_a_sparse_checkout_were_not_removed(start, write, diff, tmp_path):
-    before = start({"far/a.cl": OTHER})
+@pytest.mark.parametrize("name", ["far/a.cl", "far/b.cl"], ids=["edited", "added"])
+def test_files_outside_a_sparse_checkout_were_not_removed(start, write, diff, tmp_path, name):
+    before = start({name: OTHER})
     write({"far/a.cl": OTHER.replace("1", "2")})
     commit(tmp_path)
     git(tmp_path, "sparse-checkout", "set", "src", "common")
