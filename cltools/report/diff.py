@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
-from cltools.api.diff.compare import Change, Comparison
-from cltools.api.diff.sides import VariantDiff
+from cltools.api.diff.results import Change, Comparison, VariantDiff
 from cltools.report.json_report import json_document
 from cltools.report.text import Span, counted
 from cltools.report.triggers import which_variants

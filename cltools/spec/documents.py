@@ -12,7 +12,7 @@ import msgspec
 
 from cltools.errors import UsageError
 from cltools.source import LARGEST_SOURCE, path_from, read_text
-from cltools.spec.reach import is_quotable
+from cltools.spec.fences import is_quotable
 from cltools.spec.spelling import suggest
 
 T = TypeVar("T")

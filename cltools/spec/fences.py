@@ -6,12 +6,12 @@ file that git does not track: those are the user's own.
 """
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 from cltools.errors import UsageError
-from cltools.spec.reach import home_of, is_under, nearest_with
+from cltools.spec.reach import home_of, is_under, is_visible_in, nearest_with, project_root
 
 _LINK_MODE = b"120000"
 
@@ -28,37 +28,58 @@ class Fences:
 
     def refuse_links(self, paths: Iterable[str]) -> None:
         """A commit can turn a path that the user trusts into a link to anywhere."""
-        for path in filter(_is_linked, paths):
-            for link in filter(Path.is_symlink, (Path(path), *Path(path).absolute().parents)):
-                home, target = _repository(link.parent), os.path.realpath(link)
-                if home and not self._holds(home, target) and self._is_committed(str(link)):
-                    folder = target if os.path.isdir(target) else os.path.dirname(target)
-                    raise UsageError(
-                        f"{os.path.relpath(link)} is a committed link that leaves the repository:"
-                        f" if {folder} may be read and quoted, pass it with -I"
-                    )
+        for link, target in self._links_out(paths):
+            if self._is_committed(link):
+                folder = target if os.path.isdir(target) else os.path.dirname(target)
+                raise UsageError(
+                    f"{os.path.relpath(link)} is a committed link that leaves the repository:"
+                    f" if {folder} may be read and quoted, pass it with -I"
+                )
 
-    def around(self, document: str, named: Mapping[str, Collection[str]]) -> tuple[str, ...]:
+    def around(
+        self, document: str, sources: Collection[str], named: Mapping[str, Collection[str]]
+    ) -> tuple[str, ...]:
         """The only folders that the variants of `document` may read, or none if any will do.
 
-        `named` gives the folders that each file opens for them. Git is asked only about a file
-        that names one outside, so most runs never start it.
+        `sources` are the files that they build, and `named` gives the folders that each file opens
+        for them. Git is asked only if one lies outside, so most runs never start it.
         """
-        self.refuse_links(folder for folders in named.values() for folder in folders)
+        folders = [folder for each in named.values() for folder in each]
+        self.refuse_links((*sources, *folders))
         home = _repository(os.path.dirname(document))
         if home is None:
             return ()
-        fence, is_needed = [home, *self._opened], False
-        for file, folders in named.items():
-            outside = [each for each in folders if not self._holds(home, os.path.realpath(each))]
-            if outside and self._is_committed(file):
+        # The links that are left are the user's own.
+        fence = {home, *self._opened, *(target for _, target in self._links_out(folders))}
+        is_needed = False
+        # The working folder is open to whichever file has an `#include`.
+        claims = [((file,), each) for file, each in named.items()]
+        for files, claimed in (*claims, ((document, *sources), [os.curdir])):
+            outside = {x for x in map(os.path.realpath, claimed) if not self._holds(home, x)}
+            if outside and any(map(self._is_committed, files)):
                 is_needed = True
             else:
-                fence += map(os.path.realpath, outside)
-        return tuple(sorted(set(fence))) if is_needed else ()
+                fence |= outside
+        return tuple(sorted(fence)) if is_needed else ()
+
+    def _links_out(self, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """Each link on the way to one of them that leaves its repository, with its target."""
+        for path in filter(_is_linked, paths):
+            for link in filter(Path.is_symlink, (Path(path), *Path(path).absolute().parents)):
+                home, target = _repository(link.parent), os.path.realpath(link)
+                if home and not self._holds(home, target):
+                    yield str(link), target
 
     def _holds(self, repository: str, real: str) -> bool:
         return any(is_under(real, folder) for folder in (repository, *self._opened))
+
+
+def is_quotable(document: str) -> bool:
+    """False for a link out of its project's visible files, unless it is plainly the user's own."""
+    real = os.path.realpath(document)
+    if not os.path.islink(document) or is_visible_in(real, project_root(os.path.dirname(document))):
+        return True
+    return os.path.basename(real) == os.path.basename(document) and not _is_committed(document)
 
 
 def _is_linked(path: str) -> bool:
@@ -66,11 +87,20 @@ def _is_linked(path: str) -> bool:
 
 
 def _repository(folder: str | Path) -> str | None:
-    """A submodule, whose `.git` is a file, counts as a part of the repository around it."""
+    """A submodule counts as a part of the repository around it."""
     root = nearest_with(".git", folder)
-    if root and os.path.isfile(os.path.join(root, ".git")) and root != os.path.dirname(root):
+    if root and root != os.path.dirname(root) and _is_submodule(root):
         return _repository(os.path.dirname(root)) or root
     return root
+
+
+def _is_submodule(root: str) -> bool:
+    """Its `.git` is a file that names a folder. A worktree's folder also has `commondir`."""
+    try:
+        store = os.fsdecode(Path(root, ".git").read_bytes()).removeprefix("gitdir:").strip()
+    except OSError:
+        return False
+    return not os.path.exists(os.path.join(root, store, "commondir"))
 
 
 def _is_committed(path: str) -> bool:

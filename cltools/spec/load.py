@@ -83,15 +83,17 @@ class _Loader:
         folder = os.path.dirname(path)
         variants, uses_settings = self._as_written(path, name, text)
         settings = self.projects.of(folder) if uses_settings else Project()
+        self._fences.refuse_links(filter(None, (path, settings.path)))
         named = {path: _folders_named(variants)}
         if settings.path:
             named[settings.path] = {*settings.include, *map(home_of, settings.prepend)}
-        project, fence = self._unmarked_project(folder), self._fences.around(path, named)
         variants = [settings.apply(variant) for variant in variants]
+        builds = {(*variant.prepend, variant.file) for variant in variants}
+        fence = self._fences.around(path, {file for files in builds for file in files}, named)
+        project = self._unmarked_project(folder)
         if project or fence:
             variants = [replace(variant, project=project, fence=fence) for variant in variants]
-        for files in {(*variant.prepend, variant.file) for variant in variants}:
-            self._fences.refuse_links(files)
+        for files in builds:
             for file in filterfalse(Reach(path, files, (), project, fence).allows, files):
                 if Reach(path, files, (), project).allows(file):
                     advice = "if its folder may be read and quoted, pass that with -I"
@@ -130,7 +132,7 @@ def _folders_named(variants: Sequence[Variant]) -> set[str]:
     folders = {
         folder for each in variants for folder in (*each.include, *option_folders(each.options))
     }
-    return {os.curdir, *folders, *map(home_of, files), *map(project_root, origins)}
+    return {*folders, *map(home_of, files), *map(project_root, origins)}
 
 
 def _short_names(paths: list[str]) -> dict[str, str]:

@@ -70,7 +70,7 @@ class Reach:
         if real.lower().endswith(_SOURCE_SUFFIXES):
             return any(is_under(real, folder) for folder in self._open)
         # A spec can name a source file of another project. That must not open the rest of it.
-        return _is_visible_in(real, self.root) and (
+        return is_visible_in(real, self.root) and (
             includer is None
             or (
                 includer != COMMAND_LINE
@@ -79,15 +79,7 @@ class Reach:
         )
 
 
-def is_quotable(document: str) -> bool:
-    """False for a link that leads out of its project's visible files, to one of another name."""
-    real = os.path.realpath(document)
-    return os.path.basename(real) == os.path.basename(document) or _is_visible_in(
-        real, project_root(os.path.dirname(document))
-    )
-
-
-def _is_visible_in(real: str, root: str) -> bool:
+def is_visible_in(real: str, root: str) -> bool:
     return is_under(real, root) and f"{os.sep}." not in real[len(root) :]
 
 

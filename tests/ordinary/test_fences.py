@@ -10,7 +10,7 @@ import cltools as library
 from tests.repository import commit, git, start_repository
 
 SECRET = "HUNTER2SECRET"
-KERNEL = "kernel void k(global int *p) { *p = 1; }\n"
+KERNEL = "kernel void k(global int *p) { *p = get_global_id(1); }\n"
 COMMANDS = ["check", "check --explore", "expand", "macros", "padding", "docs"]
 
 
@@ -34,6 +34,9 @@ COMMITS = {
     "standalone -I": INCLUDER | {"a.variants.json": variants(True, options="-IPRIVATE")},
     "claimed fence": INCLUDER | {"a.variants.json": variants(include=["PRIVATE"], fence=["/"])},
     "claimed origin": {"k.cl": '#include "../private/key.h"', "a.variants.json": variants(origin="../private/key.h")},
+    "linked spec": {"k.cl.toml": "-> ../private/k.cl.toml"},
+    "linked settings": {"cltools.toml": "-> ../private/cltools.toml"},
+    "linked variants": {"a.variants.json": "-> ../private/a.variants.json"},
     "linked kernel": {"k.cl": "-> ../private/key.h"},
     "linked folder": INCLUDER | {"inc": "-> ../private", "k.cl.toml": 'include = ["inc"]'},
 }  # fmt: skip
@@ -46,6 +49,9 @@ def private(folder):
     private.mkdir()
     for name in ("key.h", "other.cl", "host.cpp"):
         (private / name).write_text(f'constant int N = {SECRET}; // "-DM=1"\n')
+    for name in ("k.cl.toml", "cltools.toml"):
+        (private / name).write_text(f'defines.get_global_id = "{SECRET}"')
+    (private / "a.variants.json").write_text(variants(options=f"-Dget_global_id={SECRET}"))
     return private
 
 
@@ -87,9 +93,14 @@ def test_a_path_on_the_command_line_cannot_be_turned_into_a_link(folder, private
         library.check(words[0], **flags)
 
 
-def test_the_working_folder_above_a_repository_is_not_open(folder, private, cltools, monkeypatch):
+@pytest.mark.parametrize("own", [{}, {"k.cl.toml": ""}])
+def test_the_working_folder_above_a_repository_is_not_open(
+    folder, private, cltools, monkeypatch, own
+):
     write({"k.cl": '#include "../private/key.h"\n' + KERNEL}, private)
     commit(folder)
+    for name, text in own.items():
+        Path(name).write_text(text)
     monkeypatch.chdir(folder.parent)
     status, text = cltools("check", folder.name)
     assert (status, SECRET in text) == (1, False)
@@ -106,6 +117,31 @@ def test_a_folder_outside_that_is_named_but_not_read_does_no_harm(folder, privat
     write({"k.cl.toml": 'include = ["../private"]\noptions = "-I.."'}, private)
     commit(folder)
     assert cltools("check", ".")[0] == 0
+
+
+def test_the_faults_of_a_file_behind_a_committed_link_are_not_quoted(folder, private, cltools):
+    (private / "cltools.toml").write_text(f"{SECRET} = 1")
+    write(COMMITS["linked settings"], private)
+    assert SECRET in cltools("check", ".")[1]
+    commit(folder)
+    status, text = cltools("check", ".")
+    assert (status, SECRET in text) == (2, False)
+
+
+def test_a_committed_file_may_name_the_users_own_link(folder, private, cltools):
+    write(INCLUDER | {".gitignore": "sdk", "cltools.toml": 'include = ["sdk"]'}, private)
+    os.symlink(private, "sdk")
+    commit(folder)
+    assert SECRET in cltools("check", ".")[1]
+
+
+def test_a_worktree_does_not_read_the_checkout_around_it(folder, private, cltools):
+    write({"cltools.toml": 'prepend = ["../own.h"]'}, private)
+    commit(folder)
+    git(folder, "worktree", "add", "--quiet", "proposed")
+    Path("own.h").write_text(SECRET)
+    status, text = cltools("check", "proposed")
+    assert (status, SECRET in text) == (2, False)
 
 
 def test_a_submodule_reads_the_repository_around_it(folder, private, cltools):

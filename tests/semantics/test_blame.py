@@ -176,3 +176,14 @@ def test_an_include_guard_is_not_blamed(tmp_path):
 def test_a_failed_macro_call_has_no_echoes(tmp_path):
     source = body("VEC(float) v = 0;\nx[0] = v;")
     assert blamed(tmp_path, source) == [("preprocess-error", 3, ("VEC",))]
+
+
+@pytest.mark.parametrize(
+    "declared", ["global int* bias", "__global const int*bias", "global int *bias"]
+)
+def test_a_dropped_pointer_parameter_is_traced_to_its_condition(tmp_path, declared):
+    source = (
+        f"kernel void k(global int *x\n#ifdef BIASED\n, {declared}\n#endif\n) {{ *x = *bias; }}"
+    )
+    [found] = findings(tmp_path, source)
+    assert "BIASED" in found.symbols

@@ -15,6 +15,9 @@ VERDICTS = {
     "x[get_global_id(0) * 4ULL + 4] = 0;": "out-of-bounds",
     "int i = (long)n * 2LL - 19; x[i] = 0;": "out-of-bounds",
     "x[((long)n - 8LL) << 1] = 0;": None,
+    # So is any result that is too small to overflow.
+    "x[(ulong)n * 3ULL / 8] = 0;": None,
+    "x[(ulong)n * 4ULL >> 3] = 0;": "out-of-bounds",
     "(x + 2)[(long)n * 2LL - 19] = 0;": None,
     "x[((long)n - 8LL) << 65] = 0;": "unproved-access",
     "x[(((ulong)n << 60) * 16ULL) / 2 & 7] = 0;": "unproved-access",

@@ -8,9 +8,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from cltools.api.diff.old_tree import OldTree
-from cltools.api.diff.results import Change as Change
-from cltools.api.diff.results import Comparison as Comparison
-from cltools.api.diff.results import Edit, Pair, VariantDiff
+from cltools.api.diff.results import Change, Comparison, Edit, Pair, VariantDiff
 from cltools.api.diff.revision import Revision
 from cltools.api.diff.selection import pairs_to_compare
 from cltools.api.processes import in_chunks

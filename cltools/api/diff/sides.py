@@ -17,8 +17,7 @@ from cltools.api.diff.matching import (
     row_today,
 )
 from cltools.api.diff.old_tree import OldTree
-from cltools.api.diff.results import Edit, Pair
-from cltools.api.diff.results import VariantDiff as VariantDiff
+from cltools.api.diff.results import Edit, Pair, VariantDiff
 from cltools.api.frontend import Frontend
 from cltools.discover.explorer import explore
 from cltools.errors import UsageError

@@ -25,12 +25,14 @@ from cltools.bounds.terms.arithmetic import (
     narrowed,
     operate,
     reinterpreted,
+    width_free,
 )
 from cltools.bounds.terms.factory import Terms
 from cltools.bounds.terms.nodes import Term, high, low
 from cltools.bounds.terms.reals import Real
 from cltools.bounds.work_items import DIMENSIONS
 from cltools.semantics import overloads, typed
+from cltools.semantics.operations.conversions import LONG_LONG_OPERATION
 from cltools.semantics.types import (
     Opaque,
     Pointer,
@@ -229,6 +231,10 @@ class Builtins(Machine):
         terms, name, last = self.terms, node.name, node.arguments[-1].type
         if name in _INTEGER_FUNCTIONS:
             return [self._integer(name, result, *row) for row in zip(*operands, strict=True)]
+        if name.startswith(LONG_LONG_OPERATION):
+            left, right = (terms.plain(operand[0]) for operand in operands)
+            exact_result = width_free(terms, name.removeprefix(LONG_LONG_OPERATION), left, right)
+            return None if exact_result is None else [exact_result]
         if name in _BIT_FUNCTIONS:
             rows = (map(terms.plain, row) for row in zip(*operands, strict=True))
             exact = (_BIT_FUNCTIONS[name](terms, result, *row) for row in rows)

@@ -25,6 +25,7 @@ from cltools.bounds.tensors.layouts import (
     spacings,
     strided_axes,
 )
+from cltools.bounds.tensors.multipliers import Multipliers
 from cltools.bounds.tensors.pitches import separated
 from cltools.bounds.tensors.positions import Footprint, Positions
 from cltools.bounds.tensors.runs import carried, folded
@@ -60,6 +61,7 @@ def footprints(
         grown[name].update(strided[region])
     probes = _probes(subject, build, evaluation, tensors, grown)
     own, shapes = by_key(evaluation.accesses), Shapes()
+    multipliers = Multipliers(subject, build.program, evaluation)
     found = {}
     for region, name in names.items():
         tensor = tensors[name]
@@ -74,7 +76,7 @@ def footprints(
                 at[0] = subject.terms.plain(subject.terms.wrap(at[0], 32, signed=True))
         footprint = Footprint(name, tensor, _runs(tensor, strided[region]), positions)
         footprint = carried(subject, footprint, awaits_offset(tensor, region.name, subject.call))
-        found[region] = separated(subject, folded(subject, footprint))
+        found[region] = separated(subject, folded(subject, footprint), multipliers)
     return found
 
 

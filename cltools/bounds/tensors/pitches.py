@@ -4,24 +4,36 @@ Such a pitch is a number like any other, so it is recognised by its value. The p
 that move by a multiple of it count rows, and the rest is the column. An access is then
 
 - inside: its column stays in one row;
-- flat: its column is an index that is meant to run on through the rows;
+- flat: its column is an index that is meant to run on through the rows, or a guard says so;
 - an overrun: it leaves its row while it steps one row at a time, and an argument holds the pitch;
 - or else doubtful, and so unproved.
 
+The last two hold only if the argument really multiplies the access's offset (`multipliers.py`).
 The same goes for the planes of a tensor, and so on outwards.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from math import gcd, prod
 from typing import Literal, NamedTuple
 
 from cltools.bounds.evaluator.accesses import Access
 from cltools.bounds.subject import Subject
+from cltools.bounds.tensors.multipliers import Multipliers
 from cltools.bounds.tensors.positions import Footprint
 from cltools.bounds.terms.factory import Terms
-from cltools.bounds.terms.nodes import Conditions, Term, factors, high, is_size, linear, low, roots
+from cltools.bounds.terms.nodes import (
+    Conditions,
+    Node,
+    Term,
+    factors,
+    high,
+    is_size,
+    linear,
+    low,
+    roots,
+)
 from cltools.bounds.terms.sizes import Size, term_of
 from cltools.spec.call import Number
 
@@ -38,8 +50,8 @@ class _Boundary(NamedTuple):
     pitch: Term
     # The length of all the rows that the axis counts, at most.
     plane: int
-    # Whether some argument holds the pitch.
-    is_passed: bool
+    # The arguments that hold the pitch, in elements or in bytes.
+    passed: Set[Term]
 
 
 class _Reading(NamedTuple):
@@ -48,7 +60,7 @@ class _Reading(NamedTuple):
     row: Term
 
 
-def separated(subject: Subject, footprint: Footprint) -> Footprint:
+def separated(subject: Subject, footprint: Footprint, multipliers: Multipliers) -> Footprint:
     """Split each run between the axes that the kernel keeps apart."""
     extents = footprint.tensor.extents
     # Outer axes come first, so that a split leaves the others where they were.
@@ -56,7 +68,7 @@ def separated(subject: Subject, footprint: Footprint) -> Footprint:
         for cut in range(len(run) - 1, 0, -1):
             lengths = prod(extents[axis] for axis in run[:cut]), extents[run[cut]]
             if all(high(term_of(length)) > 1 for length in lengths):
-                footprint = _separated(subject, footprint, n, cut)
+                footprint = _separated(subject, footprint, multipliers, n, cut)
     return footprint
 
 
@@ -66,7 +78,7 @@ def with_own_pitch(subject: Subject, footprint: Footprint, n: int) -> Footprint 
     readings = _readings(subject, footprint, boundary)
     moving = roots(*(each.column for each in readings.values()))
     # With no such sign, a launch that is too wide for its one row would look the same.
-    is_meant = moving if boundary.is_passed else moving & roots(*subject.work_items.ids)
+    is_meant = moving if boundary.passed else moving & roots(*subject.work_items.ids)
     if not (is_meant and _are_rows(readings)):
         return None
     add, positions = subject.terms.add, footprint.positions
@@ -78,12 +90,21 @@ def with_own_pitch(subject: Subject, footprint: Footprint, n: int) -> Footprint 
     )
 
 
-def _separated(subject: Subject, footprint: Footprint, n: int, cut: int) -> Footprint:
+def _separated(
+    subject: Subject, footprint: Footprint, multipliers: Multipliers, n: int, cut: int
+) -> Footprint:
     runs = footprint.runs
     boundary = _boundary(subject, footprint, n, runs[n][:cut], runs[n][cut])
     readings = _readings(subject, footprint, boundary)
+    leaving = {x for x in readings if readings[x].kind in _LEAVING}
+    # A number can equal the pitch by chance. A product of run-time sizes cannot.
+    if leaving and isinstance(boundary.pitch, int):
+        values = frozenset(each for each in boundary.passed if isinstance(each, int))
+        meant = {each for each in leaving if multipliers.multiplies(values, each)}
+        if meant != leaving:
+            return footprint.doubting(meant)
     if not _are_rows(readings):
-        return footprint.doubting({x for x in readings if readings[x].kind in _LEAVING})
+        return footprint.doubting(leaving)
     return footprint._replace(
         runs=[*runs[:n], runs[n][:cut], runs[n][cut:], *runs[n + 1 :]],
         positions={
@@ -101,8 +122,8 @@ def _boundary(
     plane = unit * prod(high(term_of(tensor.shape[each])) for each in (*inner, axis))
     elements = tensor.pitches[axis]
     spellings = elements, elements * tensor.element.size, tensor.extents[inner[-1]]
-    is_passed = not {*map(term_of, spellings)}.isdisjoint(_integer_arguments(subject))
-    return _Boundary(n, pitch, plane, is_passed)
+    passed = {*map(term_of, spellings)}.intersection(_integer_arguments(subject))
+    return _Boundary(n, pitch, plane, passed)
 
 
 def _integer_arguments(subject: Subject) -> Iterator[Term]:
@@ -120,16 +141,41 @@ def _integer_arguments(subject: Subject) -> Iterator[Term]:
 def _readings(
     subject: Subject, footprint: Footprint, boundary: _Boundary
 ) -> dict[Access, _Reading]:
-    """There are none if nothing suggests that the kernel knows the pitch."""
+    """There are none if no access steps by rows."""
     n, positions = boundary.run, footprint.positions
     distinct = dict.fromkeys(at[n] for at in positions.values())
     split = {position: _split(subject.terms, position, boundary.pitch) for position in distinct}
-    if not (boundary.is_passed or any(_step(rows) for _, rows in split.values())):
+    if not any(_step(rows) for _, rows in split.values()):
         return {}
-    return {
-        each: _read(subject, boundary, *split[at[n]], footprint.size(each, n), each.path)
-        for each, at in positions.items()
-    }
+    readings = {}
+    for each, at in positions.items():
+        size = footprint.size(each, n)
+        reading = _read(subject, boundary, *split[at[n]], size, each.path)
+        if reading.kind in _LEAVING and _is_guarded_whole(at[n], reading.row, each.path):
+            reading = _Reading("flat", *split[at[n]])
+        readings[each] = reading
+    return readings
+
+
+def _is_guarded_whole(position: Term, rows: Term, path: Conditions) -> bool:
+    """Whether a condition compares row and column added up, as `if (i + 1 < n)` does."""
+    parts = {node: c for node, c in linear(position)[1].items() if not is_size(node)}
+    counters = {leaf for leaf in roots(rows) if not is_size(leaf)}
+    for gap in (gap for condition in path for gap in _compared(condition)):
+        shared = {node: c for node, c in linear(gap)[1].items() if node in parts}
+        is_in_step = len({c / parts[node] for node, c in shared.items()}) == 1
+        if is_in_step and len({counters.isdisjoint(roots(node)) for node in shared}) == 2:
+            return True
+    return False
+
+
+def _compared(condition: Term) -> Iterator[Term]:
+    """The terms that it compares with 0."""
+    if isinstance(condition, Node) and condition.op in ("and", "not"):
+        for operand in condition.operands:
+            yield from _compared(operand)
+    elif isinstance(condition, Node) and condition.op in ("nonnegative", "zero"):
+        yield condition.operands[0]
 
 
 def _are_rows(readings: dict[Access, _Reading]) -> bool:
@@ -189,7 +235,7 @@ def _read(
     covers_plane = high(column) - low(column) + min(size, _step(column)) >= boundary.plane
     if step:
         tiles = step > 1 and last - first + size == step * length
-        is_flat = (walks and covers_plane) or (tiles and (walks or not boundary.is_passed))
+        is_flat = (walks and covers_plane) or (tiles and (walks or not boundary.passed))
     else:
         is_flat = walks or last - first + size >= boundary.plane
     if is_flat:
@@ -201,7 +247,7 @@ def _read(
     for within, row in placed:
         if queries.fits(within, size, pitch, path):
             return _Reading("inside", within, row)
-    if not (step or boundary.is_passed):
+    if not step:
         return _Reading("flat", column, rows)
-    is_overrun = step == 1 and boundary.is_passed and not walks
+    is_overrun = step == 1 and bool(boundary.passed) and not walks
     return _Reading("overrun" if is_overrun else "doubtful", *placed[0])

@@ -6,7 +6,7 @@ from itertools import islice
 from cltools.bounds.terms.factory import Terms
 from cltools.bounds.terms.nodes import Leaf, Term, high, in_order, low, roots
 from cltools.language.integers import COMPARISONS, fold_binary, quotient
-from cltools.semantics.types import BOOL, Scalar
+from cltools.semantics.types import BOOL, LONG, Scalar
 
 _MOST_LEAVES = 40
 # These take the long way even for two numbers, since their result may wrap or be unspecified.
@@ -85,6 +85,17 @@ def operate(terms: Terms, symbol: str, left: Term, right: Term, type: Scalar) ->
     result = narrowed(terms, result, type)
     is_short = isinstance(result, int) or len(result.leaves) <= _MOST_LEAVES
     return result if is_short else _summarised(terms, result)
+
+
+def width_free(terms: Terms, symbol: str, left: Term, right: Term) -> Term | None:
+    """The result, if it and the operands are small enough to be the same at 64 bits and at 128."""
+    most = high(left), high(right)
+    largest = {"+": sum(most), "*": most[0] * most[1], "<<": most[0] << min(max(most[1], 0), 64)}
+    is_small = min(low(left), low(right)) >= 0 and max(*most, largest.get(symbol, 0)) < 1 << 63
+    is_defined = {"-": low(left) >= most[1], "<<": most[1] < 64, ">>": most[1] < 64}
+    if is_small and is_defined.get(symbol, True):
+        return operate(terms, symbol, left, right, LONG)
+    return None
 
 
 def _summarised(terms: Terms, term: Term) -> Term:

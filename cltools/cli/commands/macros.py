@@ -35,6 +35,4 @@ def execute(given: Namespace) -> int:
         if report.diagnostics:
             print()
             print_findings(Report(report.diagnostics, ()), arguments.compiler_flags(given))
-    if any(each.broke_down for each in report.files):
-        return 2
-    return int(given.strict and bool(report.diagnostics))
+    return report.exit_status(given.strict)

@@ -8,6 +8,11 @@ from cltools.preprocess.origins import place
 from cltools.preprocess.tokens import Source, Token
 
 _NOT_TYPES = "return|else|case|goto|do|defined|(el)?if(n?def)?|undef"
+# A word, an attribute's `)`, `T *`, or `const T*`. With one word alone, `a*b` would be a product.
+_BEFORE_A_DECLARED_NAME = (
+    r"(?:([\w$]+)\s+|\)\s+|[\w$]\s+\*+\s*"
+    r"|\b(?:__)?(?:global|local|constant|private|const)\s+[\w$]+\*+\s*)\Z"
+)
 _MACRO_NAMED_KERNEL = r"kernel\s+void\s+(\w+)\s*\([^;{}*]*?\)\s*\("
 _HALF_PRAGMA = r"EXTENSION\s+(cl_khr_fp16)\s*:\s*enable"
 
@@ -44,7 +49,7 @@ def hidden_declarations(name: str, expansion: Expansion) -> list[Hidden]:
         start, end = decision.hidden
         for match in use.finditer(source.code, start, end):
             before = source.code[max(start, match.start() - 80) : match.start()]
-            ending = re.search(r"(?:([\w$]+)\s+|(\))\s+|[\w$]\s+\*+\s*)\Z", before)
+            ending = re.search(_BEFORE_A_DECLARED_NAME, before)
             if ending and not re.fullmatch(_NOT_TYPES, ending[1] or ""):
                 token = _token(name, source, match.start())
                 found.append(Hidden(token, decision, ending[1] == "define"))

@@ -56,9 +56,7 @@ def test_a_pitch_in_bytes_and_a_pitch_of_planes_count_too(tmp_path):
 @pytest.mark.parametrize(
     ("code", "size", "args"),
     [
-        ("vstore4((float4)0, x, t + y * 7);", [2, 3], {"w": 0}),
         ("vstore4((float4)0, x, t + 2 * y * w);", [2, 2], {}),
-        ("vstore4((float4)0, x, t + w);", [2], {}),
         ("t[y * w + x] = 0;", [16, 2], {}),
         ("t[y * w + x + 1] = t[z];", [7, 3, 28], {}),
     ],
@@ -75,6 +73,21 @@ def test_what_may_be_an_overrun_or_a_flat_index_is_unproved(tmp_path, code, size
         ("t[x * h + y] = 0;", [4, 8], [8, 4]),
         ("vstore4((float4)0, x, t);", [7], [4, 7]),
         ("vstore4((float4)0, x, t);", [4], [4, 4]),
+        # A guard on the whole index, a stride that only equals the pitch, and a band matrix.
+        ("int i = y * w + x; if (i + 1 < w * h) t[i] = t[i + 1];", [7, 4], [4, 7]),
+        ("int i = y * w + x; t[i] = i ? t[i - 1] : 0;", [7, 4], [4, 7]),
+        ("for (int i = x; i + 1 < 32; i += get_global_size(0)) t[i + 1] = 0;", [8], [4, 8]),
+        ("vstore4((float4)0, 0, t + 3 * x);", [3], [4, 3]),
+        (
+            "for (int j = max(0, x - 1); j <= min(w - 1, x + 1); j++) t[(1 + x - j) * w + j] = 0;",
+            [2],
+            [3, 2],
+        ),
+        (
+            "for (int j = max(0, x - 1); j <= min(w - 1, x + 1); j++) t[(1 + x - j) * w + j] = 0;",
+            [7],
+            [3, 7],
+        ),
         ("if (x < w * h - 1) t[x] = t[x + 1];", [32], [4, 7]),
         ("t[y * w * h + x] = 0;", [28, 3], [3, 4, 7]),
         ("for (int v = 0; v < 4; v++) t[v * 16 + x] = 0;", [16], [16, 4]),
