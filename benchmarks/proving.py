@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.timing import Cost, Race, cost_of
 from benchmarks.workspace import Workspace
 from cltools.api.check import check
-from cltools.spec.call import Call, Memory
+from cltools.spec.binding.call import Call, Memory
 from cltools.spec.variant import Variant
 
 _SIZE, _CHANNELS, _SHAPES = 112, 32, 20

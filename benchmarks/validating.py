@@ -12,7 +12,7 @@ from cltools.api.check import check
 from cltools.api.results import VariantResult
 from cltools.device.devices import pick_device
 from cltools.device.drivers import driver_environment
-from cltools.spec.call import Memory
+from cltools.spec.binding.call import Memory
 from cltools.spec.dtypes import SCALARS
 
 _VARIANTS = 200

@@ -58,9 +58,9 @@ _RUNNER = pytest.StashKey[_Runner]()
 
 class SpecFile(pytest.File):
     def collect(self) -> Iterator["VariantItem"]:
+        from cltools.spec.inputs.project import Projects
         from cltools.spec.load import Flags, load_variants
-        from cltools.spec.project import Projects
-        from cltools.spec.ranges import sampled
+        from cltools.spec.rows.ranges import sampled
 
         try:
             is_named = self.session.isinitpath(self.path)

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cltools.api import across
+from cltools.api.checking import across
+from cltools.api.checking.silencing import without_silenced
+from cltools.api.checking.stored import Checked, Store
 from cltools.api.processes import LEAST_CHUNK, in_chunks
 from cltools.api.results import Report, VariantResult, report_of
-from cltools.api.silencing import without_silenced
-from cltools.api.stored import Checked, Store
 from cltools.spec.variant import Variant
 
 if TYPE_CHECKING:
-    from cltools.api.pipeline import Pipeline
+    from cltools.api.checking.pipeline import Pipeline
 
 
 def check(
@@ -49,7 +49,7 @@ def check(
         results = across.with_unchecked_kernels(results)
     results = without_silenced(results)
     if hosts:
-        from cltools.api.host_notes import with_host_notes
+        from cltools.api.checking.host_notes import with_host_notes
 
         results = with_host_notes(results, hosts)
     return replace(
@@ -74,7 +74,9 @@ class _Checker(Struct, frozen=True, dict=True):
 
     @cached_property
     def _pipeline(self) -> "Pipeline":
-        from cltools.api.pipeline import Pipeline  # a run that finds all stored needs no stage
+        from cltools.api.checking.pipeline import (
+            Pipeline,  # a run that finds all stored needs no stage
+        )
 
         return Pipeline(self.bounds, self.coverage, self.hosts, self.use_cache)
 

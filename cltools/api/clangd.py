@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from cltools.errors import UsageError
 from cltools.language.profile import default_profile, predefined_macros
 from cltools.preprocess.headers import header_candidates
+from cltools.spec.inputs.profiles import read_profile
 from cltools.spec.options import parse_options
-from cltools.spec.profiles import read_profile
 from cltools.spec.variant import Variant
 
 # The options that change what compiles. Others are a vendor's, or could make clang load code.

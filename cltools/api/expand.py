@@ -34,7 +34,7 @@ def matching_variants(variants: Sequence[Variant], wanted: str | None) -> Sequen
         return variants
     found = _matches(variants, wanted)
     if not found and any(variant.ranges for variant in variants):
-        from cltools.spec.ranges import sampled
+        from cltools.spec.rows.ranges import sampled
 
         found = _matches(sampled(variants), wanted)
     if not found:

@@ -9,9 +9,9 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from cltools.api.changes import Changes
-from cltools.api.dependents import kernels_in, select
-from cltools.api.replay import Replay
+from cltools.api.changed.changes import Changes
+from cltools.api.changed.dependents import kernels_in, select
+from cltools.api.changed.replay import Replay
 from cltools.api.results import Report, VariantResult, report_of
 from cltools.spec.load import Flags, load_variants
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cltools.api.frontend import Frontend
+from cltools.api.checking.frontend import Frontend
 from cltools.api.writing import create
 from cltools.capture.launches import Unusable, launch_of
 from cltools.capture.records import Build, Capture, Enqueue
@@ -20,13 +20,13 @@ from cltools.preprocess.surface import spelt_kernels
 from cltools.preprocess.tokens import Source
 from cltools.semantics.signatures import parameters_of
 from cltools.source import path_from
-from cltools.spec.call import Parameter
+from cltools.spec.binding.call import Parameter
+from cltools.spec.inputs.search import VARIANTS_SUFFIX
+from cltools.spec.inputs.variants_file import dump_variants
 from cltools.spec.launch import Launch
 from cltools.spec.options import parse_options
-from cltools.spec.search import VARIANTS_SUFFIX
 from cltools.spec.tensor import Tensor
 from cltools.spec.variant import Variant
-from cltools.spec.variants_file import dump_variants
 
 _LONGEST_NAME = 60
 

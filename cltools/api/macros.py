@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cltools.api.frontend import Frontend
+from cltools.api.checking.frontend import Frontend
 from cltools.api.processes import in_chunks
 from cltools.diagnostic import Diagnostic
 from cltools.discover.explorer import Exploration, explore

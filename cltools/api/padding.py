@@ -6,9 +6,9 @@ from itertools import chain
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cltools.api.accesses import build_of, check_accesses
 from cltools.api.check import check
-from cltools.api.frontend import Frontend
+from cltools.api.checking.accesses import build_of, check_accesses
+from cltools.api.checking.frontend import Frontend
 from cltools.api.processes import in_chunks
 from cltools.api.results import Report, VariantResult
 from cltools.bounds.evaluator.accesses import Access, Unsupported
@@ -20,9 +20,9 @@ from cltools.bounds.tensors.needs import End, reaches
 from cltools.bounds.tensors.positions import Footprint
 from cltools.diagnostic import Diagnostic
 from cltools.semantics.rules.bad_launch import bind_launch
-from cltools.spec.call import Call, Memory
+from cltools.spec.binding.call import Call, Memory
 from cltools.spec.defines import join_options
-from cltools.spec.ranges import sampled
+from cltools.spec.rows.ranges import sampled
 from cltools.spec.tensor import Tensor
 from cltools.spec.variant import Variant
 

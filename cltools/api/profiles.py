@@ -9,7 +9,7 @@ from cltools.api.writing import create, overwrite
 from cltools.device.devices import DeviceInfo, macros_by_standard, pick_device
 from cltools.errors import UsageError
 from cltools.language.profile import UNNAMED_FEATURES, Profile, default_profile
-from cltools.spec.profiles import read_profile
+from cltools.spec.inputs.profiles import read_profile
 
 
 def save_profile(path: str, device_name: str | None = None) -> tuple[DeviceInfo, Profile]:

@@ -13,7 +13,7 @@ from cltools.api.results import Report
 from cltools.errors import UsageError
 from cltools.spec.defines import define_options, join_options
 from cltools.spec.documents import reading
-from cltools.spec.hosts import host_folders
+from cltools.spec.inputs.hosts import host_folders
 from cltools.spec.load import Flags, load_variants
 
 StrPath = str | os.PathLike[str]

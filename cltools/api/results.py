@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from cltools.diagnostic import MOST_SYMBOLS, Diagnostic
-from cltools.spec.call import Call
+from cltools.spec.binding.call import Call
 from cltools.spec.timing import Timing
 from cltools.spec.variant import Variant
 

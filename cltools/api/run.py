@@ -19,7 +19,7 @@ from cltools.device.job import Job, Outcome, Settings
 from cltools.device.messages import DeviceInfo
 from cltools.diagnostic import Diagnostic
 from cltools.errors import UsageError
-from cltools.spec.ranges import sampled
+from cltools.spec.rows.ranges import sampled
 from cltools.spec.variant import Variant
 
 # With these there is nothing that could be launched, checked or not.

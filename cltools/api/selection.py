@@ -10,7 +10,7 @@ from cltools.device.sources import sources_of
 from cltools.errors import UsageError
 from cltools.preprocess.files import Files
 from cltools.preprocess.surface import spelt_kernels
-from cltools.spec.pairwise import covering_subset
+from cltools.spec.rows.pairwise import covering_subset
 from cltools.spec.variant import Variant
 
 

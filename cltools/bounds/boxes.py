@@ -18,13 +18,13 @@ from cltools.bounds.terms.nodes import Term, conjuncts
 from cltools.bounds.terms.sizes import Size, SomeFloat, Undecided, sized, term_of
 from cltools.semantics.rules.bad_launch import needs_even_groups
 from cltools.semantics.types import SCALARS, is_integer
-from cltools.spec.call import Call, Memory
-from cltools.spec.conventions import OFFSET_SUFFIX
+from cltools.spec.binding.call import Call, Memory
+from cltools.spec.binding.conventions import OFFSET_SUFFIX
 from cltools.spec.documents import BadKey
-from cltools.spec.expressions import Evaluator
 from cltools.spec.options import Options
-from cltools.spec.ranges import Box, filled, scope_at
-from cltools.spec.templates import Scope, unbraced
+from cltools.spec.rows.expressions import Evaluator
+from cltools.spec.rows.ranges import Box, filled, scope_at
+from cltools.spec.rows.templates import Scope, unbraced
 from cltools.spec.tensor import Tensor
 from cltools.spec.variant import Variant
 

@@ -6,7 +6,7 @@ from cltools.bounds.terms.nodes import Conditions, high
 from cltools.bounds.terms.sizes import term_of
 from cltools.bounds.work_items import WorkItems
 from cltools.semantics.rules.bad_launch import needs_even_groups
-from cltools.spec.call import Call, Memory
+from cltools.spec.binding.call import Call, Memory
 from cltools.spec.options import Options
 
 # With these a compiler may reorder float arithmetic.

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
 from cltools.capture.records import Allocation, Enqueue, Null, Passed, Pixels, Sampler
-from cltools.spec.call import Member, Parameter
+from cltools.spec.binding.call import Member, Parameter
+from cltools.spec.binding.images import ADDRESSING
 from cltools.spec.dtypes import SCALARS, scalar_size
-from cltools.spec.images import ADDRESSING
 from cltools.spec.launch import Argument, Launch
 from cltools.spec.tensor import Buffer, Tensor, Values
 

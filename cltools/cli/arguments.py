@@ -117,7 +117,7 @@ def first_of(variants: Sequence["Variant"]) -> "Variant":
 
 
 def hosts_of(given: Namespace) -> tuple[str, ...]:
-    from cltools.spec.hosts import host_folders
+    from cltools.spec.inputs.hosts import host_folders
 
     return host_folders(given.paths, given.host, flags_of(given))
 

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from cltools.diagnostic import Diagnostic
-from cltools.spec.call import Call
+from cltools.spec.binding.call import Call
 from cltools.spec.timing import Timing
 from cltools.spec.variant import Variant
 

@@ -19,8 +19,8 @@ from cltools.preprocess.origins import written
 from cltools.preprocess.surface import spelt_kernels, template_placeholder
 from cltools.preprocess.tokens import Source
 from cltools.spec.defines import join_options
+from cltools.spec.inputs.search import KERNEL_SUFFIXES
 from cltools.spec.reach import Reach
-from cltools.spec.search import KERNEL_SUFFIXES
 from cltools.spec.variant import Variant
 
 _MOST_RESTARTS = 16

@@ -28,7 +28,7 @@ from cltools.discover.survey import guards_a_kernel
 from cltools.discover.triage import Triage, Wanted
 from cltools.discover.trial import Outcome, Site, Symptom, Trial
 from cltools.preprocess.expansion import Decision
-from cltools.spec.pairwise import covering_rows
+from cltools.spec.rows.pairwise import covering_rows
 from cltools.spec.variant import Variant
 
 _VALUES_PAIRED = 2

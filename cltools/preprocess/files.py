@@ -13,8 +13,8 @@ from cltools.preprocess.memo import Memo
 from cltools.preprocess.pragmas import Statement
 from cltools.preprocess.tokens import Source
 from cltools.source import read_source
+from cltools.spec.inputs.profiles import read_profile
 from cltools.spec.options import Options, Problem
-from cltools.spec.profiles import read_profile
 from cltools.spec.reach import Reach
 from cltools.spec.variant import Variant
 

@@ -15,7 +15,7 @@ from cltools.semantics.types import (
     element_of,
     lanes_of,
 )
-from cltools.spec.call import Member, Parameter
+from cltools.spec.binding.call import Member, Parameter
 from cltools.spec.dtypes import SCALARS
 
 # The least `constant` memory that a device may have. A larger struct is only a buffer.

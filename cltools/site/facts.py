@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from cltools.api.check import check
-from cltools.api.frontend import Frontend
+from cltools.api.checking.frontend import Frontend
 from cltools.api.processes import in_chunks
 from cltools.api.results import Report, VariantResult
 from cltools.diagnostic import Diagnostic

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from cltools.api.frontend import Frontend
+from cltools.api.checking.frontend import Frontend
 from cltools.api.padding import TensorPadding, padding_of
 from cltools.api.results import VariantResult
 from cltools.report.footprint import grid

@@ -9,7 +9,7 @@ from cltools.api.results import Status, VariantResult
 from cltools.errors import UsageError
 from cltools.report.json_report import VERSION
 from cltools.source import read_text
-from cltools.spec.ranges import sampled
+from cltools.spec.rows.ranges import sampled
 from cltools.spec.variant import Variant
 
 

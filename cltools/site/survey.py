@@ -12,9 +12,9 @@ from typing import cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cltools.api.derived_variants import named_variants
-from cltools.api.explored_results import own_findings
-from cltools.api.frontend import Frontend
+from cltools.api.checking.derived_variants import named_variants
+from cltools.api.checking.explored_results import own_findings
+from cltools.api.checking.frontend import Frontend
 from cltools.api.macros import FileMacros, bare, file_macros
 from cltools.api.processes import in_chunks
 from cltools.api.results import Report, VariantResult, report_of

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from cltools.api.frontend import Frontend
+from cltools.api.checking.frontend import Frontend
 from cltools.grammar.items import closing
 from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.layout import Line, broken, lines_of, spaced_words

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from cltools.errors import UsageError
 from cltools.spec.defines import join_options
 from cltools.spec.fences import Fences
+from cltools.spec.inputs.paths import files_before, with_option_includes
+from cltools.spec.inputs.profiles import read_profile
+from cltools.spec.inputs.project import Project, Projects
+from cltools.spec.inputs.search import find_inputs, is_kernel_file
+from cltools.spec.inputs.variants_file import read_variants_file
 from cltools.spec.options import option_folders
-from cltools.spec.paths import files_before, with_option_includes
-from cltools.spec.profiles import read_profile
-from cltools.spec.project import Project, Projects
 from cltools.spec.reach import Reach, home_of, is_under, marked_root, project_root
-from cltools.spec.search import find_inputs, is_kernel_file
 from cltools.spec.variant import Variant
-from cltools.spec.variants_file import read_variants_file
 
 
 class Flags(Struct, frozen=True):
@@ -107,7 +107,9 @@ class _Loader:
         if is_kernel_file(path):
             return [Variant(id=name, file=path)], True
         if path.lower().endswith(".toml"):
-            from cltools.spec.spec_file import read_spec  # only specs need the expression evaluator
+            from cltools.spec.rows.spec_file import (
+                read_spec,  # only specs need the expression evaluator
+            )
 
             variants = read_spec(path, name, self._pairwise, text)
         else:

@@ -5,12 +5,12 @@ from itertools import product
 
 import pytest
 
-from cltools.api import ranges as search
 from cltools.api.check import check
+from cltools.api.checking import ranges as search
 from cltools.errors import UsageError
+from cltools.spec.inputs.variants_file import dump_variants
 from cltools.spec.load import load_variants
-from cltools.spec.ranges import at, sampled
-from cltools.spec.variants_file import dump_variants
+from cltools.spec.rows.ranges import at, sampled
 from tests.bounds.oracle import BATCHES
 from tests.bounds.specs import report_of, variants_of
 

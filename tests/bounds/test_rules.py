@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from cltools.api import accesses
+from cltools.api.checking import accesses
 from cltools.bounds.solving import enumeration
 from cltools.bounds.subject import Subject
 from tests.bounds.snippets import verdict

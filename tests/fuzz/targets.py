@@ -12,8 +12,8 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from cltools.api.check import check
+from cltools.api.checking.frontend import Frontend
 from cltools.api.expand import expand
-from cltools.api.frontend import Frontend
 from cltools.api.processes import tune_process
 from cltools.cli.main import main
 from cltools.errors import UsageError
@@ -22,9 +22,9 @@ from cltools.preprocess.layout import expansion_text
 from cltools.preprocess.tokens import Source
 from cltools.preprocess.trace import Trace
 from cltools.semantics.analysis import findings
+from cltools.spec.inputs.variants_file import dump_variants
 from cltools.spec.load import load_variants
 from cltools.spec.variant import Variant
-from cltools.spec.variants_file import dump_variants
 from tests.fuzz import inputs
 
 CLANG = ["clang-15", "-x", "cl", "-cl-std=CL1.2", "-target", "spir64", "-cl-no-stdinc", "-E", "-P"]

@@ -3,7 +3,7 @@ import pytest
 from cltools.device.devices import pick_device
 from cltools.errors import UsageError
 from cltools.spec.load import load_variants
-from cltools.spec.ranges import sampled
+from cltools.spec.rows.ranges import sampled
 from tests.kernels.mutants import KERNELS, live_mutants
 
 

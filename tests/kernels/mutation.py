@@ -15,7 +15,7 @@ from pathlib import Path
 from cltools.api.run import run
 from cltools.cores import usable_cores
 from cltools.spec.load import load_variants
-from cltools.spec.ranges import sampled
+from cltools.spec.rows.ranges import sampled
 from tests.kernels.mutants import KERNELS, built_from, live_mutants
 
 SURVIVED = "survived"

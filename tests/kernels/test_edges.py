@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from cltools.api.check import check
 from cltools.api.padding import padding
-from cltools.spec.conventions import tensor_macros
+from cltools.spec.binding.conventions import tensor_macros
 from cltools.spec.defines import define_options, join_options
 from cltools.spec.load import load_variants
 from tests.kernels.mutants import KERNELS, built_from

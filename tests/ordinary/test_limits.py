@@ -9,7 +9,8 @@ from cltools.api.processes import in_chunks
 from cltools.errors import UsageError
 from cltools.site import survey, views
 from cltools.source import LARGEST_SOURCE
-from cltools.spec import load, spec_file
+from cltools.spec import load
+from cltools.spec.rows import spec_file
 
 
 def kernel(value):

@@ -4,7 +4,7 @@ import re
 import subprocess
 from functools import cache
 
-from cltools.api.frontend import Frontend
+from cltools.api.checking.frontend import Frontend
 from cltools.semantics.analysis import findings
 from cltools.spec.variant import Variant
 

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from cltools.api.frontend import Frontend
+from cltools.api.checking.frontend import Frontend
 from cltools.language.keywords import IMAGE_TYPES
 from cltools.preprocess.origins import position
 from cltools.semantics import overloads

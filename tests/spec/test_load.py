@@ -125,7 +125,7 @@ def test_loading_imports_nothing_heavy_and_runs_no_reference(write):
     write("k.py", "raise SystemExit(3)")
     write("k.cl.toml", 'kernels.k = { global = [1], reference = "k.py:f" }')
     script = """if True:
-        import sys, cltools.spec.bind
+        import sys, cltools.spec.binding.bind
         from cltools.spec.load import load_variants
         for path in ("bare.cl", "k.cl"):
             load_variants([path])

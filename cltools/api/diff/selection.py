@@ -6,14 +6,14 @@ from difflib import SequenceMatcher
 from functools import cache
 from pathlib import Path
 
-from cltools.api.dependents import select
+from cltools.api.changed.dependents import select
 from cltools.api.diff.results import Pair
 from cltools.api.diff.revision import Revision
 from cltools.errors import UsageError
+from cltools.spec.inputs.project import Projects
+from cltools.spec.inputs.search import KERNEL_SUFFIXES, is_input
 from cltools.spec.load import Flags
-from cltools.spec.project import Projects
 from cltools.spec.reach import is_under
-from cltools.spec.search import KERNEL_SUFFIXES, is_input
 
 _LEAST_LIKENESS = 0.5
 

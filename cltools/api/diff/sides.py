@@ -7,7 +7,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from cltools.api.derived_variants import named_variants
+from cltools.api.checking.derived_variants import named_variants
+from cltools.api.checking.frontend import Frontend
 from cltools.api.diff.edits import content, edits
 from cltools.api.diff.matching import (
     Match,
@@ -18,7 +19,6 @@ from cltools.api.diff.matching import (
 )
 from cltools.api.diff.old_tree import OldTree
 from cltools.api.diff.results import Edit, Pair, VariantDiff
-from cltools.api.frontend import Frontend
 from cltools.discover.explorer import explore
 from cltools.errors import UsageError
 from cltools.grammar.declarations import Declarations

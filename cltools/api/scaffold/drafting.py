@@ -7,10 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cltools.api.check import check
-from cltools.api.derived_variants import named_variants
-from cltools.api.explored_results import own_findings
-from cltools.api.frontend import Frontend
-from cltools.api.pipeline import Pipeline
+from cltools.api.checking.derived_variants import named_variants
+from cltools.api.checking.explored_results import own_findings
+from cltools.api.checking.frontend import Frontend
+from cltools.api.checking.pipeline import Pipeline
 from cltools.api.results import VariantResult
 from cltools.api.scaffold.fitting import Fitter, spec_problem
 from cltools.api.scaffold.matrix import sound_builds

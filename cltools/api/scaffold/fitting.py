@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cltools.api.frontend import Frontend
+from cltools.api.checking.frontend import Frontend
 from cltools.api.padding import padding_of
 from cltools.api.results import VariantResult
 from cltools.api.scaffold.plan import Group, Plan, Sketch, located

@@ -7,7 +7,7 @@ from msgspec import to_builtins
 
 from cltools.api.scaffold.plan import TensorTable
 from cltools.discover.defines import Defines, value_of
-from cltools.spec.conventions import tensor_macros
+from cltools.spec.binding.conventions import tensor_macros
 from cltools.spec.defines import define_options
 from cltools.spec.documents import convert
 from cltools.spec.dtypes import SCALARS

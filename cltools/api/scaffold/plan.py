@@ -6,7 +6,7 @@ import re
 from msgspec import Struct, field
 
 from cltools.discover.defines import Changes, value_of
-from cltools.spec.call import Parameter
+from cltools.spec.binding.call import Parameter
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 

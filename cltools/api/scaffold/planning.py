@@ -11,9 +11,9 @@ from cltools.api.scaffold.matrix import groups_of, sound_builds
 from cltools.api.scaffold.plan import Plan, literally
 from cltools.discover.explorer import Exploration
 from cltools.spec.defines import join_options
+from cltools.spec.inputs.paths import relative_paths
 from cltools.spec.load import Flags
 from cltools.spec.options import Options, macro_name, parse_options
-from cltools.spec.paths import relative_paths
 from cltools.spec.variant import Variant
 
 _SIZES = {"width": 16, "height": 4, "depth": 2}

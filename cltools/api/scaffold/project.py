@@ -12,11 +12,11 @@ from cltools.api.scaffold.drafting import Draft, Drafter
 from cltools.api.scaffold.text import settings_text
 from cltools.api.writing import create
 from cltools.errors import UsageError
+from cltools.spec.inputs.project import Projects
+from cltools.spec.inputs.search import find_inputs, is_kernel_file
 from cltools.spec.load import Flags, load_variants
 from cltools.spec.options import parse_options
-from cltools.spec.project import Projects
 from cltools.spec.reach import is_under
-from cltools.spec.search import find_inputs, is_kernel_file
 
 _SETTINGS = "cltools.toml"
 

@@ -17,8 +17,8 @@ from cltools.api.scaffold.plan import (
     spec_value,
 )
 from cltools.language.keywords import FLOAT_TYPES
-from cltools.spec.call import Parameter
-from cltools.spec.conventions import IMAGE_SUFFIX, tensor_arguments
+from cltools.spec.binding.call import Parameter
+from cltools.spec.binding.conventions import IMAGE_SUFFIX, tensor_arguments
 from cltools.spec.dtypes import SCALARS
 from cltools.spec.tensor import Tensor
 

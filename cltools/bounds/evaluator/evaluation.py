@@ -16,7 +16,7 @@ from cltools.bounds.subject import Subject
 from cltools.bounds.terms.nodes import needs_input, roots
 from cltools.preprocess.expansion import Expansion
 from cltools.semantics.program import Program
-from cltools.spec.call import Call, Memory
+from cltools.spec.binding.call import Call, Memory
 
 
 class Evaluation(NamedTuple):

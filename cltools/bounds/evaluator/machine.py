@@ -33,7 +33,7 @@ from cltools.bounds.terms.arithmetic import narrowed
 from cltools.bounds.terms.nodes import Term, high, low, needs_input
 from cltools.semantics import typed
 from cltools.semantics.types import LONG, Array, Opaque, Pointer, Record, Type, Vector, alignment
-from cltools.spec.call import Memory
+from cltools.spec.binding.call import Memory
 
 MOST_STEPS = 400_000
 _MOST_PARTS_LOADED = 64

@@ -21,7 +21,7 @@ from cltools.semantics.types import (
     element_of,
     is_integer,
 )
-from cltools.spec.call import Call, Memory, Number
+from cltools.spec.binding.call import Call, Memory, Number
 
 _HIDDEN_CASE = "a `case` inside a statement is not followed"
 

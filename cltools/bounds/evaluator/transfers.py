@@ -30,7 +30,7 @@ from cltools.semantics.types import (
     has_floats,
     lanes_of,
 )
-from cltools.spec.images import ADDRESSING, COORDINATES, FILTERS
+from cltools.spec.binding.images import ADDRESSING, COORDINATES, FILTERS
 
 BLOCK_PREFIX = "intel_sub_group_block_"
 # They take pointers, but read or write nothing that a launch could get wrong.

@@ -9,10 +9,10 @@ from msgspec.structs import asdict, replace
 
 from cltools.bounds.terms.nodes import high
 from cltools.bounds.terms.sizes import term_of
-from cltools.spec.bind import offers
-from cltools.spec.call import Call, Field, Memory, Number, Parameter
-from cltools.spec.conventions import IMAGE_SUFFIX, OFFSET_SUFFIX, tensor_macros
-from cltools.spec.images import image_of
+from cltools.spec.binding.bind import offers
+from cltools.spec.binding.call import Call, Field, Memory, Number, Parameter
+from cltools.spec.binding.conventions import IMAGE_SUFFIX, OFFSET_SUFFIX, tensor_macros
+from cltools.spec.binding.images import image_of
 from cltools.spec.launch import Launch
 from cltools.spec.options import Options
 from cltools.spec.tensor import Tensor

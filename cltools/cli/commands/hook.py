@@ -23,8 +23,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(given: Namespace) -> int:
-    from cltools.api.changes import Changes, changed_paths
-    from cltools.api.replay import Replay
+    from cltools.api.changed.changes import Changes, changed_paths
+    from cltools.api.changed.replay import Replay
 
     changes = Changes(changed_paths(given.paths))
     if given.baseline and changes.touch(given.baseline):

@@ -32,7 +32,7 @@ def execute(given: Namespace) -> int:
     from cltools.api.importing import save
     from cltools.capture.intercept import read_dump
     from cltools.report.imported import imported_lines
-    from cltools.spec.search import VARIANTS_SUFFIX
+    from cltools.spec.inputs.search import VARIANTS_SUFFIX
 
     if not os.path.isdir(given.workdir):
         raise UsageError(f"--workdir: no such folder: {given.workdir}")

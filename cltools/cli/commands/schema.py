@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 def execute(given: Namespace) -> int:
     import json
 
-    from cltools.spec.schema import spec_schema, variants_schema
+    from cltools.spec.inputs.schema import spec_schema, variants_schema
 
     print(json.dumps(spec_schema() if given.kind == "spec" else variants_schema(), indent=2))
     return 0

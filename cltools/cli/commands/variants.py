@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 def execute(given: Namespace) -> int:
     variants = arguments.variants_of(given)
     if given.explore:
-        from cltools.api.derived_variants import derived_variants
+        from cltools.api.checking.derived_variants import derived_variants
 
         variants = derived_variants(variants, "members", given.use_cache, usable_cores())
     if given.variant is not None:
@@ -33,7 +33,7 @@ def execute(given: Namespace) -> int:
         variants = tuple(matching_variants(variants, given.variant))
     match given.format:
         case "json":
-            from cltools.spec.variants_file import dump_variants
+            from cltools.spec.inputs.variants_file import dump_variants
 
             print_data(dump_variants(variants, os.curdir).rstrip())
         case "compile-commands":

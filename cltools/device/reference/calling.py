@@ -16,7 +16,7 @@ import numpy as np
 from cltools.device.arrays.contents import Array, shape_in_scalars
 from cltools.device.messages import Stage
 from cltools.errors import UsageError
-from cltools.spec.call import Call, Field, Number
+from cltools.spec.binding.call import Call, Field, Number
 from cltools.spec.spelling import suggest
 from cltools.spec.tensor import Buffer, Tensor
 from cltools.spec.variant import Variant

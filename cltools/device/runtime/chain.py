@@ -21,7 +21,7 @@ from cltools.device.runtime.opencl import (
     Status,
 )
 from cltools.errors import UsageError
-from cltools.spec.call import Call, Memory, Number, Parameter
+from cltools.spec.binding.call import Call, Memory, Number, Parameter
 from cltools.spec.dtypes import SCALARS, scalar_size
 from cltools.spec.options import parse_options
 from cltools.spec.tensor import Tensor

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from cltools.device.arrays.contents import Array, Bytes, Scalar
 from cltools.device.messages import DeviceInfo
-from cltools.spec.images import ADDRESSING, COORDINATES, FILTERS
+from cltools.spec.binding.images import ADDRESSING, COORDINATES, FILTERS
 
 DriverError = cl.Error
 Status = cl.status_code

@@ -25,7 +25,7 @@ from cltools.device.runtime.opencl import BuildError, Device, Program
 from cltools.device.worker.inspection import findings
 from cltools.device.worker.timing import timing_of
 from cltools.diagnostic import Diagnostic
-from cltools.spec.call import Call
+from cltools.spec.binding.call import Call
 from cltools.spec.launch import Launch
 from cltools.spec.timing import Timing
 from cltools.spec.variant import Variant

@@ -16,8 +16,8 @@ from cltools.preprocess.expansion import Expansion
 from cltools.preprocess.origins import finding
 from cltools.semantics import typed
 from cltools.semantics.signatures import parameters_of
-from cltools.spec.bind import BindError, bind
-from cltools.spec.call import Call
+from cltools.spec.binding.bind import BindError, bind
+from cltools.spec.binding.call import Call
 from cltools.spec.launch import Launch
 from cltools.spec.options import Options
 from cltools.spec.variant import Variant

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from cltools.api import ranges as search
+from cltools.api.checking import ranges as search
 from cltools.api.padding import padding
 from tests.bounds.oracle import BATCHES
 from tests.bounds.specs import report_of, variants_of

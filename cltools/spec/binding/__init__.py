@@ -1,0 +1,1 @@
+"""A launch's tensors and arguments matched to a kernel's parameters."""

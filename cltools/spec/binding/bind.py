@@ -1,0 +1,184 @@
+"""Match a launch's arguments and a variant's tensors to a kernel's parameters."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from cltools.language.keywords import FLOAT_TYPES
+from cltools.spec.binding.call import Call, Memory, Number, Parameter
+from cltools.spec.binding.conventions import IMAGE_SUFFIX, POINTER_SUFFIXES, tensor_arguments
+from cltools.spec.binding.images import image_of, sampler_flags
+from cltools.spec.binding.values import number_argument, struct_argument, struct_buffer
+from cltools.spec.dtypes import SCALARS, element, scalar_size
+from cltools.spec.launch import Argument, Launch
+from cltools.spec.spelling import nearest
+from cltools.spec.tensor import Buffer, Tensor
+from cltools.spec.variant import Variant
+
+# A pointer to these, or to a struct or `void`, says nothing about the type behind it.
+_BYTES = frozenset({"char", "uchar"})
+_MISSPELLING = 0.85
+# What to say of each kind of parameter when it is given another kind of argument.
+_MISMATCHES = {
+    "buffer": "it is a pointer, but is given a number",
+    "image": "it is an image, so it takes a tensor and nothing in `args`",
+    "local": "it is a `local` pointer, so it takes `{ bytes = N }`",
+    "sampler": 'a sampler takes flags, such as "CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST"',
+    "value": "it takes a number, but is given a buffer",
+}
+
+# What a tensor offers one parameter: its name for a pointer, or else a number.
+Offer = str | int
+
+
+class BindError(Exception):
+    """The launch does not suit the kernel's signature."""
+
+
+def bind(variant: Variant, launch: Launch, parameters: Sequence[Parameter]) -> Call:
+    """A tensor or an argument that no parameter asks for drops out."""
+    _check_sizes(launch)
+    offered = dict(offers(variant.tensors, launch, parameters))
+    _refuse_misspelt_args(launch, parameters, offered)
+    arguments = []
+    for parameter in parameters:
+        try:
+            arguments.append(_argument(parameter, variant, launch, offered))
+        except ValueError as error:
+            raise BindError(f"`{parameter.name}` of `{launch.kernel}`: {error}") from None
+    return Call(launch, tuple(parameters), tuple(arguments))
+
+
+def _check_sizes(launch: Launch) -> None:
+    sizes, group = launch.global_size or (), launch.local_size
+    if not 1 <= len(sizes) <= 3:
+        raise BindError(f"`global` of `{launch.kernel}` must have 1, 2 or 3 dimensions")
+    if group is not None and len(group) != len(sizes):
+        raise BindError(f"`local` and `global` of `{launch.kernel}` differ in dimensions")
+    if launch.offset is not None:
+        if len(launch.offset) != len(sizes):
+            raise BindError(f"`offset` and `global` of `{launch.kernel}` differ in dimensions")
+        if any(start + size >= 2**64 for start, size in zip(launch.offset, sizes, strict=True)):
+            raise BindError(f"the ids of `{launch.kernel}` must fit in `size_t`")
+    if not all(0 < size < 2**64 for size in (*sizes, *(group or ()))):
+        raise BindError(f"the sizes of `{launch.kernel}` must be positive and fit in `size_t`")
+
+
+def offers(
+    tensors: Mapping[str, Tensor], launch: Launch, parameters: Sequence[Parameter]
+) -> Iterator[tuple[str, Offer]]:
+    """Every parameter name that a tensor can fill. Of two offers for a name, the later wins."""
+    stems = {name: name for name in tensors}
+    stems |= {key.removesuffix("_ptr"): name for key, name in launch.bind.items()}
+    for stem, name in stems.items():
+        asked = {each.name.removeprefix(stem) for each in parameters if each.name.startswith(stem)}
+        for suffix, number in tensor_arguments(tensors[name], asked).items():
+            yield stem + suffix, number
+    for suffix in reversed((*POINTER_SUFFIXES, IMAGE_SUFFIX)):
+        yield from ((stem + suffix, name) for stem, name in stems.items())
+    yield from launch.bind.items()
+
+
+def tensor_name(parameter: str) -> str:
+    return parameter.removesuffix("_ptr").removesuffix(IMAGE_SUFFIX)
+
+
+def argument_keys(parameters: Sequence[Parameter]) -> list[str]:
+    """What `args` can name."""
+    members = (each.name + member.path for each in parameters for member in each.members)
+    return [*(parameter.name for parameter in parameters), *members]
+
+
+def _refuse_misspelt_args(
+    launch: Launch, parameters: Sequence[Parameter], offered: dict[str, Offer]
+) -> None:
+    """A misspelt override would otherwise drop out, and leave the tensor's own value in force."""
+    names = argument_keys(parameters)
+    open_names = [name for name in names if name not in launch.args]
+    for key in launch.args:
+        is_known = key in names or key in offered
+        if not is_known and (meant := nearest(key, open_names, _MISSPELLING)):
+            raise BindError(f"`{launch.kernel}` has no parameter `{key}`; did you mean `{meant}`?")
+
+
+def _argument(
+    parameter: Parameter, variant: Variant, launch: Launch, offered: dict[str, Offer]
+) -> Memory | Number:
+    if parameter.kind == "value" and parameter.members:
+        return struct_argument(parameter, launch)
+    if parameter.kind == "other" or (parameter.kind == "value" and parameter.scalar not in SCALARS):
+        raise ValueError("a host cannot pass a value of its type")
+    if parameter.kind == "buffer" and any(k.startswith(f"{parameter.name}.") for k in launch.args):
+        return struct_buffer(parameter, launch)
+    given = launch.args.get(parameter.name, offered.get(parameter.name))
+    if given is None:
+        raise ValueError(_unbound(parameter, variant, launch))
+    if isinstance(given, str) and parameter.name not in launch.args:
+        return _from_tensor(parameter, given, variant.tensors[given])
+    return _from_value(parameter, given)
+
+
+def _from_tensor(parameter: Parameter, name: str, tensor: Tensor) -> Memory:
+    match parameter.kind:
+        case "buffer":
+            return _tensor(parameter, name, tensor)
+        case "image":
+            is_view = parameter.name.endswith(IMAGE_SUFFIX) and parameter.name != name
+            image = image_of(tensor, parameter.opaque, is_view)
+            return replace(_tensor(parameter, name, tensor), image=image)
+    raise ValueError(_MISMATCHES[parameter.kind])
+
+
+def _from_value(parameter: Parameter, given: Argument) -> Memory | Number:
+    match parameter.kind, given:
+        case "buffer" | "local", Buffer() as buffer:
+            return _buffer(parameter, buffer)
+        case "sampler", str(flags):
+            return Number((sampler_flags(flags),))
+        case "value", _ if not isinstance(given, Buffer):
+            return number_argument(parameter, given)
+    raise ValueError(_MISMATCHES[parameter.kind])
+
+
+def _unbound(parameter: Parameter, variant: Variant, launch: Launch) -> str:
+    stem = tensor_name(parameter.name)
+    advice = {
+        "buffer": f"declare a tensor `{stem}`, or give `{{ bytes = N }}` in `args`",
+        "image": f"declare a tensor `{stem}`",
+    }
+    near = nearest(stem, [*(variant.tensors if parameter.kind in advice else ()), *launch.args])
+    return f"nothing is bound to it; {advice.get(parameter.kind, 'give it in `args`')}" + (
+        f" (the nearest name is `{near}`)" if near else ""
+    )
+
+
+def _buffer(parameter: Parameter, buffer: Buffer) -> Memory:
+    has_contents = buffer.values is not None or buffer.range is not None
+    if parameter.kind == "local":
+        if has_contents:
+            raise ValueError("`local` memory cannot be given contents")
+        return Memory(buffer.size)
+    pointee = parameter.scalar if parameter.scalar in SCALARS else None
+    if buffer.dtype is None and not has_contents:
+        is_whole = pointee is not None and buffer.size % scalar_size(pointee) == 0
+        return Memory(buffer.size, scalar=pointee if is_whole else None)
+    dtype = buffer.dtype or pointee
+    if dtype is None:
+        raise ValueError("its contents need a `dtype`")
+    Buffer(buffer.size, dtype, buffer.values, buffer.range)  # checks the contents against the type
+    flat = Tensor(
+        dtype, (buffer.size // element(dtype).size,), values=buffer.values, range=buffer.range
+    )
+    return replace(_tensor(parameter, parameter.name, flat), tensor=None)
+
+
+def _tensor(parameter: Parameter, name: str, tensor: Tensor) -> Memory:
+    scalar = tensor.element.scalar
+    if parameter.scalar in SCALARS.keys() - _BYTES and parameter.scalar != scalar:
+        raise ValueError(f"it points to `{parameter.scalar}`, but `{name}` holds `{tensor.dtype}`")
+    if tensor.extents != tensor.shape or tensor.element.lanes == 3:
+        return Memory(tensor.size, name, scalar)
+    values = tensor.values if tensor.letters == (tensor.layout or "") else None
+    if values is not None and scalar not in FLOAT_TYPES:
+        values = tuple(map(int, values))
+    return Memory(tensor.size, name, scalar, values, tensor.range)

@@ -1,0 +1,66 @@
+"""Move a variant's paths between the working folder and the folder of the file that holds it."""
+
+import os
+from collections.abc import Callable
+from itertools import takewhile
+
+from msgspec.structs import replace
+
+from cltools.source import path_from
+from cltools.spec.documents import existing_file
+from cltools.spec.inputs.profiles import refuse_bad_extensions
+from cltools.spec.launch import Launch
+from cltools.spec.options import option_folders
+from cltools.spec.variant import Variant
+
+
+def resolve_paths(variant: Variant, folder: str, prefix: str = "") -> Variant:
+    """Paths written in a file of `folder`, made openable. `prefix` begins the keys in errors."""
+    existing_file(folder, variant.file, f"{prefix}file")
+    for file in variant.prepend:
+        existing_file(folder, file, f"{prefix}prepend")
+    if variant.profile:
+        existing_file(folder, variant.profile, f"{prefix}profile")
+    refuse_bad_extensions(variant.extensions, f"{prefix}extensions")
+    return _map_paths(variant, lambda path: path_from(folder, path))
+
+
+def with_option_includes(variant: Variant, folder: str) -> Variant:
+    """A relative `-I` in a file's options is relative to that file, like its other paths."""
+    written = option_folders(variant.options)
+    found = [path_from(folder, path) for path in written if not os.path.isabs(path)]
+    return replace(variant, include=(*variant.include, *found)) if found else variant
+
+
+def files_before(file: str, prepend: tuple[str, ...]) -> tuple[str, ...]:
+    """A prepended file can be checked by itself, and then has only the earlier ones in front."""
+    return tuple(takewhile(lambda other: not os.path.samefile(other, file), prepend))
+
+
+def relative_paths(variant: Variant, folder: str) -> Variant:
+    def relative(path: str) -> str:
+        short = os.path.relpath(path, folder or ".")
+        if os.path.realpath(os.path.join(folder, short)) == os.path.realpath(path):
+            return short
+        # `..` would climb out of a symbolic link's target, not back the way it came.
+        return os.path.relpath(os.path.realpath(path), os.path.realpath(folder))
+
+    return _map_paths(variant, relative)
+
+
+def _map_paths(variant: Variant, move: Callable[[str], str]) -> Variant:
+    def moved(launch: Launch) -> Launch:
+        if launch.reference is None:
+            return launch
+        path, _, function = launch.reference.rpartition(":")
+        return replace(launch, reference=f"{move(path)}:{function}")
+
+    return replace(
+        variant,
+        file=move(variant.file),
+        prepend=tuple(map(move, variant.prepend)),
+        include=tuple(map(move, variant.include)),
+        launches=tuple(map(moved, variant.launches)),
+        profile=variant.profile and move(variant.profile),
+        origin=variant.origin and move(variant.origin),
+    )

@@ -1,0 +1,129 @@
+"""Project-wide settings, from the nearest `cltools.toml` or `[tool.cltools]` above a file."""
+
+import os
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from cltools.source import path_from
+from cltools.spec.defines import define_options, join_options
+from cltools.spec.documents import BadKey, convert, existing_file, read_toml, reading
+from cltools.spec.inputs.paths import files_before
+from cltools.spec.inputs.profiles import refuse_bad_extensions
+from cltools.spec.reach import is_under, project_root
+from cltools.spec.record import Record
+from cltools.spec.variant import Variant
+
+
+class _Settings(Record, frozen=True):
+    include: tuple[str, ...] = ()
+    prepend: tuple[str, ...] = ()
+    defines: dict[str, Any] = field(default_factory=dict)
+    exclude: tuple[str, ...] = ()
+    extensions: tuple[str, ...] = ()
+    host: str | tuple[str, ...] = ()
+    profile: str | None = None
+
+
+class Project(Struct, frozen=True):
+    root: str = "."
+    include: tuple[str, ...] = ()
+    prepend: tuple[str, ...] = ()
+    defines: dict[str, Any] = field(default_factory=dict)
+    exclude: tuple[str, ...] = ()
+    extensions: tuple[str, ...] = ()
+    host: tuple[str, ...] = ()
+    profile: str | None = None
+    # How kernel files end, besides `.cl` and `.opencl`.
+    suffixes: tuple[str, ...] = ()
+    # The file that these settings are from.
+    path: str | None = None
+
+    def excludes(self, path: str) -> bool:
+        """A pattern matches a path from the root, or just a name if it has no slash."""
+        if not self.exclude:
+            return False
+        relative = Path(os.path.relpath(path, self.root))
+        return any(
+            fnmatchcase(part.as_posix(), pattern.removeprefix("./").strip("/"))
+            or fnmatchcase(part.name, pattern.rstrip("/"))
+            for pattern in self.exclude
+            for part in (relative, *relative.parents[:-1])
+        )
+
+    def apply(self, variant: Variant) -> Variant:
+        """Whatever the variant says itself wins, even that a macro is left undefined."""
+        if not (self.include or self.prepend or self.defines or self.extensions or self.profile):
+            return variant
+        kept = {k: v for k, v in self.defines.items() if variant.names.get(k) is not False}
+        present = set(map(os.path.realpath, variant.prepend))
+        shared = files_before(variant.file, self.prepend)
+        prepend = [file for file in shared if os.path.realpath(file) not in present]
+        return replace(
+            variant,
+            include=variant.include + self.include,
+            prepend=(*prepend, *variant.prepend),
+            options=join_options(define_options(kept), variant.options),
+            profile=variant.profile or self.profile,
+            extensions=self.extensions + variant.extensions,
+            names=self.defines | variant.names if variant.launches else variant.names,
+        )
+
+
+class Projects:
+    """Finds the project of each folder, and reads each settings file once."""
+
+    def __init__(self) -> None:
+        self._by_folder: dict[str, Project] = {}
+
+    def of(self, folder: str) -> Project:
+        folder = os.path.normpath(folder)
+        if folder not in self._by_folder:
+            self._by_folder[folder] = _read_project(folder) or self._above(folder)
+        return self._by_folder[folder]
+
+    def _above(self, folder: str) -> Project:
+        parent = os.path.normpath(os.path.join(folder, os.pardir))
+        at_top = os.path.abspath(parent) == os.path.abspath(folder)
+        if at_top or os.path.exists(os.path.join(folder, ".git")):
+            return Project()
+        return self.of(parent)
+
+
+def _read_project(folder: str) -> Project | None:
+    path = path_from(folder, "cltools.toml")
+    is_own_file = os.path.isfile(path)
+    if not is_own_file:
+        path = path_from(folder, "pyproject.toml")
+        if not os.path.isfile(path):
+            return None
+    with reading(path):
+        table = read_toml(path)
+        if not is_own_file:
+            table = convert(table.get("tool", {}), dict[str, Any], "tool").get("cltools")
+            if table is None:
+                return None
+        settings = convert(table, _Settings, "" if is_own_file else "tool.cltools")
+        define_options(settings.defines)  # so that a bad one is blamed on this file
+        suffixes = tuple(name.lower() for name in settings.extensions if name.startswith("."))
+        extensions = tuple(name for name in settings.extensions if not name.startswith("."))
+        refuse_bad_extensions(extensions)
+        hosts = (settings.host,) if isinstance(settings.host, str) else settings.host
+        for host in hosts:
+            if not is_under(os.path.realpath(path_from(folder, host)), project_root(folder)):
+                raise BadKey("host", f"{host} is outside the project: pass it with --host")
+        return Project(
+            root=folder,
+            include=tuple(path_from(folder, include) for include in settings.include),
+            prepend=tuple(existing_file(folder, file, "prepend") for file in settings.prepend),
+            defines=settings.defines,
+            exclude=settings.exclude,
+            extensions=extensions,
+            suffixes=suffixes,
+            host=tuple(path_from(folder, host) for host in hosts),
+            profile=settings.profile and existing_file(folder, settings.profile, "profile"),
+            path=path,
+        )

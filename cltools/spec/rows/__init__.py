@@ -1,0 +1,1 @@
+"""A spec multiplied out into one variant for each row of its matrix."""

@@ -1,0 +1,146 @@
+"""Run-time sizes. A variant with `ranges` stands for every choice of them, and holds the first."""
+
+import itertools
+import math
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from cltools.spec.documents import BadKey, convert, reading
+from cltools.spec.launch import Launch, flat_arguments
+from cltools.spec.rows.expressions import Evaluator
+from cltools.spec.rows.templates import Scope
+from cltools.spec.tensor import Tensor
+from cltools.spec.variant import Ranges, Variant
+
+Point = dict[str, int]
+Box = dict[str, tuple[int, int]]
+
+_MOST_TRIED = 5_000
+_RANDOM_SAMPLES = 2
+# While one size is at its highest, the others are at most this far above their lowest.
+_SMALL = 12
+
+
+def scope_at(
+    variant: Variant, sizes: Mapping[str, Any], evaluator: Evaluator | None = None
+) -> Scope:
+    assert variant.ranges is not None
+    written = {name: (f"let.{name}", value) for name, value in variant.ranges.let.items()}
+    fixed = {name: value for name, value in variant.names.items() if name not in written}
+    return Scope(written, evaluator or Evaluator(), {**fixed, **sizes})
+
+
+def filled(ranges: Ranges, scope: Scope) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The keys of each tensor and of each launch that depend on the sizes."""
+    launches = scope.fill(ranges.launches, "kernels")
+    for table in launches.values():
+        if "args" in table:
+            table["args"] = flat_arguments(table["args"])
+    return scope.fill(ranges.tensors, "tensors"), launches
+
+
+def at(variant: Variant, point: Point, evaluator: Evaluator | None = None) -> Variant | None:
+    """The plain variant for one choice of sizes, or None if `where` rules it out."""
+    ranges, scope = variant.ranges, scope_at(variant, point, evaluator)
+    assert ranges is not None
+    with reading(f"{variant.origin or variant.id}, with {described(point)}"):
+        if not all(scope.holds(condition, "where") for condition in ranges.where):
+            return None
+        tensors, launches = filled(ranges, scope)
+        return replace(
+            variant,
+            id=f"{variant.id}{',' if variant.axes else ':'}{described(point)}",
+            axes=variant.axes | {name: str(size) for name, size in point.items()},
+            names=scope.values(),
+            tensors={
+                name: _changed(tensor, tensors.get(name), f"tensors.{name}")
+                for name, tensor in variant.tensors.items()
+            },
+            launches=tuple(
+                _changed(launch, launches.get(launch.name), f"kernels.{launch.name}")
+                for launch in variant.launches
+            ),
+            ranges=None,
+        )
+
+
+def described(point: Point) -> str:
+    return ",".join(f"{name}={size}" for name, size in point.items())
+
+
+def _changed(record: Tensor | Launch, changes: dict[str, Any] | None, key: str) -> Any:
+    return convert(msgspec.to_builtins(record) | changes, type(record), key) if changes else record
+
+
+def first_point(box: Box, tried: Callable[[Point], tuple[bool, set[str]]]) -> Point | None:
+    """A small choice of sizes that `where` keeps, or None if it is certain that there is none.
+
+    `tried` gives the outcome at a point, and the names that it took to tell. Only sizes that some
+    outcome has depended on are varied.
+    """
+    varied: set[str] = set()
+    while True:
+        part = {name: ends if name in varied else (ends[0], ends[0]) for name, ends in box.items()}
+        is_listed = math.prod(most - least + 1 for least, most in part.values()) <= _MOST_TRIED
+        for point in _candidates(part, is_listed):
+            holds, read = tried(point)
+            if holds:
+                return point
+            if more := (read & box.keys()) - varied:
+                varied |= more
+                break
+        else:
+            if is_listed:
+                return None
+            raise BadKey("where", f"it keeps none of the {2 * _MOST_TRIED:,} sizes that were tried")
+
+
+def _candidates(box: Box, is_listed: bool) -> Iterator[Point]:
+    ranges = (range(least, min(most, least + _MOST_TRIED) + 1) for least, most in box.values())
+    for row in itertools.islice(itertools.product(*ranges), _MOST_TRIED):
+        yield dict(zip(box, row, strict=True))
+    dice = random.Random(0)
+    yield from (_scattered(box, dice) for _ in range(0 if is_listed else _MOST_TRIED))
+
+
+def _scattered(box: Box, dice: random.Random) -> Point:
+    """Small sizes are as likely as large ones, by their number of digits."""
+    return {
+        name: min(least + int((most - least + 2) ** dice.random()) - 1, most)
+        for name, (least, most) in box.items()
+    }
+
+
+def sampled(variants: Iterable[Variant]) -> list[Variant]:
+    """The variants, with a few seeded choices of sizes in place of each one that has `ranges`.
+
+    Every size is taken at both its ends, as far as `where` allows.
+    """
+    return [each for variant in variants for each in _samples(variant)]
+
+
+def _samples(variant: Variant) -> Iterator[Variant]:
+    if variant.ranges is None:
+        yield variant
+        return
+    box, dice, evaluator = variant.ranges.sizes, random.Random(0), Evaluator()
+
+    def near_top(name: str) -> Iterator[Point]:
+        least, most = box[name]
+        for size in range(most, max(least, most - _MOST_TRIED) - 1, -1):
+            small = {key: dice.randint(a, min(a + _SMALL, b)) for key, (a, b) in box.items()}
+            yield from ({**others, name: size} for others in (small, _scattered(box, dice)))
+
+    searches: list[Iterable[Point]] = [
+        [{name: variant.names.get(name, least) for name, (least, _) in box.items()}],
+        *((_scattered(box, dice) for _ in range(_MOST_TRIED)) for _ in range(_RANDOM_SAMPLES)),
+        *map(near_top, box),
+    ]
+    found = (
+        next(filter(None, (at(variant, p, evaluator) for p in each)), None) for each in searches
+    )
+    yield from {each.id: each for each in found if each}.values()

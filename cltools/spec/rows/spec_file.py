@@ -1,0 +1,163 @@
+"""Expand a spec, `NAME.cl.toml`, into variants: one for each row of its matrix.
+
+A variant is one build, so kernels that bring `defines` of their own get variants of their own.
+"""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import json
+
+from cltools.spec.binding.conventions import tensor_macros
+from cltools.spec.defines import define_options, join_options
+from cltools.spec.documents import BadKey, convert, read_toml, reading
+from cltools.spec.inputs.paths import resolve_paths
+from cltools.spec.launch import Launch, flat_arguments
+from cltools.spec.rows.matrix import Entries, Row, entries, rows
+from cltools.spec.rows.spec_keys import Kernel, Spec
+from cltools.spec.rows.spec_ranges import by_condition, first_row, with_ranges
+from cltools.spec.rows.templates import Scope, as_text
+from cltools.spec.tensor import Tensor
+from cltools.spec.variant import Variant
+
+MOST_CHARACTERS_IN_ALL = 300_000_000
+_PROJECT_WIDE = {"exclude", "extensions", "host", "profile"}
+
+
+def read_spec(
+    path: str, name: str, pairwise: bool = False, text: str | None = None
+) -> list[Variant]:
+    """Each id is `name`, followed by the values that tell its row from the others.
+
+    With `pairwise`, a matrix that is too large to list is sampled instead of refused.
+    """
+    with reading(path):
+        document = read_toml(path, text)
+        if misplaced := document.keys() & _PROJECT_WIDE:
+            raise BadKey(min(misplaced), "this is set for a whole project, in cltools.toml")
+        spec = convert(document, Spec)
+        variants: dict[str, Variant] = {}
+        size = 0
+        for variant in _variants(spec, path, name, pairwise):
+            size += len(variant.options) + len(json.encode((variant.names, variant.tensors)))
+            if size > MOST_CHARACTERS_IN_ALL:
+                problem = f"its rows hold more than {MOST_CHARACTERS_IN_ALL:,} characters in all"
+                raise BadKey("matrix", problem)
+            if variants.setdefault(variant.id, variant) != variant:
+                raise BadKey("matrix", f"two rows that differ are both called `{variant.id}`")
+        launched = {launch.name for variant in variants.values() for launch in variant.launches}
+        if not variants and spec.where is not None:
+            raise BadKey("where", f"`{spec.where}` keeps no row of the matrix")
+        for label, kernel in spec.kernels.items():
+            if label not in launched:
+                raise BadKey(f"kernels.{label}.where", f"`{kernel.where}` keeps no row")
+        return list(variants.values())
+
+
+def _builds(spec: Spec) -> Iterator[tuple[Entries, dict[str, Kernel]]]:
+    """Each distinct set of extra defines, with the kernels that ask for it."""
+    waiting = dict(spec.kernels)
+    if not waiting:
+        yield {}, {}
+    while waiting:
+        label, first = next(iter(waiting.items()))
+        alike = {
+            name: kernel for name, kernel in waiting.items() if kernel.defines == first.defines
+        }
+        waiting = {name: kernel for name, kernel in waiting.items() if name not in alike}
+        for name, kernel in alike.items():
+            if str(kernel.after) in spec.kernels.keys() - alike.keys():
+                raise BadKey(f"kernels.{name}.after", "chained kernels need the same `defines`")
+        yield entries(first.defines, f"kernels.{label}.defines"), alike
+
+
+def _variants(spec: Spec, path: str, name: str, pairwise: bool) -> Iterator[Variant]:
+    matrix, let = entries(spec.matrix, "matrix"), entries(spec.let, "let")
+    for size, (least, most) in spec.ranges.items():
+        if least > most:
+            raise BadKey(f"ranges.{size}", "it must be [lowest, highest]")
+        if size in let:
+            raise BadKey(f"ranges.{size}", f"`{size}` is already given by let.{size}")
+        let[size] = f"ranges.{size}", least
+
+    def keeps(row: Row) -> bool:
+        return first_row(spec, row, {"where": spec.where}) is not None
+
+    for extra, kernels in _builds(spec):
+        defines = entries(spec.defines, "defines") | extra
+        for row in rows(matrix, defines, let, keeps if pairwise else None):
+            axes = [*row.axes, *(define for define in row.defines if define in extra)]
+            for condition, alike in by_condition(spec, row, kernels).items():
+                conditions = {
+                    "where": spec.where,
+                    f"kernels.{min(alike, default='')}.where": condition,
+                }
+                if (first := first_row(spec, row, conditions)) is None:
+                    continue
+                launched = {
+                    label: kernel
+                    for label, kernel in alike.items()
+                    if first.scope.holds(kernel.where, f"kernels.{label}.where")
+                }
+                # A row of the spec's own matrix is worth building even if it launches nothing.
+                if launched or not extra:
+                    launches = tuple(_launch(*pair, first.scope) for pair in launched.items())
+                    variant = _variant(spec, path, name, first, axes, launches)
+                    yield with_ranges(variant, spec, first, launched, condition)
+
+
+def _variant(
+    spec: Spec, path: str, name: str, row: Row, axes: list[str], launches: tuple[Launch, ...]
+) -> Variant:
+    scope = row.scope
+    names = scope.values()
+    tensors = {key: _tensor(table, f"tensors.{key}", scope) for key, table in spec.tensors.items()}
+    defines: dict[str, Any] = {}
+    for tensor in tensors.values():
+        defines |= tensor_macros(tensor)
+    defines |= {define: names[define] for define in row.defines}
+    texts = {axis: as_text(names[axis]) for axis in axes}
+    suffix = ",".join(f"{axis}={text}" for axis, text in texts.items())
+
+    def fill(template: str, key: str) -> str:
+        return as_text(scope.fill(template, key))
+
+    try:
+        variant = Variant(
+            id=f"{name}:{suffix}" if suffix else name,
+            file=fill(spec.file, "file") if spec.file else os.path.basename(path)[: -len(".toml")],
+            prepend=tuple(fill(file, "prepend") for file in spec.prepend),
+            include=tuple(fill(folder, "include") for folder in spec.include),
+            options=join_options(define_options(defines), fill(spec.options, "options")),
+            launches=launches,
+            axes=texts,
+            origin=os.path.basename(path),
+            tensors=tensors,
+            names=names,
+        )
+    except ValueError as error:
+        raise BadKey("kernels", str(error)) from None
+    return resolve_paths(variant, os.path.dirname(path))
+
+
+def _tensor(table: dict[str, Any], key: str, scope: Scope) -> Tensor:
+    filled = scope.fill(table, key)
+    if isinstance(filled.get("values"), list):
+        filled["values"] = list(_flatten(filled["values"]))
+    return convert(filled, Tensor, key)
+
+
+def _flatten(values: list[Any]) -> Iterator[Any]:
+    for value in values:
+        yield from _flatten(value) if isinstance(value, list) else [value]
+
+
+def _launch(label: str, kernel: Kernel, scope: Scope) -> Launch:
+    key = f"kernels.{label}"
+    filled = scope.fill(kernel.launch_keys(label), key)
+    if filled["kernel"] != label:
+        filled["label"] = label
+    if "args" in filled:
+        filled["args"] = flat_arguments(filled["args"])
+    return convert(filled, Launch, key)
