@@ -70,7 +70,9 @@ class _Preprocessor(DirectiveLoop):
             # Its traceback would keep alive all the tokens made so far.
             self._expander.errors.append(error.with_traceback(None))
             self._complete = False
-        return self._expansion()
+        expansion = self._expansion()
+        del self._text  # it refers back to this, and a cycle for each variant slows the collector
+        return expansion
 
     def _expansion(self) -> Expansion:
         sources = tuple(self._includes.sources)

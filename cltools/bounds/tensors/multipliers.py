@@ -6,7 +6,6 @@ coefficient that it did not have before.
 
 from collections.abc import Iterable, Set
 from contextlib import suppress
-from functools import cache
 
 from msgspec.structs import replace
 
@@ -27,14 +26,16 @@ class Multipliers:
         self._subject = subject
         self._program = program
         self._evaluation = evaluation
-        self._probed = cache(self._probe)
+        self._probes: dict[frozenset[int], Sites] = {}
 
     def multiplies(self, values: frozenset[int], access: Access) -> bool:
         """Whether an argument that holds one of `values` multiplies whole parts of the offset."""
         if not values:
             return False
+        if values not in self._probes:
+            self._probes[values] = self._probe(values)
         own = (each for each in self._evaluation.accesses if each.key == access.key)
-        new = _coefficients(self._probed(values).get(access.key, ())) - _coefficients(own)
+        new = _coefficients(self._probes[values].get(access.key, ())) - _coefficients(own)
         # One that is no multiple, as along a matrix's diagonal, moves the row and the column.
         return bool(new) and all(any(c % (n + _CHANGE) == 0 for n in values) for c in new)
 
