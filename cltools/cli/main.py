@@ -3,6 +3,7 @@
 A subcommand imports what it needs only when it runs, since the hook starts on every commit.
 """
 
+import gc
 import io
 import os
 import sys
@@ -98,6 +99,8 @@ def main(words: Sequence[str] | None = None) -> int:
         with suppress(OSError):
             print_lines(_complaint(error), stderr=True)
     _drop_unwritable_output()
+    if words is None:
+        gc.freeze()  # the process is ending, and Python's last collections would add a tenth
     return status
 
 
