@@ -96,7 +96,8 @@ class WorkItems:
         # One more axis stands for every dimension after the third.
         unused = [(1, 1, 0)] * (DIMENSIONS + 1 - count)
         self._axes = [self._axis(n, *each) for n, each in enumerate([*given, *unused])]
-        self.members = prod(groups or map(high, sizes))
+        self._widest_group = groups or [*map(high, sizes)]
+        self.members = prod(self._widest_group)
         # Whether every work-group has that many.
         self.is_fixed = groups is not None and is_even
         self.ids = tuple(axis.global_id() for axis in self._axes[:count])
@@ -120,15 +121,19 @@ class WorkItems:
         return ends and terms.applied("unknown", "how the device forms sub-groups", (name,), *ends)
 
     def _sub_groups(self, size: int | None) -> dict[str, tuple[int, int]]:
-        widest, count = min(size or self.members, self.members), -(-self.members // (size or 1))
+        """A device may fill them across rows, or end one with each row, as Intel's CPUs do."""
+        row, *others = self._widest_group
+        widest = min(size or self.members, self.members)
+        most = -(-row // (size or 1)) * prod(others)
+        fewest = smallest = 1
+        if size and self.is_fixed:
+            fewest = -(-self.members // size)
+            smallest = min(row % size or size, self.members % size or size)
         ends = {
-            "get_sub_group_id": (0, count - 1),
+            "get_sub_group_id": (0, most - 1),
             "get_sub_group_local_id": (0, widest - 1),
-            "get_sub_group_size": (
-                widest if self.members % widest == 0 and self.is_fixed and size else 1,
-                widest,
-            ),
-            "get_num_sub_groups": (count if self.is_fixed and size else 1, count),
+            "get_sub_group_size": (smallest, widest),
+            "get_num_sub_groups": (fewest, most),
         }
         if size:
             ends["get_max_sub_group_size"] = size, size

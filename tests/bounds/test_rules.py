@@ -230,6 +230,32 @@ def test_the_members_of_a_struct_argument_are_known(tmp_path, parameter):
     assert found.witness["element"] == 5
 
 
+@pytest.mark.parametrize(
+    ("local", "function", "least", "most"),
+    [
+        ([16], "get_sub_group_id", 0, 1),
+        ([8, 2], "get_sub_group_id", 0, 1),
+        ([4, 4], "get_sub_group_id", 0, 3),
+        ([1, 1, 16], "get_sub_group_id", 0, 15),
+        ([12, 2], "get_num_sub_groups", 3, 4),
+        ([8, 2], "get_sub_group_size", 8, 8),
+        ([4, 4], "get_sub_group_size", 4, 8),
+        ([5, 2], "get_sub_group_size", 2, 8),
+        ([4, 4], "get_sub_group_local_id", 0, 7),
+    ],
+)
+def test_a_sub_group_may_end_with_a_row_or_cross_it(tmp_path, local, function, least, most):
+    def is_proved(first, last):
+        source = f"""kernel __attribute__((intel_reqd_sub_group_size(8))) void k(global char *x) {{
+            x[(int){function}() - {first}] = 0; }}"""
+        launch = {"global": local, "local": local, "args": {"x": {"bytes": last - first + 1}}}
+        return not report_of(tmp_path, source, {"kernels": {"k": launch}}).diagnostics
+
+    assert is_proved(least, most)
+    assert not is_proved(least + 1, most + 1)
+    assert not is_proved(least - 1, most - 1)
+
+
 @pytest.mark.parametrize(("size", "wanted"), [(256, []), (252, ["out-of-bounds"])])
 def test_a_block_read_covers_the_whole_sub_group(tmp_path, size, wanted):
     source = """kernel __attribute__((intel_reqd_sub_group_size(8))) void k(global uint *x) {
