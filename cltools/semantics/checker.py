@@ -19,7 +19,15 @@ from cltools.semantics.environment.links import Links
 from cltools.semantics.environment.pragmas import Pragmas
 from cltools.semantics.environment.predeclared import Predeclared
 from cltools.semantics.environment.scopes import Scopes, Symbol
-from cltools.semantics.program import Doubt, Fault, Program, UndeclaredUse, Widening
+from cltools.semantics.program import (
+    AlignedName,
+    Doubt,
+    Fault,
+    Inference,
+    Program,
+    UndeclaredUse,
+    Widening,
+)
 from cltools.semantics.typer.declarations import VariableMaker
 from cltools.semantics.typer.functions import Definition
 from cltools.semantics.typer.items import Typer
@@ -77,6 +85,9 @@ class Checker(Typer):
             elif isinstance(item.node, tree.Unparsed):
                 unparsed |= item.node.names
         scopes.notes += self._pragmas.notes
+        if scopes.take(AlignedName):
+            reason = "the alignment of an expression's type is not followed"
+            scopes.notes += [Doubt(each.index, reason) for each in scopes.take(Inference)]
         return Program(
             definitions.kernels(),
             tuple(variables),

@@ -51,6 +51,16 @@ class Doubt(Struct, frozen=True):
     reason: str
 
 
+class Inference(Struct, frozen=True):
+    """A declaration takes its type from an expression, whose type here has lost any alignment."""
+
+    index: int
+
+
+class AlignedName(Struct, frozen=True):
+    """A typedef or an `enum` was given an alignment, which a compiler's inference would keep."""
+
+
 class Widening(Struct, frozen=True):
     """A `double` literal that makes an operation on a narrower float a `double` one."""
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import findings
 
+ALIGNED = "typedef int T __attribute__((aligned(16)));"
 # `x` holds 4 ints, and `n` is 9.
 VERDICTS = {
     # clang multiplies in 128 bits, so the shift leaves more than the top two of 64.
@@ -25,6 +26,17 @@ VERDICTS = {
     "x[((uint)n - 10ULL) >> 62] = 0;": "unproved-access",
     "x[~0ULL >> 62] = 0;": "unproved-access",
     "x[(1LL << 31) >> 30] = n * 3LL;": None,
+    # clang gives each of these 16 bytes or more.
+    "x[sizeof(1.0L) / 4] = 0;": "unproved-access",
+    "__auto_type a = n * 0.5l; x[sizeof a / 4] = 0;": "unproved-access",
+    f"{ALIGNED} T t; x[__alignof__(__typeof__(t)) / 4] = 0;": "unproved-access",
+    f"{ALIGNED} x[__alignof__(__typeof__((T)n)) / 4] = 0;": "unproved-access",
+    f"{ALIGNED} struct {{ T t; }} s; x[__alignof__(__typeof__(s.t)) / 4] = 0;": "unproved-access",
+    "enum __attribute__((aligned(16))) { A } e; x[__alignof__(__typeof__(e)) / 4] = 0;": (
+        "unproved-access"
+    ),
+    f"{ALIGNED} x[__alignof__(__typeof__(T)) / 4] = 0;": "out-of-bounds",
+    "__auto_type a = n; __typeof__(a) b = a - 6; x[b] = 0;": None,
     "int i = 0; __builtin_assume(++i); x[i - 1] = 0;": "out-of-bounds",
     "x[({ n; ; })] = 0;": "out-of-bounds",
     "int a[3] = {[2] = 3, [0] = 9}; x[a[2]] = 0;": None,

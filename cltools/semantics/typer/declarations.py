@@ -11,6 +11,7 @@ from cltools.semantics import typed, types
 from cltools.semantics.environment.scopes import Scopes
 from cltools.semantics.operations.constness import varying_part
 from cltools.semantics.operations.conversions import integer_value
+from cltools.semantics.program import AlignedName, Inference
 from cltools.semantics.typer import placement
 from cltools.semantics.typer.attributes import UNROLL_HINT, Attributes, requested_alignment
 from cltools.semantics.typer.placement import Site
@@ -90,6 +91,8 @@ class Declarations(Prototypes, ABC):
             types.compatible(earlier.type, declared.type)
             and (earlier.space, earlier.const) == (declared.space, declared.const)
         )
+        if declared.alignment != types.alignment(declared.type):
+            self.scopes.notes.append(AlignedName())
         declared = replace(declared)  # an object of its own, for links to tell from its model
         self.scopes.declare(node.at, name, declared, repeats)
         self.scopes.anchor(node.at, declared, "type", declared.type)
@@ -97,6 +100,7 @@ class Declarations(Prototypes, ABC):
     def _inferred(self, node: tree.Declaration) -> typed.Declare:
         """`__auto_type x = value;`"""
         specifiers, variables = node.specifiers, []
+        self.scopes.notes.append(Inference(self.scopes.base + node.at))
         for declarator in node.declarators:
             written = declarator.initializer
             if written is None or isinstance(written, tree.Braces) or declarator.derivations:

@@ -18,7 +18,7 @@ from cltools.semantics import typed, types
 from cltools.semantics.environment.scopes import Scopes, is_excused
 from cltools.semantics.operations.conversions import is_const
 from cltools.semantics.operations.places import is_lvalue
-from cltools.semantics.program import HALF_PRAGMA, Widening
+from cltools.semantics.program import HALF_PRAGMA, Inference, Widening
 from cltools.semantics.typer import placement
 from cltools.semantics.typer.attributes import ARRAY_SIZE, Constants
 from cltools.semantics.types import (
@@ -306,6 +306,8 @@ class Declarators(Constants, ABC):
                 self.scopes.fault(node.at, message, rule="syntax-error")
             return _UNKNOWN
         if isinstance(node, tree.TypeOf):
+            if not isinstance(node.operand, tree.TypeName):
+                self.scopes.notes.append(Inference(self.scopes.base + node.at))
             return self.type_of(node.operand)
         assert isinstance(node, tree.Record | tree.Enumeration)
         return self.tagged(node)

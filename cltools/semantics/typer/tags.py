@@ -9,6 +9,7 @@ from cltools.language.integers import wrap
 from cltools.semantics import typed, types
 from cltools.semantics.environment.scopes import is_excused
 from cltools.semantics.operations.conversions import integer_value
+from cltools.semantics.program import AlignedName
 from cltools.semantics.typer import placement
 from cltools.semantics.typer.attributes import Attributes, requested_alignment
 from cltools.semantics.typer.declarators import Declarators
@@ -77,6 +78,8 @@ class Tags(Declarators, ABC):
                 )
                 scopes.anchor(member.at, final, "enumerator", type)
         declared = Qualified(type, aligned=requested_alignment(attributes))
+        if declared.aligned:
+            scopes.notes.append(AlignedName())
         self._declare_tag(node.tag, declared)
         return declared
 
