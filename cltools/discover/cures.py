@@ -7,7 +7,14 @@ from cltools.discover.builder import Builder
 from cltools.discover.conditions import ConditionSolver
 from cltools.discover.defines import SWITCH, Changes, is_number
 from cltools.discover.families import family_values, joint_values, option_of, selectors, shape_of
-from cltools.discover.guesses import NUMBERS, TYPES, Guesses, is_type, suggested_by
+from cltools.discover.guesses import (
+    NUMBERS,
+    TYPES,
+    Guesses,
+    endings_suggested_by,
+    is_type,
+    suggested_by,
+)
 from cltools.discover.spans import argument_count, function_start, statement_around
 from cltools.discover.suspects import statement_of, suspect_decisions, suspect_macros
 from cltools.discover.trial import Symptom, Trial
@@ -44,6 +51,8 @@ class Cures:
         names = [name for name in dict.fromkeys([*suspects, *deciding]) if name not in settled]
         valued = [name for name in names if defines.get(name, SWITCH) != SWITCH]
         yield from self._ranked_values(valued, symptom, trial)
+        if symptom.kind == "type":
+            yield from _retyped_numbers(symptom, trial)
         for name in dict.fromkeys(deciding):
             # What the file falls back on when none of its cases applies was not made up.
             is_made_up = name in defines or name not in survey.fallbacks
@@ -135,6 +144,16 @@ class Cures:
             if macro.parameters is not None and len(macro.parameters) == count
         ]
         return [*own[:2], *_BUILT_IN_BY_ARITY[count : count + 1]]
+
+
+def _retyped_numbers(symptom: Symptom, trial: Trial) -> Iterator[Changes]:
+    """A host may write `2u` where the guess is `2`. Each alone, and then all at once."""
+    spelt = (option_of(token) for token in statement_of(symptom, trial) if not token.parts)
+    names = [n for n in dict.fromkeys(spelt) if n and is_number(trial.defines.get(n, SWITCH))]
+    for ending in endings_suggested_by(symptom.message):
+        retyped = {name: trial.defines[name] + ending for name in names}
+        yield from ({name: value} for name, value in retyped.items())
+        yield retyped
 
 
 def _changes_of_several_types(trial: Trial) -> Iterator[Changes]:

@@ -12,6 +12,7 @@ TYPES = tuple(
 NUMBERS = ("=4", "=1", "=2", "=8", "=16", "=0", "=1.0f", "=3", "=64")
 # An empty macro. What the host puts there is code of some kind, which no guess can stand in for.
 FRAGMENT = "="
+_LITERAL_ENDINGS = {"uint": "u", "long": "l", "ulong": "ul", "float": ".0f", "double": ".0"}
 _TYPE_HINT = re.compile(r"(^|_)D?TYPE\d*(_|$)|^REAL$|(^|_)T\d?$|[a-z]Type$")
 _REMAINDER_HINT = re.compile(r"LEFTOVER|PARTIAL|REMAINDER")
 _REAL_HINT = re.compile(r"EPSILON|SCALE|ALPHA|BETA|SLOPE")
@@ -64,6 +65,11 @@ class Guesses:
         yield from (f"={word}" for word in compared if not self._survey.is_free(word))
         yield from (f"={word}" for word in compared if word[0].isdigit())
         yield from NUMBERS
+
+
+def endings_suggested_by(message: str) -> list[str]:
+    """What turns a whole number into a literal of a type that an error's message names."""
+    return [end for type, end in _LITERAL_ENDINGS.items() if re.search(rf"\b{type}\d*\b", message)]
 
 
 def suggested_by(message: str, current: str) -> Iterator[str]:
