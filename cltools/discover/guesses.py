@@ -13,6 +13,7 @@ NUMBERS = ("=4", "=1", "=2", "=8", "=16", "=0", "=1.0f", "=3", "=64")
 # An empty macro. What the host puts there is code of some kind, which no guess can stand in for.
 FRAGMENT = "="
 _LITERAL_ENDINGS = {"uint": "u", "long": "l", "ulong": "ul", "float": ".0f", "double": ".0"}
+_SCALAR_AND_WIDTH = re.compile(rf"\b({'|'.join(SCALARS)})({'|'.join(WIDTHS)})?\b")
 _TYPE_HINT = re.compile(r"(^|_)D?TYPE\d*(_|$)|^REAL$|(^|_)T\d?$|[a-z]Type$")
 _REMAINDER_HINT = re.compile(r"LEFTOVER|PARTIAL|REMAINDER")
 _REAL_HINT = re.compile(r"EPSILON|SCALE|ALPHA|BETA|SLOPE")
@@ -69,12 +70,13 @@ class Guesses:
 
 def endings_suggested_by(message: str) -> list[str]:
     """What turns a whole number into a literal of a type that an error's message names."""
-    return [end for type, end in _LITERAL_ENDINGS.items() if re.search(rf"\b{type}\d*\b", message)]
+    named = {scalar for scalar, _ in _SCALAR_AND_WIDTH.findall(message)}
+    return [ending for scalar, ending in _LITERAL_ENDINGS.items() if scalar in named]
 
 
 def suggested_by(message: str, current: str) -> Iterator[str]:
     """The types, or the widths, that an error's own message suggests."""
-    for scalar, width in re.findall(rf"\b({'|'.join(SCALARS)})({'|'.join(WIDTHS)})?\b", message):
+    for scalar, width in _SCALAR_AND_WIDTH.findall(message):
         if is_type(current):
             yield from (f"={scalar}", f"={scalar}{width}")
         elif width:

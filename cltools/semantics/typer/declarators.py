@@ -79,13 +79,16 @@ class Declarators(Constants, ABC):
         expression = self.expression(node)
         self.scopes.take(Widening, start)
         if expression.type in (LONG_LONG, ULONG_LONG):
-            self.scopes.doubt(node.at, f"the size of `{expression.type}` depends on the device")
+            self.doubt_size(node.at, str(expression.type))
         if not (isinstance(expression, typed.Place) and is_lvalue(node)):
             return Qualified(expression.type)
         # Compilers differ on whether `private` is kept, so nothing is refused for it.
         space = None if expression.space == "private" else expression.space
         aligned = expression.alignment if isinstance(expression, typed.Dereference) else 0
         return Qualified(expression.type, space, is_const(expression), aligned=aligned)
+
+    def doubt_size(self, at: int, type_name: str) -> None:
+        self.scopes.doubt(at, f"the size of `{type_name}` depends on the device")
 
     def check_half(self, at: int, type: Type, what: str, *code: tree.Node) -> None:
         if self.is_half_enabled or types.innermost(type) is not HALF:
@@ -276,9 +279,7 @@ class Declarators(Constants, ABC):
         if declared.type is DOUBLE:
             self.scopes.require(node.at, "`double`", types.needs_of(DOUBLE))
         if node.words.count("long") > 1 or (declared.type is DOUBLE and "long" in node.words):
-            self.scopes.doubt(
-                node.at, f"the size of `{' '.join(node.words)}` depends on the device"
-            )
+            self.doubt_size(node.at, " ".join(node.words))
         return declared
 
     def _conflicting(self, node: tree.Specifiers) -> Qualified:

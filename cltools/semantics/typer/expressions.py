@@ -96,7 +96,7 @@ class Expressions(Intrinsics, ABC):
         if type is HALF:
             self.check_half(node.at, HALF, "a literal of type")
         elif type is DOUBLE and node.text[-1] in "lL":
-            self.scopes.doubt(node.at, "the size of `long double` depends on the device")
+            self.doubt_size(node.at, "long double")
         return Constant(
             node.at, self.scopes.predeclared.unsuffixed if type is DOUBLE else type, number
         )
